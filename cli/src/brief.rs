@@ -1,0 +1,59 @@
+//! `panqian brief`: print a report, or send it under the day's key.
+
+use anyhow::Result;
+use panqian_domain::profile::Handle;
+use panqian_domain::report::Session;
+use panqian_service::tools::symbol_list;
+use serde_json::json;
+
+use crate::install::Install;
+use crate::output::Done;
+use crate::push;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Codes or names [default: the user's positions]
+    #[arg(value_name = "SYMBOL", conflicts_with = "send")]
+    symbols: Vec<String>,
+    /// Whose positions and risk level to use [default: the owner's]
+    #[arg(long)]
+    user: Option<Handle>,
+    /// Deliver it to the user's channels, unless today's has gone already
+    #[arg(long)]
+    send: bool,
+    /// Which report: morning, afternoon or closing
+    #[arg(long, default_value = "morning")]
+    report: Session,
+}
+
+pub async fn run(install: &Install, args: Args) -> Result<Done> {
+    let Install { app, out, .. } = install;
+    if args.send {
+        let dispatch = app.send_now(&install.user_or_owner(args.user).await?, args.report).await?;
+        let audit = match &dispatch.delivery {
+            Some(delivery) if dispatch.sent > 0 => app.audit(&delivery.key).await?,
+            _ => None,
+        };
+        audit
+            .into_iter()
+            .for_each(|audit| out.say(format_args!("{}\n", audit.draft.report.text())));
+        out.show(&dispatch, push::outcome(&dispatch));
+        return Ok(Done::well_if(!dispatch.needs_a_person()));
+    }
+    let user = if args.user.is_some() { args.user } else { app.owner().await? };
+    let typed: Vec<_> = args.symbols.iter().flat_map(|text| symbol_list(text)).collect();
+    let preview = install
+        .with_directory(async || app.preview(args.report, user.as_ref(), &typed).await)
+        .await?;
+    preview.notes.iter().for_each(|note| eprintln!("{note}"));
+    let (text, evidence) = (preview.draft.report.text(), &preview.draft.evidence);
+    let data = json!({
+        "date": preview.day,
+        "is_trading_day": preview.is_trading_day,
+        "as_of": evidence.as_of,
+        "briefing": text,
+        "evidence": evidence,
+    });
+    out.show(data, &text);
+    Ok(Done::Well)
+}

@@ -1,0 +1,97 @@
+//! The `panqian` binary: the local server, and the operator's commands.
+
+mod brief;
+mod call;
+mod demo;
+mod install;
+mod output;
+mod push;
+mod serve;
+mod token;
+mod upkeep;
+mod user;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+
+use crate::install::{Install, Options};
+use crate::output::Done;
+
+/// Panqian (盘前): a morning briefing to WeChat, and market tools for Dify and other MCP clients.
+#[derive(Parser)]
+#[command(name = "panqian", version)]
+#[command(after_help = "Exit codes: 0 done or rightly skipped, 1 failed, 2 wrong usage.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the whole product on sample data, offline, in a scratch home
+    Demo,
+    /// Serve MCP and run the schedules
+    Serve(serve::Args),
+    /// Call a tool and print its result as JSON
+    Call(call::Args),
+    /// Print today's briefing, or send it
+    Brief(brief::Args),
+    /// Create, change and list users
+    #[command(subcommand)]
+    User(user::Command),
+    /// Create, list and revoke agent tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// See what was delivered, and resend what was not
+    #[command(subcommand)]
+    Push(push::Command),
+    /// Check a day's messages against their evidence; exits 1 on a finding
+    Reconcile(upkeep::ReconcileArgs),
+    /// Fetch the trading calendar and the symbol directory
+    Refresh,
+    /// Show what this install can reach, and how fast
+    Doctor,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let is_server = matches!(&command, Command::Serve(args) if !args.stdio);
+    if let Err(misuse) = options.check(is_server) {
+        Cli::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit();
+    }
+    panqian_adapters::start_logging(if is_server { Level::INFO } else { Level::ERROR });
+    match run(command, &options).await {
+        Ok(Done::Well) => ExitCode::SUCCESS,
+        Ok(Done::Badly) => ExitCode::FAILURE,
+        Err(error) => {
+            output::failure(&error, options.json);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command, options: &Options) -> Result<Done> {
+    let open = || Install::open(options);
+    match command {
+        Command::Demo => demo::run().await,
+        Command::Serve(args) => serve::run(open().await?, args).await,
+        Command::Call(args) => open().await?.run(async |at| call::run(at, args).await).await,
+        Command::Brief(args) => open().await?.run(async |at| brief::run(at, args).await).await,
+        Command::User(command) => open().await?.run(async |at| user::run(at, command).await).await,
+        Command::Token(command) => {
+            open().await?.run(async |at| token::run(at, command).await).await
+        }
+        Command::Push(command) => open().await?.run(async |at| push::run(at, command).await).await,
+        Command::Reconcile(args) => {
+            open().await?.run(async |at| upkeep::reconcile(at, args).await).await
+        }
+        Command::Refresh => open().await?.run(upkeep::refresh).await,
+        Command::Doctor => open().await?.run(upkeep::doctor).await,
+    }
+}

@@ -1,0 +1,78 @@
+//! `panqian reconcile`, `refresh` and `doctor`.
+
+use anyhow::Result;
+use panqian_domain::time::{Date, parse_date};
+use panqian_service::doctor::Probe;
+use panqian_service::reconcile::Reconciliation;
+use serde_json::json;
+
+use crate::install::Install;
+use crate::output::{Done, table};
+
+#[derive(clap::Args)]
+pub struct ReconcileArgs {
+    /// [default: today]
+    #[arg(long, value_parser = parse_date)]
+    date: Option<Date>,
+}
+
+pub async fn reconcile(install: &Install, args: ReconcileArgs) -> Result<Done> {
+    let result = install.app.reconcile(args.date.unwrap_or(install.app.now().date())).await?;
+    install.out.show(&result, verdict(&result));
+    Ok(Done::well_if(result.findings.is_empty()))
+}
+
+pub fn verdict(result: &Reconciliation) -> String {
+    let Reconciliation { day, deliveries, findings, .. } = result;
+    let headline = format!("{day}: deliveries checked: {deliveries}, findings: {}", findings.len());
+    findings.iter().fold(headline, |text, finding| format!("{text}\n  {finding}"))
+}
+
+pub async fn refresh(install: &Install) -> Result<Done> {
+    let result = install.app.refresh().await?;
+    for step in &result.steps {
+        install.out.say(match &step.error {
+            Some(error) => format!("{}: not refreshed: {error}", step.what),
+            None => format!("{}: {} entries", step.what, step.entries),
+        });
+    }
+    let warning = if result.calendar_ends_soon { ", which is less than a month away" } else { "" };
+    install.out.show(
+        &result,
+        format!("The calendar is known through {}{warning}.", result.calendar_through),
+    );
+    Ok(Done::well_if(result.tally().errors == 0))
+}
+
+pub async fn doctor(install: &Install) -> Result<Done> {
+    let (checkup, seen_from) = match &install.local {
+        Some(local) => {
+            (install.app.checkup().await?, format!("this machine, with {}", local.home.display()))
+        }
+        None => (install.app.remote_checkup().await?, "the stack's calendar function".to_owned()),
+    };
+    let name = |value| json!(value).as_str().unwrap_or_default().to_owned();
+    let row = |probe: &Probe| {
+        [
+            name(json!(probe.need)),
+            name(json!(probe.source)),
+            format!("{} ms", probe.ms),
+            probe.error.clone().unwrap_or("ok".into()),
+        ]
+    };
+    let directory =
+        if checkup.directory_complete { "" } else { " (not complete: run `panqian refresh`)" };
+    let mut lines = vec![
+        format!("Seen from {seen_from}"),
+        format!("Store:     ok, {} ms", checkup.store_ms),
+        format!("Calendar:  known through {}", checkup.calendar_through),
+        format!("Directory: {} entries{directory}", checkup.directory_entries),
+    ];
+    lines.extend((!checkup.probes.is_empty()).then(|| {
+        format!("\n{}", table(["DATA", "SOURCE", "TIME", "RESULT"], checkup.probes.iter().map(row)))
+    }));
+    let unmet = checkup.unmet();
+    lines.extend(unmet.iter().map(|need| format!("No source works for {}.", name(json!(need)))));
+    install.out.show(&checkup, lines.join("\n"));
+    Ok(Done::well_if(unmet.is_empty()))
+}

@@ -1,0 +1,120 @@
+//! `panqian user`: profiles.
+
+use anyhow::Result;
+use clap::builder::BoolishValueParser;
+use panqian_domain::profile::{Handle, Profile, RiskLevel};
+use panqian_domain::time::{Time, parse_time};
+use panqian_service::tools::symbol_list;
+use panqian_service::users::Settings;
+use serde_json::{Value, json};
+
+use crate::install::Install;
+use crate::output::{Done, joined, table};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create or change a profile. The first user is the owner
+    Set(SetArgs),
+    /// List the users
+    List,
+}
+
+#[derive(clap::Args)]
+pub struct SetArgs {
+    user: Handle,
+    /// Codes or names, separated by commas; replaces the list, and "" empties it
+    #[arg(long, value_name = "A,B")]
+    positions: Option<String>,
+    /// From 1 (conservative) to 5 (aggressive) [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
+    risk: Option<u8>,
+    /// When the briefing goes out, in Beijing time [default: 09:20]
+    #[arg(long, value_name = "HH:MM", value_parser = parse_time)]
+    time: Option<Time>,
+    /// Where it goes; repeat for several. Replaces the list, and "none" empties it.
+    /// KIND is wecom, wecom-markdown, serverchan, pushplus, feishu, dingtalk or webhook.
+    /// A signing secret follows the URL after a #
+    // Plain text here, because clap would repeat a rejected value, and this one is a credential.
+    #[arg(long, value_name = "KIND:URL")]
+    channel: Vec<String>,
+    /// Stop or resume all pushes
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    push: Option<bool>,
+    /// A report at 14:30, before the cut-off for fund orders
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    afternoon: Option<bool>,
+    /// A report at 15:40, after the close
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    closing: Option<bool>,
+}
+
+pub async fn run(install: &Install, command: Command) -> Result<Done> {
+    let Install { app, out, .. } = install;
+    match command {
+        Command::Set(args) => {
+            let saved = install
+                .with_directory(async || app.set_user(&args.user, args.settings()?).await)
+                .await?;
+            saved.notes.iter().for_each(|note| eprintln!("{note}"));
+            out.show(view(&saved.profile), listing(&[saved.profile]));
+        }
+        Command::List => {
+            let profiles = app.profiles().await?;
+            let users: Vec<_> = profiles.iter().map(view).collect();
+            out.show(json!({"owner": app.owner().await?, "users": users}), listing(&profiles));
+        }
+    }
+    Ok(Done::Well)
+}
+
+impl SetArgs {
+    fn settings(&self) -> panqian_domain::refusal::Result<Settings> {
+        let channels = self.channel.iter().filter(|text| *text != "none").map(|text| text.parse());
+        Ok(Settings {
+            risk_level: self.risk.map(RiskLevel::try_from).transpose()?,
+            positions: self.positions.as_deref().map(symbol_list),
+            channels: Some(channels.collect::<Result<_, _>>()?)
+                .filter(|_| !self.channel.is_empty()),
+            push_enabled: self.push,
+            preferred_time: self.time,
+            afternoon_report: self.afternoon,
+            closing_report: self.closing,
+        })
+    }
+}
+
+/// A channel shows only its kind.
+fn view(profile: &Profile) -> Value {
+    json!({
+        "user_id": profile.user_id,
+        "risk_level": profile.risk_level,
+        "positions": profile.positions,
+        "push_enabled": profile.schedule.push_enabled,
+        "preferred_time": profile.schedule.preferred_time.strftime("%H:%M").to_string(),
+        "afternoon_report": profile.schedule.afternoon_report,
+        "closing_report": profile.schedule.closing_report,
+        "channels": profile.channels.iter().map(|channel| channel.kind).collect::<Vec<_>>(),
+    })
+}
+
+fn listing(profiles: &[Profile]) -> String {
+    let row = |profile: &Profile| {
+        let schedule = profile.schedule;
+        let morning = schedule.preferred_time.strftime("%H:%M").to_string();
+        let times = [
+            (true, &*morning),
+            (schedule.afternoon_report, "14:30"),
+            (schedule.closing_report, "15:40"),
+        ];
+        let times = joined(times.into_iter().filter_map(|(is_on, time)| is_on.then_some(time)));
+        let channels = joined(profile.channels.iter().map(|channel| channel.kind));
+        [
+            profile.user_id.to_string(),
+            profile.risk_level.to_string(),
+            if schedule.push_enabled { times } else { "off".into() },
+            if channels.is_empty() { "none".into() } else { channels },
+            joined(&profile.positions),
+        ]
+    };
+    table(["USER", "RISK", "PUSHES", "CHANNELS", "POSITIONS"], profiles.iter().map(row))
+}

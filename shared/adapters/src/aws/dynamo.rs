@@ -1,0 +1,128 @@
+//! The table, on DynamoDB. Locally the same code runs over the embedded engine.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use async_trait::async_trait;
+use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::operation::put_item::PutItemError;
+use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
+use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
+use panqian_domain::refusal::{Code, Result};
+use panqian_service::store::{Expect, Item, Place, Table};
+
+use super::unavailable;
+
+/// Longer records are stored compressed: writes are billed by the kilobyte, and an item holds 400.
+const PLAIN_BYTES_MAX: usize = 4_000;
+const TABLE: &str = "数据表";
+
+type Attributes = HashMap<String, AttributeValue>;
+
+pub struct DynamoTable {
+    client: Client,
+    name: String,
+}
+
+impl DynamoTable {
+    pub const PARTITION_KEY: &str = "pk";
+    pub const SORT_KEY: &str = "sk";
+
+    pub fn new(client: Client, name: &str) -> Self {
+        Self { client, name: name.to_owned() }
+    }
+}
+
+#[async_trait]
+impl Table for DynamoTable {
+    async fn get(&self, place: &Place) -> Result<Option<Item>> {
+        let request = self.client.get_item().table_name(&self.name).set_key(Some(key(place)));
+        let found = request
+            .consistent_read(true)
+            .send()
+            .await
+            .map_err(|error| unavailable(TABLE, &error))?;
+        Ok(found.item.as_ref().map(unpack))
+    }
+
+    async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>> {
+        let request = (self.client.query().table_name(&self.name))
+            .key_condition_expression("#pk = :pk")
+            .expression_attribute_names("#pk", Self::PARTITION_KEY)
+            .expression_attribute_values(":pk", S(partition.to_owned()))
+            .consistent_read(true);
+        let items = request.into_paginator().items().send().try_collect().await;
+        let placed = |item: Attributes| {
+            (
+                Place { partition: partition.to_owned(), sort: text(&item, Self::SORT_KEY) },
+                unpack(&item),
+            )
+        };
+        Ok(items.map_err(|error| unavailable(TABLE, &error))?.into_iter().map(placed).collect())
+    }
+
+    async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool> {
+        let request =
+            self.client.put_item().table_name(&self.name).set_item(Some(pack(place, item)?));
+        let on = |condition| {
+            (request.clone().condition_expression(condition))
+                .expression_attribute_names("#revision", "revision")
+                .return_values_on_condition_check_failure(AllOld)
+        };
+        let request = match expect {
+            Expect::Anything => request,
+            Expect::Nothing => on("attribute_not_exists(#revision)"),
+            Expect::Revision(read) => {
+                on("#revision = :read").expression_attribute_values(":read", S(read.to_owned()))
+            }
+        };
+        let Err(error) = request.send().await else { return Ok(true) };
+        match error.as_service_error() {
+            // The SDK repeats a write whose reply was lost, and the repeat fails against the first.
+            Some(PutItemError::ConditionalCheckFailedException(lost)) => {
+                Ok(lost.item().is_some_and(|stored| text(stored, "revision") == item.revision))
+            }
+            _ => Err(unavailable(TABLE, &error)),
+        }
+    }
+}
+
+fn key(place: &Place) -> Attributes {
+    let parts =
+        [(DynamoTable::PARTITION_KEY, &place.partition), (DynamoTable::SORT_KEY, &place.sort)];
+    parts.into_iter().map(|(name, value)| (name.to_owned(), S(value.clone()))).collect()
+}
+
+fn pack(place: &Place, item: &Item) -> Result<Attributes> {
+    let body = if item.json.len() <= PLAIN_BYTES_MAX {
+        ("json", S(item.json.clone()))
+    } else {
+        let mut packed = Vec::new();
+        (GzEncoder::new(item.json.as_bytes(), Compression::new(3)).read_to_end(&mut packed))
+            .map_err(|error| Code::Internal.because(error))?;
+        ("json_gzip", B(packed.into()))
+    };
+    let mut attributes = key(place);
+    let own =
+        [("format", N(item.format.to_string())), ("revision", S(item.revision.clone())), body];
+    attributes.extend(own.map(|(name, value)| (name.to_owned(), value)));
+    Ok(attributes)
+}
+
+/// A damaged item comes back with no JSON, and is reported by name when its record is read.
+fn unpack(attributes: &Attributes) -> Item {
+    let json = match attributes.get("json_gzip") {
+        Some(B(packed)) => {
+            std::io::read_to_string(GzDecoder::new(packed.as_ref())).unwrap_or_default()
+        }
+        _ => text(attributes, "json"),
+    };
+    let format = attributes.get("format").and_then(|format| format.as_n().ok()?.parse().ok());
+    Item { format: format.unwrap_or_default(), revision: text(attributes, "revision"), json }
+}
+
+fn text(attributes: &Attributes, name: &str) -> String {
+    attributes.get(name).and_then(|value| value.as_s().ok()).cloned().unwrap_or_default()
+}

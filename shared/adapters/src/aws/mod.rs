@@ -1,0 +1,60 @@
+//! A deployed stack. `template.yaml` names its table, bus and secrets after it.
+
+mod dynamo;
+mod eventbridge;
+pub mod function;
+mod secrets;
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::timeout::TimeoutConfig;
+use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
+use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_service::Ports;
+use panqian_service::clock::Clock;
+
+pub use self::dynamo::DynamoTable;
+use self::eventbridge::EventBridge;
+use self::secrets::SecretsManager;
+use crate::channels::HttpCourier;
+use crate::providers;
+
+/// The SDK sets no limit of its own, and one stalled try would use up a whole call.
+const TRY_TIMEOUT: Duration = Duration::from_secs(3);
+const CALL_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// The ports of a stack, reached with the caller's AWS credentials.
+pub async fn ports(stack: &str) -> Result<Ports> {
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(TRY_TIMEOUT)
+        .operation_timeout(CALL_TIMEOUT);
+    let config = aws_config::from_env().timeout_config(timeouts.build()).load().await;
+    let secrets = Arc::new(SecretsManager::new(&config, stack));
+    Ok(Ports {
+        table: Arc::new(DynamoTable::new(aws_sdk_dynamodb::Client::new(&config), stack)),
+        bus: Arc::new(EventBridge::new(&config, stack)),
+        courier: Arc::new(HttpCourier::default()),
+        providers: providers::all(providers::origin_from_env()?, secrets.clone()),
+        offline_market: None,
+        clock: Clock::Real,
+        secrets,
+    })
+}
+
+/// Names the cause without the raw reply, which the SDK's own text would include.
+fn unavailable<E, R>(what: &str, error: &SdkError<E, R>) -> Refusal
+where
+    E: Error + ProvideErrorMetadata + 'static,
+    R: std::fmt::Debug,
+{
+    let cause = match error.code() {
+        Some(code) => format!("{code}: {}", error.message().unwrap_or_default()),
+        None => {
+            let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+            chain.last().map(ToString::to_string).unwrap_or_default()
+        }
+    };
+    Code::StoreUnavailable.because(format!("无法访问{what}（{cause}）"))
+}

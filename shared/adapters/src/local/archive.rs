@@ -1,0 +1,106 @@
+//! A market made from whole series of bars, with everything after "now" hidden.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use panqian_domain::calendar::{CLOSE, OPEN};
+use panqian_domain::directory::Directory;
+use panqian_domain::quote::{Quote, Source, TradingState};
+use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_domain::series::Series;
+use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::time::{Date, Moment, add_days, time};
+use panqian_service::market::{Ask, Depth, History, Market, Origin};
+
+pub trait Archive: Send + Sync + 'static {
+    const ORIGIN: Origin;
+    const SOURCE: Source;
+
+    /// It has to reach as far as `now` if it can, and may reach further.
+    fn stored(&self, symbol: Symbol, now: Moment) -> Result<Stored>;
+
+    fn directory(&self) -> Result<Arc<Directory>>;
+
+    fn into_market(self) -> Arc<dyn Market>
+    where
+        Self: Sized,
+    {
+        Arc::new(Replayed(self))
+    }
+}
+
+#[derive(Clone)]
+pub struct Stored {
+    pub series: Series,
+    /// The last day that the archive speaks for. A day up to it that has no bar was a suspension.
+    pub covers: Date,
+}
+
+struct Replayed<A>(A);
+
+#[async_trait]
+impl<A: Archive> Market for Replayed<A> {
+    fn origin(&self) -> Origin {
+        A::ORIGIN
+    }
+
+    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+        symbols.iter().map(|&symbol| self.quote(symbol, ask)).collect()
+    }
+
+    async fn history(&self, symbol: Symbol, _: Depth, ask: &Ask) -> Result<History> {
+        let last_final = ask.calendar.last_final(symbol, ask.now);
+        let series = self.0.stored(symbol, ask.now)?.series.through(last_final);
+        Ok(History {
+            series: series.ok_or_else(|| not_yet(last_final))?,
+            name: String::new(),
+            source: A::SOURCE,
+        })
+    }
+
+    async fn directory(&self, _: Moment) -> Result<Arc<Directory>> {
+        self.0.directory()
+    }
+}
+
+impl<A: Archive> Replayed<A> {
+    /// During the session the day's open, stamped now. Otherwise the last close.
+    fn quote(&self, symbol: Symbol, ask: &Ask) -> Result<Quote> {
+        let (now, Stored { series, covers }) = (ask.now, self.0.stored(symbol, ask.now)?);
+        let (day, in_session) = match symbol.kind() {
+            Kind::Crypto => (add_days(ask.calendar.last_final(symbol, now), 1), true),
+            Kind::OpenFund => (ask.calendar.last_final(symbol, now), false),
+            _ => {
+                let day = ask.calendar.last_traded(now).date();
+                (day, day == now.date() && (OPEN..CLOSE).contains(&now.time()))
+            }
+        };
+        let series = series.through(day).ok_or_else(|| not_yet(day))?;
+        let (bar, reference) = (series.last(), series.reference(series.bars().len() - 1));
+        let name = self.0.directory()?.instrument(symbol).name;
+        let at = |price, stamped| Quote::new(symbol, &name, price, stamped, A::SOURCE);
+
+        Ok(if bar.date == day && in_session {
+            Quote { open: Some(bar.open), ..at(bar.open, now).moved_from(reference) }
+        } else if bar.date < day && day <= covers && symbol.is_on_exchange() {
+            let stamped = if in_session { now } else { Moment::at(day, CLOSE) };
+            Quote {
+                state: TradingState::Suspended,
+                ..at(bar.close, stamped).moved_from(Some(bar.close))
+            }
+        } else if symbol.is_on_exchange() {
+            let (open, high, low) = (Some(bar.open), Some(bar.high), Some(bar.low));
+            let close = at(bar.close, Moment::at(bar.date, CLOSE)).moved_from(reference);
+            Quote { open, high, low, volume: bar.volume, amount: bar.amount, ..close }
+        } else {
+            // A crypto day ends at 08:00 on the next. A fund's value keeps only the date.
+            let is_crypto = symbol.kind() == Kind::Crypto;
+            at(bar.close, Moment::at(add_days(bar.date, is_crypto.into()), time(8, 0, 0, 0)))
+                .moved_from(reference)
+        })
+    }
+}
+
+fn not_yet(day: Date) -> Refusal {
+    Code::NoData.because(format!("没有 {day} 或更早的行情"))
+}

@@ -1,0 +1,129 @@
+//! DynamoDB's API over a SQLite file, reached by the real SDK with no socket between.
+
+use std::fmt;
+use std::path::Path;
+
+use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
+use aws_sdk_dynamodb::{Client, Config};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use dynoxide::{Database, DynoxideError};
+use panqian_domain::refusal::{Code, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::aws::DynamoTable;
+
+const TABLE: &str = "panqian";
+
+#[derive(Clone)]
+pub struct Embedded(Database);
+
+impl Embedded {
+    pub fn open(path: &Path) -> Result<Self> {
+        let failed = |error: &dyn fmt::Display| {
+            Code::StoreUnavailable.because(format!("无法打开 {}：{error}", path.display()))
+        };
+        // SQLite would make the file readable by all, and its journal takes the file's mode.
+        let mut file = std::fs::OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+        if !path.exists() {
+            file.append(true).create(true).open(path).map_err(|error| failed(&error))?;
+        }
+        let path = path.to_str().ok_or_else(|| failed(&"路径不是 UTF-8"))?;
+        Self::prepared(Database::new(path)).map_err(|error| failed(&error))
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Self::prepared(Database::memory()).map_err(|error| Code::StoreUnavailable.because(error))
+    }
+
+    pub fn table(self) -> DynamoTable {
+        table_over(self)
+    }
+
+    fn prepared(database: dynoxide::Result<Database>) -> dynoxide::Result<Self> {
+        let database = database?;
+        if database.get_table_metadata(TABLE)?.is_none() {
+            let keys = [(DynamoTable::PARTITION_KEY, "HASH"), (DynamoTable::SORT_KEY, "RANGE")];
+            let definition = json!({
+                "TableName": TABLE,
+                "BillingMode": "PAY_PER_REQUEST",
+                "KeySchema": keys.map(|(name, role)| json!({"AttributeName": name, "KeyType": role})),
+                "AttributeDefinitions": keys.map(|(name, _)| json!({"AttributeName": name, "AttributeType": "S"})),
+            });
+            let created =
+                run(definition.to_string().as_bytes(), |request| database.create_table(request));
+            // Another process may have got there first.
+            if database.get_table_metadata(TABLE)?.is_none() {
+                created?;
+            }
+        }
+        Ok(Self(database))
+    }
+
+    /// Answers as DynamoDB would. It blocks on the disk.
+    pub fn answer(&self, request: &HttpRequest) -> Result<HttpResponse, ConnectorError> {
+        let (status, body) = match self.operate(request) {
+            Ok(body) => (200, body),
+            Err(error) => (error.status_code(), error.to_json()),
+        };
+        let status =
+            status.try_into().map_err(|error| ConnectorError::other(Box::new(error), None))?;
+        Ok(HttpResponse::new(status, body.into()))
+    }
+
+    fn operate(&self, request: &HttpRequest) -> dynoxide::Result<String> {
+        let body = request.body().bytes().unwrap_or_default();
+        match request.headers().get("x-amz-target").and_then(|target| target.rsplit('.').next()) {
+            Some("GetItem") => run(body, |request| self.0.get_item(request)),
+            Some("PutItem") => run(body, |request| self.0.put_item(request)),
+            Some("Query") => run(body, |request| self.0.query(request)),
+            other => {
+                Err(DynoxideError::ValidationException(format!("unsupported operation {other:?}")))
+            }
+        }
+    }
+}
+
+/// The table over any in-process connector, such as one that adds faults to an [`Embedded`].
+pub fn table_over(connector: impl HttpConnector + 'static) -> DynamoTable {
+    let connector = SharedHttpConnector::new(connector);
+    let config = Config::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .region(Region::new("local"))
+        .credentials_provider(Credentials::new("local", "local", None, None, "local"))
+        .endpoint_url("http://127.0.0.1") // Never dialled.
+        .http_client(http_client_fn(move |_, _| connector.clone()));
+    DynamoTable::new(Client::from_conf(config.build()), TABLE)
+}
+
+fn run<In: DeserializeOwned, Out: Serialize>(
+    body: &[u8],
+    operation: impl FnOnce(In) -> dynoxide::Result<Out>,
+) -> dynoxide::Result<String> {
+    let invalid = |error: serde_json::Error| DynoxideError::ValidationException(error.to_string());
+    serde_json::to_string(&operation(serde_json::from_slice(body).map_err(invalid)?)?)
+        .map_err(invalid)
+}
+
+impl HttpConnector for Embedded {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let engine = self.clone();
+        HttpConnectorFuture::new(async move {
+            let answer = tokio::task::spawn_blocking(move || engine.answer(&request)).await;
+            answer.map_err(|error| ConnectorError::other(error.into(), None))?
+        })
+    }
+}
+
+impl fmt::Debug for Embedded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Embedded")
+    }
+}

@@ -1,0 +1,136 @@
+//! Eastmoney's fund pages: values, distributions and the list of all funds.
+
+use std::sync::LazyLock;
+
+use panqian_domain::calendar::CLOSE;
+use panqian_domain::directory::Instrument;
+use panqian_domain::money::{Percent, Price, parse_decimal};
+use panqian_domain::quote::{Quote, Source};
+use panqian_domain::rules::money_fund_refusal;
+use panqian_domain::series::{Action, Bar, Effect};
+use panqian_domain::symbol::{Kind, Symbol, Venue};
+use panqian_domain::text::echo;
+use panqian_domain::time::{Date, Moment, add_days};
+use panqian_service::market::{History, Miss, Reply, Span};
+use regex_lite::Regex;
+use rust_decimal::Decimal;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::site;
+use crate::providers::fetch::{Fetcher, Site};
+use crate::providers::read::{self, malformed, wrong_instrument};
+
+static PAGES: Site = site("https://fund.eastmoney.com");
+static VALUES: Site = site("https://api.fund.eastmoney.com");
+
+const MONEY_FUND: &str = "005";
+
+pub async fn nav(fetcher: &Fetcher, fund: Symbol) -> Reply<Quote> {
+    let path =
+        format!("/f10/lsjz?fundCode={}&pageIndex=1&pageSize=1&startDate=&endDate=", fund.code());
+    let reply: Value = fetcher.json(&VALUES, &path).await?;
+    let rows = reply["Data"]["LSJZList"]
+        .as_array()
+        .filter(|_| reply["ErrCode"] == 0)
+        .ok_or_else(malformed)?;
+    let row = rows.first().ok_or(Miss::Unknown)?;
+    let [day, value, accumulated, change, status] =
+        ["FSRQ", "DWJZ", "LJJZ", "JZZZL", "SGZT"].map(|key| read::text(&row[key]));
+    let dated = Moment::at(read::date(&day)?, CLOSE);
+    let quote = match reply["Data"]["FundType"] == MONEY_FUND || reply["Data"]["SYType"].is_string()
+    {
+        true => Quote::of_money_fund(fund, "", [&value, &accumulated], dated, Source::Eastmoney),
+        false => Quote {
+            change_pct: Percent::parse(&change),
+            ..Quote::new(fund, "", read::price(&value)?, dated, Source::Eastmoney)
+        },
+    };
+    Ok(Quote { purchase_status: Some(echo(&status)).filter(|status| !status.is_empty()), ..quote })
+}
+
+#[derive(Deserialize)]
+struct Point {
+    /// Beijing midnight in milliseconds, which in UTC is the day before.
+    x: i64,
+    y: Option<f64>,
+    #[serde(rename = "unitMoney")]
+    event: String,
+}
+
+impl Point {
+    fn date(&self) -> Reply<Date> {
+        Moment::from_unix(self.x / 1000).map(Moment::date).ok_or_else(malformed)
+    }
+}
+
+/// The fund's name and its every value.
+async fn page(fetcher: &Fetcher, fund: Symbol) -> Reply<(String, Vec<Point>)> {
+    let script = fetcher.text(&PAGES, &format!("/pingzhongdata/{}.js", fund.code())).await?;
+    if read::variable::<String>(&script, "fS_code")? != fund.code() {
+        return Err(wrong_instrument());
+    }
+    match read::variable(&script, "ishb")? {
+        // On an exchange it has prices all the same, and its income never moves them.
+        true if fund.kind() == Kind::ListedFund => Ok(Default::default()),
+        true => Err(Miss::Settled(money_fund_refusal())),
+        false => Ok((
+            read::variable(&script, "fS_name")?,
+            read::variable(&script, "Data_netWorthTrend")?,
+        )),
+    }
+}
+
+pub async fn history(fetcher: &Fetcher, fund: Symbol, span: Span) -> Reply<History> {
+    let (name, points) = page(fetcher, fund).await?;
+    let points = &points[points.len().saturating_sub(span.rows)..];
+    let values = points.iter().filter_map(|point| Some((point, point.y?)));
+    let bar = |(point, nav): (&Point, f64)| {
+        Ok(Bar::of_nav(point.date()?, Price::try_from(nav).map_err(Miss::broken)?))
+    };
+    read::history(
+        fund,
+        &name,
+        values.map(bar).collect::<Reply<_>>()?,
+        events(fund, points).ok(),
+        Source::Eastmoney,
+    )
+}
+
+pub async fn actions(fetcher: &Fetcher, fund: Symbol) -> Reply<Vec<Action>> {
+    events(fund, &page(fetcher, fund).await?.1)
+}
+
+fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
+    static EVENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"^(?:分红：每(10)?份派现金([\d.]+)元|拆分：每份基金份额(?:折算|分拆)([\d.]+)份)$",
+        )
+        .expect("a valid pattern")
+    });
+    let action = |point: &Point| {
+        let unread = || Miss::broken(format!("看不懂分红记录“{}”", echo(&point.event)));
+        let parts = EVENT.captures(&point.event).ok_or_else(unread)?;
+        let number = |group| parts.get(group).and_then(|found| parse_decimal(found.as_str()));
+        let (cash, new_shares) = match (number(2), number(3)) {
+            (Some(cash), _) => (cash / number(1).unwrap_or(Decimal::ONE), Decimal::ZERO),
+            (_, units) => (Decimal::ZERO, units.ok_or_else(unread)? - Decimal::ONE),
+        };
+        // A split shows in the value that evening, and in the exchange's price the day after.
+        let delay = i64::from(fund.kind() == Kind::ListedFund && !new_shares.is_zero());
+        Ok(Action {
+            ex_date: add_days(point.date()?, delay),
+            effect: Effect::Payout { cash, new_shares },
+        })
+    };
+    points.iter().filter(|point| !point.event.is_empty()).map(action).collect()
+}
+
+pub async fn list(fetcher: &Fetcher) -> Reply<Vec<Instrument>> {
+    let rows: Vec<Vec<String>> =
+        read::variable(&fetcher.text(&PAGES, "/js/fundcode_search.js").await?, "r")?;
+    let fund = |row: &Vec<String>| {
+        Some(Instrument::new(Symbol::new(Venue::OffExchange, row.first()?)?, row.get(2)?))
+    };
+    Ok(rows.iter().filter_map(fund).collect())
+}

@@ -1,0 +1,77 @@
+//! A fund's disclosed holdings: stocks from an HTML table, and a feeder's ETF from the mobile API.
+
+use std::sync::LazyLock;
+
+use panqian_domain::directory::tidy_name;
+use panqian_domain::fund::{FundHoldings, HeldStock};
+use panqian_domain::money::Percent;
+use panqian_domain::quote::Source;
+use panqian_domain::symbol::Symbol;
+use panqian_domain::time::Date;
+use panqian_service::market::{Miss, Reply};
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::site;
+use crate::providers::fetch::{Fetcher, Site};
+use crate::providers::read::{self, malformed, wrong_instrument};
+
+static ARCHIVES: Site = site("https://fundf10.eastmoney.com");
+static MOBILE: Site = site("https://fundmobapi.eastmoney.com");
+
+pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> Reply<FundHoldings> {
+    let code = fund.code();
+    let table = format!("/FundArchivesDatas.aspx?type=jjcc&code={code}&topline=10&year=");
+    let position = format!(
+        "/FundMNewApi/FundMNInverstPosition?FCODE={code}&deviceid=Wap&plat=Wap&product=EFund&version=2.0.0"
+    );
+    let (page, position) = futures::try_join!(
+        fetcher.text(&ARCHIVES, &table),
+        fetcher.json::<Value>(&MOBILE, &position)
+    )?;
+    if position["ErrCode"] != 0 {
+        return Err(malformed());
+    }
+    let table = newest_table(fund, &page)?;
+    let target_etf = Symbol::listed(&read::text(&position["Datas"]["ETFCODE"]));
+    let as_of = match (target_etf, &table) {
+        (Some(_), _) => read::date(&read::text(&position["Expansion"]))?,
+        (None, table) => table.as_ref().ok_or(Miss::Unknown)?.0,
+    };
+    // A feeder's last table of stocks can be years old.
+    let stocks =
+        table.filter(|(day, _)| *day == as_of).map(|(_, stocks)| stocks).unwrap_or_default();
+    Ok(FundHoldings { as_of, stocks, target_etf, source: Source::Eastmoney })
+}
+
+/// `None` for a fund that discloses no stocks.
+fn newest_table(fund: Symbol, page: &str) -> Reply<Option<(Date, Vec<HeldStock>)>> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>").expect("a valid pattern"));
+    if page.starts_with("var apidata={ content:\"\"") {
+        return Ok(None);
+    }
+    let (heading, rest) = page.split_once("<tbody>").ok_or_else(malformed)?;
+    let (rows, _) = rest.split_once("</tbody>").ok_or_else(malformed)?;
+    if !heading.contains(&format!("/{}.html", fund.code())) {
+        return Err(wrong_instrument());
+    }
+    let heading = TAG.replace_all(heading, "");
+    let day = heading
+        .split_once("截止至：")
+        .and_then(|(_, rest)| rest.get(..10))
+        .ok_or_else(malformed)?;
+    // The newest table has two more columns than the others, so the weight is counted from the end.
+    let stock = |row: &str| {
+        let cells: Vec<_> =
+            row.split_terminator("</td>").map(|cell| TAG.replace_all(cell, "")).collect();
+        let [_, code, name, .., weight, _, _] = &cells[..] else { return Err(malformed()) };
+        let is_mainland = ["/r/0.", "/r/1."].iter().any(|market| row.contains(market));
+        Ok(HeldStock {
+            symbol: Symbol::listed(code).filter(|_| is_mainland),
+            code: tidy_name(code),
+            name: tidy_name(name),
+            weight_pct: Percent::parse(weight.trim_end_matches('%')).ok_or_else(malformed)?,
+        })
+    };
+    Ok(Some((read::date(day)?, rows.split_terminator("</tr>").map(stock).collect::<Reply<_>>()?)))
+}

@@ -1,0 +1,349 @@
+//! The state of one report on its way to one user.
+//!
+//! A channel can neither drop a repeat nor be asked what arrived, so a part is posted at most once.
+//! Only what provably was not posted is tried again. Doubt is `unknown`, and is left to a person.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::channel::ChannelKind;
+use crate::profile::{GRACE, Handle};
+use crate::report::ReportKind;
+use crate::time::{Date, MINUTE, Moment};
+
+/// Longer than the push function may run, so that a holder whose lease is over is dead.
+pub const LEASE: i64 = 3 * MINUTE;
+
+/// What scheduled and manual triggers share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DeliveryKey {
+    pub day: Date,
+    pub user: Handle,
+    pub kind: ReportKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    #[serde(flatten)]
+    pub key: DeliveryKey,
+    pub deadline: Moment,
+    /// Empty when the deadline passed before anything was written.
+    pub lanes: Vec<Lane>,
+    /// Whether a person has accepted that nothing was written.
+    waived: bool,
+}
+
+/// The parts for one channel, which go in order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lane {
+    pub channel_id: String,
+    pub channel: ChannelKind,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub state: State,
+    /// Of the attempt that holds or last held the claim.
+    token: String,
+    /// While pending, when it may go. While sending, when the lease ends.
+    until: Moment,
+    pub log: Vec<Entry>,
+}
+
+/// In rising order of concern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Cancelled,
+    Sent,
+    /// A person has looked into it and wants no resend.
+    Settled,
+    Pending,
+    Sending,
+    Expired,
+    Failed,
+    Unknown,
+}
+
+impl State {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Sending)
+    }
+
+    pub fn needs_a_person(self) -> bool {
+        self >= Self::Expired
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Moment,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Posted {
+        token: String,
+        outcome: Outcome,
+        reply: String,
+    },
+    /// A person asked for it again.
+    Reopened,
+    Settled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Sent,
+    /// Certainly not posted, and it may work after so many seconds.
+    Retry(i64),
+    /// Refused, and repeating cannot help.
+    Failed,
+    /// It may have been posted.
+    Unknown,
+}
+
+impl Part {
+    /// How often a person has asked for it again. After that it goes out marked 补发.
+    pub fn resends(&self) -> usize {
+        self.log.iter().filter(|entry| entry.event == Event::Reopened).count()
+    }
+
+    pub fn last_reply(&self) -> Option<&str> {
+        self.log.iter().rev().find_map(|entry| match &entry.event {
+            Event::Posted { reply, .. } => Some(reply.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Whether it may have arrived twice without a person asking for that.
+    pub fn was_repeated(&self) -> bool {
+        let may_have_arrived = |entry: &&Entry| {
+            matches!(entry.event, Event::Posted { outcome: Outcome::Sent | Outcome::Unknown, .. })
+        };
+
+        self.log.iter().filter(may_have_arrived).count() > 1 + self.resends()
+    }
+}
+
+impl Lane {
+    pub fn new(channel_id: &str, channel: ChannelKind, parts: usize, now: Moment) -> Self {
+        let part =
+            Part { state: State::Pending, token: String::new(), until: now, log: Vec::new() };
+        Self { channel_id: channel_id.to_owned(), channel, parts: vec![part; parts] }
+    }
+
+    /// The part whose turn it is, if nobody holds it and its wait is over.
+    pub fn ready(&self, now: Moment) -> Option<usize> {
+        let index = self.parts.iter().position(|part| part.state.is_open())?;
+        let is_held = self.parts.iter().any(|part| part.state == State::Sending);
+        (!is_held && self.parts[index].until <= now).then_some(index)
+    }
+
+    /// Marks the ready part as this attempt's. A repeat by the same attempt gets the same part.
+    pub fn claim(&mut self, token: &str, now: Moment) -> Option<usize> {
+        let mine = |part: &Part| part.state == State::Sending && part.token == token;
+        if let Some(index) = self.parts.iter().position(mine) {
+            return Some(index);
+        }
+        let index = self.ready(now)?;
+        let part = &mut self.parts[index];
+        (part.state, part.token, part.until) = (State::Sending, token.to_owned(), now.plus(LEASE));
+        Some(index)
+    }
+
+    /// Hands back a claim under which nothing was posted.
+    pub fn release(&mut self, index: usize, token: &str, not_before: Moment) {
+        let part = &mut self.parts[index];
+        if part.state == State::Sending && part.token == token {
+            (part.state, part.until) = (State::Pending, not_before);
+        }
+    }
+
+    /// Records how an attempt ended. A repeat changes nothing.
+    pub fn confirm(
+        &mut self,
+        index: usize,
+        token: &str,
+        outcome: Outcome,
+        reply: &str,
+        now: Moment,
+    ) {
+        let part = &mut self.parts[index];
+        let event = Event::Posted { token: token.to_owned(), outcome, reply: reply.to_owned() };
+        if part.log.iter().any(|entry| entry.event == event) {
+            return;
+        }
+        part.log.push(Entry { at: now, event });
+        match (part.state, outcome) {
+            _ if part.token != token => {}
+            // Also after the lease, and after a person's request that has not yet been acted on.
+            (_, Outcome::Sent) => part.state = State::Sent,
+            (State::Sending, Outcome::Unknown) => part.state = State::Unknown,
+            (State::Sending, Outcome::Retry(wait)) => {
+                self.release(index, token, now.plus(wait.max(MINUTE)));
+            }
+            (State::Sending, Outcome::Failed) => {
+                let rest = self.parts[index..].iter_mut().filter(|part| part.state.is_open());
+                rest.for_each(|part| part.state = State::Failed);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Delivery {
+    pub fn new(key: DeliveryKey, deadline: Moment) -> Self {
+        Self { key, deadline, lanes: Vec::new(), waived: false }
+    }
+
+    /// The state of most concern.
+    pub fn state(&self) -> State {
+        let unwritten = if self.waived { State::Settled } else { State::Expired };
+        self.parts().map(|part| part.state).max().unwrap_or(unwritten)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.lanes.iter().flat_map(|lane| &lane.parts)
+    }
+
+    pub fn lane(&mut self, channel_id: &str) -> Option<&mut Lane> {
+        self.lanes.iter_mut().find(|lane| lane.channel_id == channel_id)
+    }
+
+    /// Whether a worker could post or close something now.
+    pub fn has_work(&self, now: Moment) -> bool {
+        let mut aged = self.clone();
+        aged.age(now, |_| true);
+        aged != *self || self.lanes.iter().any(|lane| lane.ready(now).is_some())
+    }
+
+    /// Applies what time has done, and cancels what waits for a channel that is not `wanted`.
+    pub fn age(&mut self, now: Moment, wanted: impl Fn(&str) -> bool) {
+        for lane in &mut self.lanes {
+            for part in &mut lane.parts {
+                part.state = match part.state {
+                    // Never back to pending: the holder may have posted it before dying.
+                    State::Sending if now > part.until => State::Unknown,
+                    State::Pending if !wanted(&lane.channel_id) => State::Cancelled,
+                    State::Pending if now > self.deadline => State::Expired,
+                    state => state,
+                };
+            }
+        }
+    }
+
+    /// A person asks again for the parts in the `chosen` states, on the channels still `wanted`.
+    pub fn reopen(&mut self, chosen: &[State], wanted: impl Fn(&str) -> bool, now: Moment) {
+        let lanes = self.lanes.iter_mut().filter(|lane| wanted(&lane.channel_id));
+        for part in
+            lanes.flat_map(|lane| &mut lane.parts).filter(|part| chosen.contains(&part.state))
+        {
+            self.deadline = self.deadline.max(now.plus(GRACE));
+            (part.state, part.until) = (State::Pending, now);
+            part.log.push(Entry { at: now, event: Event::Reopened });
+        }
+    }
+
+    /// A person closes what went wrong, without a resend.
+    pub fn settle(&mut self, now: Moment) {
+        self.waived = self.lanes.is_empty();
+        let parts = self.lanes.iter_mut().flat_map(|lane| &mut lane.parts);
+        for part in parts.filter(|part| part.state.needs_a_person()) {
+            part.state = State::Settled;
+            part.log.push(Entry { at: now, event: Event::Settled });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::State::*;
+    use super::*;
+    use crate::fixtures::moment;
+    use crate::report::Session;
+
+    fn at(time: &str) -> Moment {
+        moment(&format!("2026-03-09 {time}"))
+    }
+
+    /// Two parts, of which attempt `a` claimed the first at 08:42.
+    fn claimed() -> Delivery {
+        let (day, kind) = (at("08:42").date(), ReportKind::Daily(Session::Morning));
+        let mut delivery =
+            Delivery::new(DeliveryKey { day, user: "u".parse().unwrap(), kind }, at("09:30"));
+        delivery.lanes.push(Lane::new("c", ChannelKind::WeCom, 2, at("08:42")));
+        assert_eq!(delivery.lanes[0].claim("a", at("08:42")), Some(0));
+        delivery
+    }
+
+    fn ended(outcome: Outcome) -> Delivery {
+        let mut delivery = claimed();
+        delivery.lanes[0].confirm(0, "a", outcome, "", at("08:42"));
+        delivery
+    }
+
+    fn states(delivery: &Delivery) -> Vec<State> {
+        delivery.parts().map(|part| part.state).collect()
+    }
+
+    #[test]
+    fn a_claim_is_its_attempts_alone() {
+        let lane = &mut claimed().lanes[0];
+        assert_eq!(lane.claim("b", at("08:42")), None);
+        assert_eq!(lane.claim("a", at("08:42")), Some(0));
+    }
+
+    #[test]
+    fn parts_go_in_order_and_a_refusal_stops_the_rest() {
+        assert_eq!(ended(Outcome::Sent).lanes[0].ready(at("08:42")), Some(1));
+        assert_eq!(ended(Outcome::Unknown).lanes[0].ready(at("08:42")), Some(1));
+        assert_eq!(states(&ended(Outcome::Failed)), [Failed, Failed]);
+    }
+
+    #[test]
+    fn a_retry_waits_a_minute_and_ends_at_the_deadline() {
+        let mut delivery = ended(Outcome::Retry(0));
+        assert!(!delivery.has_work(at("08:42:59")) && delivery.has_work(at("08:43")));
+        delivery.age(at("09:30:01"), |_| true);
+        assert_eq!(states(&delivery), [Expired, Expired]);
+    }
+
+    #[test]
+    fn a_dead_holders_part_is_unknown_until_it_reports_or_a_person_decides() {
+        let mut delivery = claimed();
+        delivery.age(at("08:46"), |_| false);
+        assert_eq!(states(&delivery), [Unknown, Cancelled]);
+
+        let mut late = delivery.clone();
+        late.lanes[0].confirm(0, "a", Outcome::Sent, "", at("08:47"));
+        assert_eq!(late.state(), Sent);
+
+        delivery.reopen(&[Failed, Expired], |_| true, at("10:00"));
+        assert_eq!(delivery.state(), Unknown);
+        delivery.reopen(&[Unknown], |_| true, at("10:00"));
+        assert_eq!(delivery.lanes[0].claim("b", at("10:00")), Some(0));
+        assert_eq!(delivery.lanes[0].parts[0].resends(), 1);
+    }
+
+    #[test]
+    fn the_log_shows_a_second_post_but_not_a_second_confirmation() {
+        let mut delivery = ended(Outcome::Sent);
+        delivery.lanes[0].confirm(0, "a", Outcome::Sent, "", at("08:43"));
+        assert!(!delivery.lanes[0].parts[0].was_repeated());
+        delivery.lanes[0].confirm(0, "b", Outcome::Sent, "", at("08:43"));
+        assert!(delivery.lanes[0].parts[0].was_repeated());
+    }
+}

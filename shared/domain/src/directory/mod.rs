@@ -1,0 +1,150 @@
+//! The list of instruments, and the one resolver that every typed symbol passes.
+
+mod beijing;
+mod names;
+mod resolve;
+mod well_known;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{LazyLock, OnceLock};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::names::{Fit, Name};
+pub use self::resolve::Resolved;
+use crate::symbol::{Kind, Symbol, is_six_digits};
+use crate::text::{fold, one_line};
+
+const NAME_CHARS_MAX: usize = 60;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Instrument {
+    pub symbol: Symbol,
+    /// 名称未知时为空
+    pub name: String,
+}
+
+impl Instrument {
+    pub fn new(symbol: Symbol, name: &str) -> Self {
+        Self { symbol, name: tidy_name(name) }
+    }
+}
+
+impl fmt::Display for Instrument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name.as_str() {
+            "" => self.symbol.fmt(f),
+            name => write!(f, "{name} {}", self.symbol),
+        }
+    }
+}
+
+/// Feeds pad names to a width: `万 科Ａ` is 万科A.
+pub fn tidy_name(name: &str) -> String {
+    let kept = name.chars().filter(|c| !c.is_whitespace()).take(NAME_CHARS_MAX);
+    one_line(&kept.map(|c| if c == 'Ａ' { 'A' } else { c }).collect::<String>())
+}
+
+#[derive(Debug)]
+pub struct Directory {
+    names: HashMap<Symbol, String>,
+    /// Whether it lists all that its market has, so that "only one match" means something.
+    complete: bool,
+    /// Built on the first look-up by name, which most calls never make.
+    index: OnceLock<Vec<(Symbol, Name)>>,
+}
+
+/// Each built-in symbol with its names, the official one first.
+fn well_known() -> impl Iterator<Item = (Symbol, impl Iterator<Item = &'static str>)> {
+    well_known::WELL_KNOWN.lines().filter_map(|line| {
+        let mut words = line.split(' ');
+        Some((words.next()?.parse().ok()?, words))
+    })
+}
+
+impl Directory {
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Directory> = LazyLock::new(|| Directory::new([], false));
+        &BUILT_IN
+    }
+
+    /// The built-in names, overlaid with `listed`.
+    pub fn new(listed: impl IntoIterator<Item = Instrument>, complete: bool) -> Self {
+        let listed = listed.into_iter();
+        let mut names = HashMap::with_capacity(listed.size_hint().0);
+        names.extend(
+            well_known().filter_map(|(at, mut names)| Some((at, names.next()?.to_owned()))),
+        );
+        for Instrument { symbol, name } in listed {
+            let known = names.entry(symbol).or_default();
+            if !name.is_empty() {
+                *known = name;
+            }
+        }
+        Self { names, complete, index: OnceLock::new() }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.names.keys().copied()
+    }
+
+    /// The name is empty where the directory has none.
+    pub fn instrument(&self, symbol: Symbol) -> Instrument {
+        Instrument { symbol, name: self.names.get(&symbol).cloned().unwrap_or_default() }
+    }
+
+    /// Everything that `query` could mean, best first.
+    pub fn search(&self, query: &str) -> Vec<Instrument> {
+        let folded = fold(query);
+        let symbols = match self.resolve(query) {
+            _ if is_six_digits(&folded) => self.readings(&folded),
+            Ok(found) if resolve::has_code(&folded) => vec![found.instrument.symbol],
+            _ => self.matches(&folded).into_iter().map(|(_, symbol)| symbol).collect(),
+        };
+        symbols.into_iter().map(|symbol| self.instrument(symbol)).collect()
+    }
+
+    /// The instruments that have these six digits, in the order of preference.
+    fn readings(&self, code: &str) -> Vec<Symbol> {
+        let possible = Symbol::readings(code);
+        let mut known: Vec<_> = beijing::renumbered(code).into_iter().collect();
+        known.extend(possible.iter().filter(|symbol| self.names.contains_key(symbol)));
+        // What is not listed may be new, so the digits alone decide.
+        if known.is_empty() { possible.into_iter().take(1).collect() } else { known }
+    }
+
+    fn matches(&self, typed: &str) -> Vec<(Fit, Symbol)> {
+        let typed = Name::new(typed);
+        let fits = |(symbol, name): &(Symbol, Name)| Some((name.fit(&typed)?, *symbol));
+        let mut found: Vec<_> = self.index().iter().filter_map(fits).collect();
+        found.sort_by_key(|&(fit, symbol)| (fit, symbol.kind(), symbol));
+        // One entry an instrument, though it has several names or is listed as a fund as well.
+        let mut seen = std::collections::HashSet::new();
+        found.retain(|&(_, symbol)| seen.insert(self.listed_twin(symbol).unwrap_or(symbol)));
+        found
+    }
+
+    /// Fund lists repeat each ETF and LOF under its exchange code.
+    fn listed_twin(&self, fund: Symbol) -> Option<Symbol> {
+        let listed = Symbol::listed(fund.code())?;
+        let is_twin = fund.kind() == Kind::OpenFund
+            && listed.kind() == Kind::ListedFund
+            && self.names.contains_key(&listed);
+        is_twin.then_some(listed)
+    }
+
+    fn index(&self) -> &[(Symbol, Name)] {
+        self.index.get_or_init(|| {
+            let listed = self.names.iter().map(|(&symbol, name)| (symbol, Name::new(name)));
+            let short =
+                well_known().flat_map(|(at, names)| names.map(move |name| (at, Name::new(name))));
+            listed.chain(short).collect()
+        })
+    }
+}

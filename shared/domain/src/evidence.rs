@@ -1,0 +1,123 @@
+//! What the tools found. A report is written from these values, and later checked against them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::money::{Percent, Price};
+use crate::quote::{Quote, Source};
+use crate::refusal::{Refusal, Result};
+use crate::series::Series;
+use crate::signal::{self, Direction, Signal, Window};
+use crate::symbol::Symbol;
+use crate::time::{Date, Moment};
+
+/// One instrument's signal, with the close that it rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reading {
+    pub symbol: Symbol,
+    pub name: String,
+    #[serde(flatten)]
+    pub signal: Signal,
+    /// 所用的最后一根日线的日期
+    #[schemars(with = "String")]
+    pub as_of: Date,
+    pub close: Price,
+    pub change_pct: Option<Percent>,
+    /// 前一交易日的信号
+    pub previous: Option<Previous>,
+    /// true 表示数据落后于最近的交易日
+    pub stale: bool,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Previous {
+    pub score: u8,
+    pub direction: Direction,
+}
+
+impl Reading {
+    pub fn of(
+        series: &Series,
+        name: &str,
+        window: Window,
+        source: Source,
+        stale: bool,
+    ) -> Result<Self> {
+        let before = series.without_last().and_then(|before| signal::score(&before, window).ok());
+        Ok(Self {
+            symbol: series.symbol(),
+            name: name.to_owned(),
+            signal: signal::score(series, window)?,
+            as_of: series.last().date,
+            close: series.last().close,
+            change_pct: series.last_change(),
+            previous: before.map(|was| Previous { score: was.score, direction: was.direction }),
+            stale,
+            source,
+        })
+    }
+
+    /// Whether the newest bar turned the direction. A turn in old data is no news.
+    pub fn has_turned(&self) -> bool {
+        !self.stale && self.previous.is_some_and(|was| was.direction != self.signal.direction)
+    }
+}
+
+/// An item of a list that has no answer. It leaves the others standing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Unavailable {
+    /// 完整代码；未能识别时为原输入
+    pub symbol: String,
+    pub name: String,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Signals {
+    pub signals: Vec<Reading>,
+    pub unavailable: Vec<Unavailable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IndexLevel {
+    pub symbol: Symbol,
+    pub name: String,
+    pub price: Price,
+    pub change_pct: Option<Percent>,
+    pub as_of: Moment,
+    pub stale: bool,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Overview {
+    pub indices: Vec<IndexLevel>,
+    /// 沪深300 的信号，代表大盘趋势
+    pub trend: Option<Reading>,
+    pub unavailable: Vec<Unavailable>,
+}
+
+/// Everything that one report may state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// The date of the newest close in it. Whatever has another date says so.
+    pub as_of: Date,
+    pub overview: Overview,
+    #[serde(flatten)]
+    pub signals: Signals,
+    /// Prices of the running session, for the reports that show them.
+    pub quotes: Vec<Quote>,
+}
+
+impl Evidence {
+    pub fn new(as_of: Date) -> Self {
+        let (overview, signals) = Default::default();
+        Self { as_of, overview, signals, quotes: Vec::new() }
+    }
+
+    pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {
+        self.quotes.iter().find(|quote| quote.symbol == symbol)
+    }
+}

@@ -1,0 +1,78 @@
+//! Short spellings for the values that tests need.
+
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::calendar::Calendar;
+use crate::evidence::{Evidence, IndexLevel, Overview, Reading, Signals};
+use crate::money::Price;
+use crate::quote::Source;
+use crate::series::{Action, Bar, Effect, Series};
+use crate::signal::Window;
+use crate::symbol::Symbol;
+use crate::time::{Moment, date};
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(920), failure_persistence: None, ..Config::default() }
+}
+
+pub fn price(text: &str) -> Price {
+    Price::parse(text).unwrap()
+}
+
+pub fn symbol(text: &str) -> Symbol {
+    text.parse().unwrap()
+}
+
+/// `2026-08-03 09:20`, in Beijing.
+pub fn moment(text: &str) -> Moment {
+    format!("{text}+08:00").parse().unwrap()
+}
+
+/// One bar a trading day from 2026-10-09, with no actions.
+pub fn series(code: &str, closes: &[f64]) -> Series {
+    let days = std::iter::successors(Some(date(2026, 10, 9)), |&day| Calendar::default().next(day));
+    let bars = days.zip(closes).map(|(day, &close)| Bar::of_nav(day, close.try_into().unwrap()));
+    Series::new(symbol(code), bars.collect()).unwrap().with_actions(Vec::new())
+}
+
+pub fn payout(series: Series, at: usize, cash: &str, new_shares: &str) -> Series {
+    let effect =
+        Effect::Payout { cash: cash.parse().unwrap(), new_shares: new_shares.parse().unwrap() };
+    let ex_date = series.bars()[at].date;
+    series.with_actions(vec![Action { ex_date, effect }])
+}
+
+/// A one-day signal as of 2026-10-19, from seven closes.
+pub fn reading(code: &str, name: &str, closes: [f64; 7]) -> Reading {
+    Reading::of(&series(code, &closes), name, Window::Day, Source::Tencent, false).unwrap()
+}
+
+/// The morning of 2026-10-20: one holding turns to buy, one holds and one stays at sell.
+pub fn evidence() -> Evidence {
+    let index = reading("000300.SH", "沪深300", [4400., 4410., 4395., 4420., 4405., 4412., 4408.]);
+    Evidence {
+        as_of: date(2026, 10, 19),
+        overview: Overview {
+            indices: vec![IndexLevel {
+                symbol: index.symbol,
+                name: index.name.clone(),
+                price: index.close,
+                change_pct: index.change_pct,
+                as_of: moment("2026-10-19 15:00"),
+                stale: false,
+                source: index.source,
+            }],
+            trend: Some(index),
+            unavailable: Vec::new(),
+        },
+        signals: Signals {
+            signals: vec![
+                reading("510300.SH", "沪深300ETF", [4.5, 4.52, 4.49, 4.51, 4.5, 4.51, 4.505]),
+                reading("600519.SH", "贵州茅台", [1405., 1400., 1410., 1395., 1420., 1412., 1427.]),
+                reading("002731.SZ", "*ST萃华", [3.0, 2.9, 2.8, 2.7, 2.6, 2.5, 2.4]),
+            ],
+            unavailable: Vec::new(),
+        },
+        quotes: Vec::new(),
+    }
+}

@@ -1,0 +1,238 @@
+//! A user's settings, and which reports they are owed on which day.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::alert::Alert;
+use crate::calendar::{CLOSE, OPEN};
+use crate::channel::Channel;
+use crate::refusal::{Refusal, Result, invalid};
+use crate::report::Session;
+use crate::symbol::Symbol;
+use crate::text::echo;
+use crate::time::{Date, MINUTE, Moment, Time, time};
+
+pub const POSITIONS_MAX: usize = 500;
+pub const CHANNELS_MAX: usize = 10;
+/// How long a message may take once it is due.
+pub const GRACE: i64 = 30 * MINUTE;
+const NAME_CHARS_MAX: usize = 64;
+/// Enough to audit any recent day, however often the settings change.
+const PERIODS_MAX: usize = 100;
+
+/// The name of a user or a token: letters, digits and `_-.@`, so that it is safe in a key or a log.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Handle(String);
+
+impl FromStr for Handle {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let plain = text.chars().all(|c| c.is_alphanumeric() || "_-.@".contains(c));
+        if plain && (1..=NAME_CHARS_MAX).contains(&text.chars().count()) {
+            return Ok(Self(text.to_owned()));
+        }
+        Err(invalid(format!(
+            "名字“{}”不可用：应为 1 至 {NAME_CHARS_MAX} 个文字、数字或 _ - . @",
+            echo(text)
+        )))
+    }
+}
+
+impl fmt::Display for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+crate::stored_as_text!(Handle);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u8", try_from = "u8")]
+pub enum RiskLevel {
+    Conservative = 1,
+    Steady,
+    #[default]
+    Balanced,
+    Active,
+    Aggressive,
+}
+
+impl From<RiskLevel> for u8 {
+    fn from(level: RiskLevel) -> Self {
+        level as u8
+    }
+}
+
+impl TryFrom<u8> for RiskLevel {
+    type Error = Refusal;
+
+    fn try_from(level: u8) -> Result<Self> {
+        [Self::Conservative, Self::Steady, Self::Balanced, Self::Active, Self::Aggressive]
+            .into_iter()
+            .find(|&known| known as u8 == level)
+            .ok_or_else(|| invalid("风险等级应为 1（保守）至 5（激进）的整数"))
+    }
+}
+
+impl fmt::Display for RiskLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = ["保守", "稳健", "平衡", "积极", "激进"][*self as usize - 1];
+        write!(f, "{}（{name}）", *self as u8)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub push_enabled: bool,
+    pub preferred_time: Time,
+    pub afternoon_report: bool,
+    pub closing_report: bool,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            push_enabled: true,
+            preferred_time: time(9, 20, 0, 0),
+            afternoon_report: false,
+            closing_report: false,
+        }
+    }
+}
+
+/// When a report goes out, and when it is too late to be of use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slot {
+    pub from: Moment,
+    pub deadline: Moment,
+}
+
+impl Schedule {
+    fn slot(self, session: Session, day: Date) -> Option<Slot> {
+        let at = |time| Moment::at(day, time);
+        let (wanted, from, deadline) = match session {
+            Session::Morning => {
+                let from = at(self.preferred_time);
+                (true, from, from.plus(GRACE).max(at(OPEN)))
+            }
+            // Fund orders for the day close with the market.
+            Session::Afternoon => (self.afternoon_report, at(time(14, 30, 0, 0)), at(CLOSE)),
+            Session::Closing => {
+                (self.closing_report, at(time(15, 40, 0, 0)), at(time(18, 0, 0, 0)))
+            }
+        };
+        (wanted && self.push_enabled).then_some(Slot { from, deadline })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub user_id: Handle,
+    pub risk_level: RiskLevel,
+    pub positions: Vec<Symbol>,
+    pub channels: Vec<Channel>,
+    pub alerts: Vec<Alert>,
+    #[serde(flatten)]
+    pub schedule: Schedule,
+    /// The schedule over time, oldest first, so that a past day is judged by what held then.
+    periods: Vec<Period>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Period {
+    since: Moment,
+    /// `None` while nothing can be pushed.
+    schedule: Option<Schedule>,
+}
+
+impl Profile {
+    pub fn new(user_id: Handle) -> Self {
+        Self {
+            user_id,
+            risk_level: RiskLevel::default(),
+            positions: Vec::new(),
+            channels: Vec::new(),
+            alerts: Vec::new(),
+            schedule: Schedule::default(),
+            periods: Vec::new(),
+        }
+    }
+
+    pub fn takes_pushes(&self) -> bool {
+        self.schedule.push_enabled && !self.channels.is_empty()
+    }
+
+    /// Records that the present settings hold from `now` on.
+    pub fn take_effect(&mut self, now: Moment) {
+        let schedule = self.takes_pushes().then_some(self.schedule);
+        self.periods.retain(|period| period.since < now);
+        if self.periods.last().and_then(|period| period.schedule) != schedule {
+            self.periods.push(Period { since: now, schedule });
+        }
+        self.periods.drain(..self.periods.len().saturating_sub(PERIODS_MAX));
+    }
+
+    /// The slot of a report that is owed on a trading day: one whose settings held at its deadline.
+    /// So joining at noon owes nothing for that morning, and nor does stopping at 09:00.
+    pub fn owed(&self, session: Session, day: Date) -> Option<Slot> {
+        self.periods.iter().enumerate().find_map(|(index, period)| {
+            let slot = period.schedule?.slot(session, day)?;
+            let outlasts =
+                self.periods.get(index + 1).is_none_or(|next| next.since > slot.deadline);
+            (period.since <= slot.deadline && outlasts).then_some(slot)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::channel::ChannelKind;
+    use crate::fixtures::moment;
+    use crate::time::date;
+
+    fn joined(at: &str, preferred_time: Time) -> Profile {
+        let mut profile = Profile::new("u".parse().unwrap());
+        profile.channels.push(Channel {
+            id: "c".into(),
+            kind: ChannelKind::WeCom,
+            sealed: "".into(),
+        });
+        profile.schedule.preferred_time = preferred_time;
+        profile.take_effect(moment(at));
+        profile
+    }
+
+    fn deadline(profile: &Profile, day: i8) -> Option<Time> {
+        profile.owed(Session::Morning, date(2026, 3, day)).map(|slot| slot.deadline.time())
+    }
+
+    #[test]
+    fn the_deadline_is_the_open_or_half_an_hour_whichever_is_later() {
+        assert_eq!(deadline(&joined("2026-03-01 12:00", time(8, 42, 0, 0)), 9), Some(OPEN));
+        assert_eq!(
+            deadline(&joined("2026-03-01 12:00", time(9, 20, 0, 0)), 9),
+            Some(time(9, 50, 0, 0))
+        );
+    }
+
+    #[test]
+    fn a_day_is_judged_by_the_settings_that_held_on_it() {
+        let mut profile = joined("2026-03-09 12:00", time(8, 42, 0, 0));
+        profile.schedule.push_enabled = false;
+        profile.take_effect(moment("2026-03-11 08:00"));
+        profile.schedule.push_enabled = true;
+        profile.take_effect(moment("2026-03-12 20:00"));
+        let owed = [9, 10, 11, 12, 13].map(|day| deadline(&profile, day).is_some());
+        assert_eq!(owed, [false, true, false, false, true]);
+    }
+
+    #[test]
+    fn a_name_cannot_reach_into_another_key() {
+        assert!("张三".parse::<Handle>().is_ok() && "u_10086".parse::<Handle>().is_ok());
+        assert!(["", "a#b", "a b", "a\n"].iter().all(|name| name.parse::<Handle>().is_err()));
+    }
+}

@@ -1,0 +1,65 @@
+//! Why something was not done: a code for programs, and a sentence that says what to correct.
+
+use std::fmt::Display;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::directory::Instrument;
+
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    #[serde(rename = "error_code")]
+    #[schemars(with = "String")]
+    pub code: Code,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Instrument>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    InvalidArgument,
+    UnknownSymbol,
+    AmbiguousSymbol,
+    NameMismatch,
+    DirectoryUnavailable,
+    NoData,
+    NotListed,
+    InsufficientHistory,
+    Suspended,
+    CashLike,
+    StaleData,
+    SuspectData,
+    AdjustmentUnavailable,
+    MarketUnavailable,
+    BadMarketFile,
+    CalendarUnknown,
+    NotFound,
+    Conflict,
+    Unauthorized,
+    UnknownTool,
+    MessageRefused,
+    ReplayRefused,
+    StoreUnavailable,
+    Internal,
+}
+
+impl Code {
+    pub fn because(self, message: impl Display) -> Refusal {
+        Refusal { code: self, message: message.to_string(), candidates: Vec::new() }
+    }
+
+    /// Whether asking again in a minute may give an answer.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::MarketUnavailable | Self::StoreUnavailable)
+    }
+}
+
+pub fn invalid(message: impl Display) -> Refusal {
+    Code::InvalidArgument.because(message)
+}

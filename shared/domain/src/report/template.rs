@@ -1,0 +1,238 @@
+//! The wording of each report.
+
+use std::collections::BTreeSet;
+
+use super::{Block, Report, Session, advice};
+use crate::alert::Alert;
+use crate::calendar::CLOSE;
+use crate::evidence::{Evidence, Overview, Reading, Unavailable};
+use crate::money::Percent;
+use crate::profile::RiskLevel;
+use crate::quote::{Quote, Source};
+use crate::refusal::Code;
+use crate::signal::{BUY_FROM, Direction, SELL_UP_TO};
+use crate::symbol::Kind;
+use crate::time::{Date, weekday_name};
+
+/// With more holdings than this, advice gives their number and not their names.
+const NAMED_MAX: usize = 5;
+const BEHIND: &str = "，数据滞后";
+
+impl Report {
+    pub fn daily(session: Session, day: Date, risk: RiskLevel, evidence: &Evidence) -> Self {
+        let mut blocks = vec![Block::Heading("市场概况".into())];
+        blocks.push(Block::Lines(overview_lines(&evidence.overview, Some(evidence.as_of))));
+        blocks.push(Block::Heading("组合信号".into()));
+        blocks.extend(holdings(evidence));
+        blocks.push(Block::Heading("操作建议".into()));
+        blocks.push(Block::line(format!("按风险等级 {risk}：")));
+        blocks.extend(advice_lines(evidence, risk).into_iter().map(Block::line));
+        if session == Session::Afternoon {
+            blocks.push(Block::line("场外基金 15:00 前申购或赎回，按今日净值成交。"));
+        }
+        blocks.push(Block::Lines(footer(evidence)));
+        let subject = if session == Session::Afternoon { "评分" } else { "数据" };
+        let subtitle = format!("{subject}截至 {} 收盘", evidence.as_of);
+        Self::titled(session.title(), day, subtitle, evidence, blocks)
+    }
+
+    /// `evidence` holds the one quote or signal that met the alert.
+    pub fn alert(alert: &Alert, day: Date, evidence: &Evidence) -> Self {
+        let quotes = evidence.quotes.iter().map(|quote| {
+            vec![format!("{} {}", quote.name, quote.symbol), format!("　{}", quote_line(quote))]
+        });
+        let signals = evidence.signals.signals.iter().map(|reading| holding(reading, evidence));
+        let blocks = quotes.chain(signals).chain([footer(evidence)]).map(Block::Lines).collect();
+        Self::titled("盘前提醒", day, format!("已触发：{alert}"), evidence, blocks)
+    }
+
+    pub fn notice(day: Date, subject: &str, lines: Vec<String>) -> Self {
+        let blocks = lines.into_iter().map(Block::line).collect();
+        Self::titled("盘前通知", day, subject.to_owned(), &Evidence::new(day), blocks)
+    }
+
+    fn titled(name: &str, day: Date, subtitle: String, of: &Evidence, blocks: Vec<Block>) -> Self {
+        let sample = if sources(of).contains(&Source::Sample) { "【示例数据】" } else { "" };
+        Self { title: format!("{sample}{name}｜{day} {}", weekday_name(day)), subtitle, blocks }
+    }
+}
+
+/// A level's time is left out where it is the close of `stated`, which the reader has been told.
+pub fn overview_lines(overview: &Overview, stated: Option<Date>) -> Vec<String> {
+    let levels = overview.indices.iter().map(|index| {
+        let (price, change) = (index.symbol.show(index.price), change(index.change_pct));
+        let is_stated = Some(index.as_of.date()) == stated && index.as_of.time() == CLOSE;
+        let time = if is_stated { String::new() } else { format!(" {}", index.as_of.to_minute()) };
+        format!("{} {price}{change}{time}{}", index.name, if index.stale { BEHIND } else { "" })
+    });
+    // A market folder need not hold every index, so one that it lacks is no news.
+    let missing = overview.unavailable.iter().filter(|index| index.refusal.code != Code::NoData);
+    let missing = missing.map(|index| format!("{} 暂无数据", index.name));
+    let trend = overview.trend.iter().filter(|trend| !trend.stale).map(|trend| {
+        let word = match trend.signal.direction {
+            Direction::Buy => "偏强",
+            Direction::Hold => "震荡",
+            Direction::Sell => "偏弱",
+        };
+        format!("大盘趋势{word}（沪深300 得 {} 分）", trend.signal.score)
+    });
+    let lines: Vec<_> = levels.chain(missing).chain(trend).collect();
+    if lines.is_empty() { vec!["暂无指数数据。".into()] } else { lines }
+}
+
+pub fn reading_heading(reading: &Reading) -> String {
+    let Reading { name, symbol, signal, .. } = reading;
+    format!("{name} {symbol} 评分 {} {}", signal.score, signal.direction).trim_start().to_owned()
+}
+
+pub fn quote_line(quote: &Quote) -> String {
+    let (price, change) = (quote.symbol.show(quote.price), change(quote.change_pct));
+    let behind = if quote.stale { BEHIND } else { "" };
+    format!("{} {price}{change} {}{behind}", quote.label(), quote.as_of.to_minute())
+}
+
+fn change(change: Option<Percent>) -> String {
+    change.map(|change| format!("（{change}）")).unwrap_or_default()
+}
+
+/// What turned comes first, then the rest from the highest score down, then what has no score.
+fn holdings(evidence: &Evidence) -> Vec<Block> {
+    let (readings, unavailable) = (&evidence.signals.signals, &evidence.signals.unavailable);
+    if readings.is_empty() && unavailable.is_empty() {
+        return vec![Block::line("还没有设置持仓或自选。")];
+    }
+    let mut ranked: Vec<_> = readings.iter().collect();
+    ranked.sort_by_key(|reading| std::cmp::Reverse(reading.signal.score));
+    let lines = |turned: bool| -> Vec<_> {
+        let group = ranked.iter().filter(|reading| reading.has_turned() == turned);
+        group.map(|reading| holding(reading, evidence)).collect()
+    };
+    let (turned, rest) = (lines(true), lines(false));
+    let all_compared = readings.iter().all(|reading| !reading.stale && reading.previous.is_some());
+    let rest_label = match (turned.is_empty(), all_compared) {
+        (true, true) => "较上一交易日，信号均无变化",
+        (true, false) => "最新信号",
+        (false, _) => "其余",
+    };
+    let unscored = unavailable.iter().map(|item| unscored(item, evidence)).collect();
+    [("较上一交易日有变化", turned), (rest_label, rest), ("暂无评分", unscored)]
+        .into_iter()
+        .filter(|(_, group)| !group.is_empty())
+        .flat_map(|(label, group)| {
+            std::iter::once(Block::Label(label.into())).chain(group.into_iter().map(Block::Lines))
+        })
+        .collect()
+}
+
+fn holding(reading: &Reading, evidence: &Evidence) -> Vec<String> {
+    let word = if reading.symbol.kind() == Kind::OpenFund { "净值" } else { "收盘" };
+    let mut close =
+        format!("　{word} {}{}", reading.symbol.show(reading.close), change(reading.change_pct));
+    if reading.stale || reading.as_of != evidence.as_of {
+        close += &format!(" {}{}", reading.as_of, if reading.stale { BEHIND } else { "" });
+    }
+    let mut lines = vec![reading_heading(reading), close];
+    match reading.previous {
+        Some(was) if reading.has_turned() => {
+            let reasons = &reading.signal.reasons;
+            lines.push(format!("　前值 {} {}", was.score, was.direction));
+            lines.push(format!("　{}，{}", reasons.trend, reasons.momentum));
+        }
+        Some(was) if !reading.stale => lines[1] += &format!("｜前值 {}", was.score),
+        _ => {}
+    }
+    lines.extend(evidence.quote(reading.symbol).map(|quote| format!("　{}", quote_line(quote))));
+    lines
+}
+
+fn unscored(item: &Unavailable, evidence: &Evidence) -> Vec<String> {
+    let why = match item.refusal.code {
+        Code::MarketUnavailable | Code::StoreUnavailable => "行情暂时取不到",
+        _ => &item.refusal.message,
+    };
+    let heading = format!("{} {}", item.name, item.symbol).trim_start().to_owned();
+    let quote = item.symbol.parse().ok().and_then(|symbol| evidence.quote(symbol));
+    let details = std::iter::once(why.to_owned()).chain(quote.map(quote_line));
+    std::iter::once(heading).chain(details.map(|line| format!("　{line}"))).collect()
+}
+
+/// Advice rests on fresh signals alone.
+fn advice_lines(evidence: &Evidence, risk: RiskLevel) -> Vec<String> {
+    let trend = evidence.overview.trend.as_ref().filter(|trend| !trend.stale);
+    let on_market = trend.and_then(|trend| advice::on_market(trend.signal.direction, risk));
+    let on_holdings = [Direction::Sell, Direction::Buy, Direction::Hold].map(|direction| {
+        let fresh = evidence.signals.signals.iter().filter(|reading| !reading.stale);
+        let group: Vec<_> = fresh.filter(|reading| reading.signal.direction == direction).collect();
+        let names: Vec<_> = group.iter().map(|reading| reading.name.as_str()).collect();
+        let who = match names.len() {
+            0 => return None,
+            1..=NAMED_MAX if !names.contains(&"") => names.join("、"),
+            count => format!("共 {count} 只"),
+        };
+        Some(format!("· {direction}信号（{who}）：{}", advice::on_holdings(direction, risk)))
+    });
+    let lines = on_market.map(|line| format!("· {line}")).into_iter();
+    let lines: Vec<_> = lines.chain(on_holdings.into_iter().flatten()).collect();
+    if lines.is_empty() {
+        vec!["没有可依据的最新信号，不作建议。".into()]
+    } else {
+        lines
+    }
+}
+
+fn footer(evidence: &Evidence) -> Vec<String> {
+    let scale = evidence.signals.signals.first().map(|reading| {
+        let days = reading.signal.window.days();
+        format!("评分看{days}日走势，{BUY_FROM} 分及以上为买入，{SELL_UP_TO} 分及以下为卖出，不是涨跌的概率。")
+    });
+    let names: Vec<_> = sources(evidence).iter().map(Source::to_string).collect();
+    let sources = (!names.is_empty()).then(|| format!("数据来源：{}", names.join("、")));
+    std::iter::once(String::new()).chain(scale).chain(sources).collect()
+}
+
+fn sources(evidence: &Evidence) -> BTreeSet<Source> {
+    let indices = evidence.overview.indices.iter().map(|index| index.source);
+    let signals = evidence.signals.signals.iter().map(|reading| reading.source);
+    indices.chain(signals).chain(evidence.quotes.iter().map(|quote| quote.source)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::evidence;
+    use crate::time::date;
+
+    fn morning(risk: RiskLevel, evidence: &Evidence) -> String {
+        Report::daily(Session::Morning, date(2026, 10, 20), risk, evidence).text()
+    }
+
+    #[test]
+    fn the_briefing_leads_with_what_changed() {
+        let mut evidence = evidence();
+        evidence.signals.unavailable.push(Unavailable {
+            symbol: "511990.SH".into(),
+            name: "华宝添益ETF".into(),
+            refusal: Code::CashLike.because("货币基金与现金相当，不作评分"),
+        });
+        insta::assert_snapshot!(morning(RiskLevel::Steady, &evidence));
+    }
+
+    #[test]
+    fn each_risk_level_gets_its_own_advice() {
+        let advice = |level: u8| {
+            let text = morning(level.try_into().unwrap(), &evidence());
+            text.lines().find(|line| line.starts_with("· 买入")).unwrap().to_owned()
+        };
+        assert_eq!((1..=5).map(advice).collect::<BTreeSet<_>>().len(), 5);
+    }
+
+    #[test]
+    fn an_old_signal_is_dated_and_gets_no_advice() {
+        let mut evidence = evidence();
+        evidence.as_of = date(2026, 10, 20);
+        evidence.signals.signals.iter_mut().for_each(|reading| reading.stale = true);
+        let text = morning(RiskLevel::Balanced, &evidence);
+        assert!(text.contains("收盘 1427.00（+1.06%） 2026-10-19，数据滞后"), "{text}");
+        assert!(text.contains("不作建议") && !text.contains("变化"), "{text}");
+    }
+}

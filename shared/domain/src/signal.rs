@@ -1,0 +1,257 @@
+//! The signal. `docs/signal.md` gives the formula, and a change to it is a new [`FORMULA`].
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::refusal::{Code, Result};
+use crate::series::Series;
+
+pub const FORMULA: &str = "panqian-signal@1";
+pub const BUY_FROM: u8 = 70;
+pub const SELL_UP_TO: u8 = 30;
+
+const DAYS_A_YEAR: f64 = 242.0;
+/// The yearly volatility at which the volatility factor is one half.
+const USUAL_VOLATILITY: f64 = 0.30;
+/// Below this yearly volatility a price is as good as still, and its noise is no trend.
+const CASH_LIKE_VOLATILITY: f64 = 0.005;
+/// The move, in standard deviations, that makes a factor 0.88.
+const STRONG_MOVE: f64 = 1.5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Window {
+    #[serde(rename = "1d")]
+    Day,
+    #[serde(rename = "5d")]
+    Week,
+    #[default]
+    #[serde(rename = "20d")]
+    Month,
+}
+
+impl Window {
+    /// The days over which momentum is measured.
+    pub fn days(self) -> usize {
+        match self {
+            Self::Day => 1,
+            Self::Week => 5,
+            Self::Month => 20,
+        }
+    }
+
+    /// The days over which trend and volatility are measured.
+    pub fn lookback(self) -> usize {
+        match self {
+            Self::Day => 5,
+            Self::Week => 20,
+            Self::Month => 60,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Buy,
+    Hold,
+    Sell,
+}
+
+impl Direction {
+    pub fn of(score: u8) -> Self {
+        match score {
+            BUY_FROM.. => Self::Buy,
+            ..=SELL_UP_TO => Self::Sell,
+            _ => Self::Hold,
+        }
+    }
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Buy => "买入",
+            Self::Hold => "持有",
+            Self::Sell => "卖出",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Factors<T> {
+    pub trend: T,
+    pub momentum: T,
+    pub volatility: T,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Signal {
+    pub window: Window,
+    /// 0 至 100 的整数，不是上涨的概率
+    pub score: u8,
+    pub direction: Direction,
+    /// 各在 0 至 1 之间；volatility 越高表示走势越平稳
+    pub factors: Factors<f64>,
+    pub reasons: Factors<String>,
+    pub formula: String,
+}
+
+/// Scores the last bar of `series`, from adjusted closes.
+pub fn score(series: &Series, window: Window) -> Result<Signal> {
+    let (days, lookback, held) = (window.days(), window.lookback(), series.bars().len());
+    let from = held.checked_sub(lookback + 1).ok_or_else(|| {
+        let needed = lookback + 1;
+        Code::InsufficientHistory
+            .because(format!("历史数据不足：{days}日窗口需要 {needed} 个交易日，现有 {held} 个"))
+    })?;
+    let factors = series.factors(from)?;
+    let closes: Vec<f64> = series.bars()[from..]
+        .iter()
+        .zip(factors)
+        .map(|(bar, by)| f64::from(bar.close) * by)
+        .collect();
+
+    let span = lookback as f64;
+    let squares: f64 = closes.windows(2).map(|pair| (pair[1] / pair[0]).ln().powi(2)).sum();
+    let daily = (squares / span).sqrt();
+    let yearly = daily * DAYS_A_YEAR.sqrt();
+    if yearly < CASH_LIKE_VOLATILITY {
+        return Err(Code::CashLike.because("价格几乎不波动，与现金相当，不作评分"));
+    }
+
+    let close = closes[lookback];
+    let over_mean = close / (closes[1..].iter().sum::<f64>() / span);
+    let over_start = close / closes[lookback - days];
+    // A random walk strays from its own mean by about √(n/3) daily moves, and from its start by √n.
+    let trend = hundredths(strength(over_mean, daily * (span / 3.0).sqrt()));
+    let momentum = hundredths(strength(over_start, daily * (days as f64).sqrt()));
+    let calm = hundredths(1.0 / (1.0 + (yearly / USUAL_VOLATILITY).powi(2)));
+
+    let score = combine(trend, momentum, calm);
+    let unit = |hundredths| f64::from(hundredths) / 100.0;
+    Ok(Signal {
+        window,
+        score,
+        direction: Direction::of(score),
+        factors: Factors { trend: unit(trend), momentum: unit(momentum), volatility: unit(calm) },
+        reasons: Factors {
+            trend: format!(
+                "{}{lookback}日均线 {}",
+                pick(over_mean, "高于", "低于"),
+                gap(over_mean)
+            ),
+            momentum: format!("近{days}日{} {}", pick(over_start, "上涨", "下跌"), gap(over_start)),
+            volatility: format!("近{lookback}日年化波动率 {:.1}%，{}", yearly * 100.0, swing(calm)),
+        },
+        formula: FORMULA.to_owned(),
+    })
+}
+
+/// Trend and momentum give the direction. Volatility has none, and only draws a score towards 50.
+/// It works on the factors as published, so that a reader can check it by hand.
+fn combine(trend: i32, momentum: i32, calm: i32) -> u8 {
+    let lean = (6 * trend + 4 * momentum - 500) * (600 + 4 * calm);
+    (50 + (lean + lean.signum() * 5_000) / 10_000) as u8
+}
+
+fn strength(ratio: f64, usual_move: f64) -> f64 {
+    0.5 + 0.5 * (ratio.ln() / usual_move / STRONG_MOVE).tanh()
+}
+
+fn hundredths(factor: f64) -> i32 {
+    (factor * 100.0).round() as i32
+}
+
+fn pick(ratio: f64, above: &'static str, below: &'static str) -> &'static str {
+    if ratio >= 1.0 { above } else { below }
+}
+
+fn gap(ratio: f64) -> String {
+    format!("{:.2}%", (ratio - 1.0).abs() * 100.0)
+}
+
+fn swing(calm: i32) -> &'static str {
+    match calm {
+        70.. => "走势平稳",
+        40.. => "波动适中",
+        _ => "波动较大",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fixtures::{payout, seeded, series};
+
+    const SIX_DAYS: [f64; 6] = [1400.0, 1410.0, 1395.0, 1420.0, 1435.0, 1442.0];
+
+    #[test]
+    fn the_worked_example_of_the_manual_holds() {
+        let signal = score(&series("600519.SH", &SIX_DAYS), Window::Day).unwrap();
+        assert_eq!(signal.factors, Factors { trend: 0.80, momentum: 0.64, volatility: 0.75 });
+        assert_eq!((signal.score, signal.direction), (71, Direction::Buy));
+        assert_eq!(signal.reasons.trend, "高于5日均线 1.52%");
+        assert_eq!(signal.reasons.momentum, "近1日上涨 0.49%");
+    }
+
+    #[test]
+    fn seventy_is_buy_and_thirty_is_sell() {
+        use Direction::*;
+        assert_eq!([30, 31, 69, 70].map(Direction::of), [Sell, Hold, Hold, Buy]);
+    }
+
+    #[test]
+    fn what_cannot_be_scored_says_why() {
+        let why = |closes, window| score(&series("510300.SH", closes), window).unwrap_err().code;
+        assert_eq!(why(&SIX_DAYS, Window::Month), Code::InsufficientHistory);
+        assert_eq!(
+            why(&[100.0, 100.002, 99.998, 100.0, 100.001, 100.0], Window::Day),
+            Code::CashLike
+        );
+        assert_eq!(why(&[2.0, 2.0, 2.0, 1.0, 1.01, 1.0], Window::Day), Code::SuspectData);
+    }
+
+    fn any_closes() -> impl Strategy<Value = Vec<f64>> {
+        prop::collection::vec(-0.04..0.04f64, 62..90).prop_map(|moves| {
+            let walk = moves.iter().scan(1000.0, |close: &mut f64, step| {
+                *close = (*close * (1.0 + step)).round();
+                Some(*close)
+            });
+            walk.collect()
+        })
+    }
+
+    #[test]
+    fn a_split_never_changes_a_score() {
+        proptest!(seeded(), |(closes in any_closes(), at in 1..60usize)| {
+            let halve = |(index, close): (usize, &f64)| if index < at { *close } else { close / 2.0 };
+            let halved: Vec<f64> = closes.iter().enumerate().map(halve).collect();
+            let split = payout(series("510300.SH", &halved), at, "0", "1");
+            let plain = series("510300.SH", &closes);
+            prop_assert_eq!(score(&split, Window::Month), score(&plain, Window::Month));
+        });
+    }
+
+    #[test]
+    fn later_bars_never_change_an_earlier_score() {
+        proptest!(seeded(), |(closes in any_closes(), cut in 21..62usize)| {
+            let whole = series("600519.SH", &closes);
+            let earlier = whole.through(whole.bars()[cut - 1].date).unwrap();
+            let alone = series("600519.SH", &closes[..cut]);
+            prop_assert_eq!(score(&earlier, Window::Week), score(&alone, Window::Week));
+        });
+    }
+
+    #[test]
+    fn scores_span_the_scale_and_mirror_around_fifty() {
+        assert_eq!((combine(100, 100, 100), combine(0, 0, 100)), (100, 0));
+        proptest!(seeded(), |(trend in 0..=100, momentum in 0..=100, calm in 0..=100)| {
+            let mirrored = combine(100 - trend, 100 - momentum, calm);
+            prop_assert_eq!(combine(trend, momentum, calm) + mirrored, 100);
+        });
+    }
+}

@@ -1,0 +1,103 @@
+//! Panqian's use cases, the ports that they need, and the tool table.
+//!
+//! Lambda, the CLI and MCP each build one [`App`] and call the same methods on it.
+
+pub mod briefing;
+pub mod bus;
+pub mod clock;
+pub mod doctor;
+pub mod market;
+pub mod push;
+pub mod reconcile;
+pub mod refresh;
+pub mod research;
+pub mod store;
+pub mod tokens;
+pub mod tools;
+pub mod users;
+pub mod vault;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use panqian_domain::calendar::Calendar;
+use panqian_domain::refusal::Result;
+use panqian_domain::time::{MINUTE, Moment};
+use tokio::time::Instant;
+
+use crate::bus::Bus;
+use crate::clock::{Clock, Remembered};
+use crate::market::live::{Feeds, LiveMarket};
+use crate::market::{Ask, Market, Origin, Provider};
+use crate::push::Courier;
+use crate::research::Desk;
+use crate::store::{Key, Store, Table};
+use crate::vault::{Secrets, Vault};
+
+/// How long one call may wait for market data. Dify gives up on a tool after ten seconds.
+pub const PATIENCE: Duration = Duration::from_secs(8);
+
+/// Everything outside, as an entry point wires it.
+pub struct Ports {
+    pub table: Arc<dyn Table>,
+    pub secrets: Arc<dyn Secrets>,
+    pub bus: Arc<dyn Bus>,
+    pub courier: Arc<dyn Courier>,
+    pub providers: Vec<Arc<dyn Provider>>,
+    /// The user's own files or sample data, in place of the providers.
+    pub offline_market: Option<Arc<dyn Market>>,
+    pub clock: Clock,
+}
+
+pub struct App {
+    store: Store,
+    vault: Vault,
+    bus: Arc<dyn Bus>,
+    courier: Arc<dyn Courier>,
+    feeds: Arc<Feeds>,
+    market: Arc<dyn Market>,
+    clock: Clock,
+    calendar: Remembered<Arc<Calendar>>,
+}
+
+impl App {
+    pub fn new(ports: Ports) -> Self {
+        let origin = ports.offline_market.as_ref().map_or(Origin::Live, |market| market.origin());
+        let store = Store::new(ports.table, ports.clock.is_replay() || origin == Origin::Sample);
+        let feeds = Arc::new(Feeds::new(ports.providers, store.clone(), ports.clock.clone()));
+        let live = || Arc::new(LiveMarket::new(feeds.clone(), store.clone())) as Arc<dyn Market>;
+        Self {
+            market: ports.offline_market.unwrap_or_else(live),
+            vault: Vault::new(ports.secrets),
+            bus: ports.bus,
+            courier: ports.courier,
+            clock: ports.clock,
+            calendar: Remembered::default(),
+            feeds,
+            store,
+        }
+    }
+
+    pub fn now(&self) -> Moment {
+        self.clock.now()
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.market.origin()
+    }
+
+    /// The market as of now, for one piece of work that may wait so long for it.
+    pub async fn desk(&self, patience: Duration) -> Result<Desk<'_>> {
+        let deadline = Instant::now() + patience;
+        Ok(Desk::new(
+            &*self.market,
+            Ask { now: self.now(), calendar: self.calendar().await?, deadline },
+        ))
+    }
+
+    async fn calendar(&self) -> Result<Arc<Calendar>> {
+        let load =
+            async { Ok(Arc::new(self.store.get(&Key::calendar()).await?.unwrap_or_default())) };
+        self.calendar.or_load(self.now(), |_| 10 * MINUTE, load).await
+    }
+}

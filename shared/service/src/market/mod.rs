@@ -1,0 +1,73 @@
+//! Where prices come from: one [`Market`], which for live data stands on several [`Provider`]s.
+
+pub mod live;
+mod provider;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use panqian_domain::calendar::Calendar;
+use panqian_domain::directory::Directory;
+use panqian_domain::fund::FundHoldings;
+use panqian_domain::quote::{Quote, Source};
+use panqian_domain::refusal::{Code, Result};
+use panqian_domain::series::Series;
+use panqian_domain::symbol::Symbol;
+use panqian_domain::time::Moment;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+pub use self::provider::{List, Miss, Need, Provider, Reply, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Live,
+    Folder,
+    Sample,
+}
+
+/// What all questions of one piece of work share.
+#[derive(Clone)]
+pub struct Ask {
+    pub now: Moment,
+    pub calendar: Arc<Calendar>,
+    pub deadline: Instant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Depth {
+    /// About the last year, which is enough for any signal.
+    Recent,
+    Whole,
+}
+
+/// Completed bars only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct History {
+    pub series: Series,
+    /// As the source gave it with the prices, or empty.
+    pub name: String,
+    pub source: Source,
+}
+
+/// Read-only by construction: research code is handed this, and no store.
+#[async_trait]
+pub trait Market: Send + Sync {
+    fn origin(&self) -> Origin;
+
+    /// One answer for each of `symbols`, in their order.
+    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>>;
+
+    async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History>;
+
+    async fn directory(&self, now: Moment) -> Result<Arc<Directory>>;
+
+    /// Drops what is held of the directory, after a refresh.
+    async fn forget_directory(&self) {}
+
+    async fn fund_holdings(&self, _fund: Symbol, _ask: &Ask) -> Result<FundHoldings> {
+        Err(Code::NoData.because("只有实时行情（--market live）提供基金持仓"))
+    }
+}

@@ -1,0 +1,46 @@
+//! Getting reports to people: at most once, and never missing in silence.
+//!
+//! A [`tick`] finds what is due, [`prepare`] stores its text and evidence, and [`send`] marks,
+//! sends and confirms each part. [`review`] is what a person does about the rest.
+
+mod address;
+mod alerts;
+mod prepare;
+mod review;
+mod send;
+mod tick;
+
+use async_trait::async_trait;
+use panqian_domain::delivery::Outcome;
+use panqian_domain::time::Moment;
+
+pub use self::address::Address;
+pub use self::alerts::AlertsFired;
+pub use self::prepare::{Audit, Text};
+pub use self::review::Remedy;
+pub use self::send::Dispatch;
+
+/// The longest that a courier may take over one message.
+pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Message {
+    /// The same on every attempt, for the channels that can drop a repeat.
+    pub id: String,
+    pub text: String,
+    pub now: Moment,
+    pub deadline: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub outcome: Outcome,
+    /// What the channel said, with no credential in it.
+    pub reply: String,
+}
+
+#[async_trait]
+pub trait Courier: Send + Sync {
+    /// Makes one request, and never a second.
+    async fn post(&self, address: &Address, message: &Message) -> Receipt;
+}

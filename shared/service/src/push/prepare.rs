@@ -1,0 +1,107 @@
+//! Writes a report down before anything is sent. The first writer's text is what everyone sends.
+
+use std::collections::BTreeMap;
+
+use panqian_domain::channel::ChannelKind;
+use panqian_domain::delivery::{Delivery, DeliveryKey, Lane};
+use panqian_domain::evidence::Evidence;
+use panqian_domain::profile::{GRACE, Profile};
+use panqian_domain::refusal::{Code, Result};
+use panqian_domain::report::{Report, ReportKind};
+use panqian_domain::time::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::App;
+use crate::briefing::Draft;
+use crate::bus::Event;
+use crate::market::Origin;
+use crate::store::Key;
+
+/// What a message was written from, and its exact text. Channels' replies are in the [`Delivery`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Audit {
+    pub written_at: Moment,
+    #[serde(flatten)]
+    pub draft: Draft,
+    /// By channel id.
+    pub texts: BTreeMap<String, Text>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Text {
+    pub channel: ChannelKind,
+    pub parts: Vec<String>,
+}
+
+impl App {
+    /// Stores `draft` unless one is stored, then opens a lane for each channel that has none.
+    pub(super) async fn prepare(
+        &self,
+        key: &DeliveryKey,
+        profile: &Profile,
+        draft: &Draft,
+        deadline: Moment,
+    ) -> Result<Audit> {
+        self.check_home_is_real().await?;
+        let now = self.now();
+        let write = |stored: &mut Option<Audit>| {
+            let first = || Audit { written_at: now, draft: draft.clone(), texts: BTreeMap::new() };
+            let audit = stored.get_or_insert_with(first);
+            for channel in &profile.channels {
+                let (kind, report) = (channel.kind, &audit.draft.report);
+                let fitted =
+                    || Text { channel: kind, parts: report.parts(kind.format(), kind.bytes_max()) };
+                audit.texts.entry(channel.id.clone()).or_insert_with(fitted);
+            }
+            Ok(audit.clone())
+        };
+        let audit = self.store.update(&Key::audit(key), write).await?;
+        let open = |stored: &mut Option<Delivery>| {
+            let delivery = stored.get_or_insert_with(|| Delivery::new(key.clone(), deadline));
+            for (id, text) in &audit.texts {
+                if delivery.lane(id).is_none() {
+                    delivery.lanes.push(Lane::new(id, text.channel, text.parts.len(), now));
+                    delivery.deadline = delivery.deadline.max(deadline);
+                }
+            }
+            Ok(())
+        };
+        self.store.update(&Key::delivery(key), open).await?;
+        Ok(audit)
+    }
+
+    /// Tells the owner, once a day for each `topic`. Returns whether this call was that once.
+    ///
+    /// It only queues the message, so that no function but the one that pushes needs the channel key.
+    pub(crate) async fn notify_owner(
+        &self,
+        topic: &str,
+        subject: &str,
+        lines: Vec<String>,
+    ) -> Result<bool> {
+        let Some(user) = self.owner().await? else { return Ok(false) };
+        let (profile, now) = (self.profile(&user).await?, self.now());
+        let key = DeliveryKey { day: now.date(), user, kind: ReportKind::Notice(topic.to_owned()) };
+        if !profile.takes_pushes() || self.store.get(&Key::delivery(&key)).await?.is_some() {
+            return Ok(false);
+        }
+        let draft = Draft {
+            report: Report::notice(key.day, subject, lines),
+            evidence: Evidence::new(key.day),
+        };
+        self.prepare(&key, &profile, &draft, now.plus(GRACE)).await?;
+        self.bus.publish(&[Event::DeliveriesDue { deliveries: vec![key] }]).await?;
+        Ok(true)
+    }
+
+    /// A replay may have used any day's key, and real pushes would then be skipped.
+    async fn check_home_is_real(&self) -> Result<()> {
+        if self.origin() == Origin::Live
+            && self.store.get(&Key::install()).await?.is_some_and(|home| home.is_replay)
+        {
+            return Err(Code::ReplayRefused
+                .because("这个数据目录是在 --now 或示例行情下建立的，不能发送真实推送。请用 --home 另选一个目录"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! The nightly audit: was each report that was owed sent once, and did it say what the evidence says?
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use futures::{StreamExt, TryStreamExt};
+use panqian_domain::calendar::is_weekend;
+use panqian_domain::delivery::{Delivery, DeliveryKey, Part, State};
+use panqian_domain::profile::Handle;
+use panqian_domain::proofread::discrepancies;
+use panqian_domain::refusal::{Code, Refusal, Result, invalid};
+use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::time::{Date, Moment, add_days};
+use serde::{Deserialize, Serialize};
+
+use crate::App;
+use crate::bus::{Event, Tally};
+use crate::store::{Key, Shelf};
+
+const AT_ONCE: usize = 16;
+/// Keeps the stored record within the table's item size on a day when everything went wrong.
+const STORED_MAX: usize = 2_000;
+const TOLD_MAX: usize = 8;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reconciliation {
+    pub day: Date,
+    pub checked_at: Moment,
+    pub deliveries: usize,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Finding {
+    pub fault: Fault,
+    pub user: Option<Handle>,
+    pub kind: Option<ReportKind>,
+    pub detail: String,
+}
+
+/// Gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Mismatch,
+    Duplicate,
+    Unverifiable,
+    Missing,
+    Unknown,
+    Failed,
+    Expired,
+    Stuck,
+}
+
+impl Finding {
+    fn of(key: &DeliveryKey, fault: Fault, detail: impl fmt::Display) -> Self {
+        Self {
+            fault,
+            user: Some(key.user.clone()),
+            kind: Some(key.kind.clone()),
+            detail: detail.to_string(),
+        }
+    }
+
+    fn unverifiable(why: Refusal) -> Self {
+        Self { fault: Fault::Unverifiable, user: None, kind: None, detail: why.message }
+    }
+
+    fn label(&self) -> String {
+        let fault = match self.fault {
+            Fault::Mismatch => "内容与依据不符",
+            Fault::Duplicate => "重复发送",
+            Fault::Unverifiable => "无法核对",
+            Fault::Missing => "漏发",
+            Fault::Unknown => "不确定是否送达",
+            Fault::Failed => "发送失败",
+            Fault::Expired => "过时未发",
+            Fault::Stuck => "发送卡住",
+        };
+        let kind = match &self.kind {
+            Some(ReportKind::Daily(session)) => session.title(),
+            Some(ReportKind::Alert(_)) => "提醒",
+            Some(ReportKind::Notice(_)) => "通知",
+            None => return fault.to_owned(),
+        };
+        format!("{} 的{kind}{fault}", self.user.as_ref().map(Handle::to_string).unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}：{}", self.label(), self.detail)
+    }
+}
+
+impl App {
+    /// The scheduled run. It covers the day before as well, for what happened after that day's run
+    /// and in case that run was missed.
+    pub async fn nightly(&self, scheduled: Moment) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for day in [add_days(scheduled.date(), -1), scheduled.date()] {
+            tally.problems += self.record(&self.examine(day).await?).await?;
+        }
+        Ok(tally)
+    }
+
+    pub async fn reconcile(&self, day: Date) -> Result<Reconciliation> {
+        if day > self.now().date() {
+            return Err(invalid(format!("{day} 还没有到，无法对账")));
+        }
+        let result = self.examine(day).await?;
+        self.record(&result).await?;
+        Ok(result)
+    }
+
+    async fn examine(&self, day: Date) -> Result<Reconciliation> {
+        let (mut deliveries, mut findings) = (Vec::new(), Vec::new());
+        for stored in self.store.list(&Shelf::deliveries(day)).await? {
+            deliveries.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
+        }
+        findings.extend(self.missing(day, &deliveries).await?);
+        let count = deliveries.len();
+        let checks = futures::stream::iter(deliveries).map(|delivery| self.check(delivery));
+        findings.extend(checks.buffered(AT_ONCE).try_concat().await?);
+        findings.sort();
+        findings.dedup();
+        Ok(Reconciliation { day, checked_at: self.now(), deliveries: count, findings })
+    }
+
+    /// What was owed by the profile in force that day, and has no record.
+    async fn missing(&self, day: Date, deliveries: &[Delivery]) -> Result<Vec<Finding>> {
+        match self.calendar().await?.is_open(day) {
+            Ok(true) => {}
+            Err(unknown) if !is_weekend(day) => return Ok(vec![Finding::unverifiable(unknown)]),
+            Ok(false) | Err(_) => return Ok(Vec::new()),
+        }
+        let recorded: BTreeSet<_> = deliveries.iter().map(|delivery| &delivery.key).collect();
+        let mut findings = Vec::new();
+        for stored in self.store.list(&Shelf::profiles()).await? {
+            let Ok(profile) = stored.map_err(|why| findings.push(Finding::unverifiable(why)))
+            else {
+                continue;
+            };
+            for session in Session::ALL {
+                let key = DeliveryKey {
+                    day,
+                    user: profile.user_id.clone(),
+                    kind: ReportKind::Daily(session),
+                };
+                let overdue = profile.owed(session, day).filter(|slot| slot.deadline < self.now());
+                if let Some(slot) = overdue.filter(|_| !recorded.contains(&key)) {
+                    let detail = format!("应在 {} 发送，没有任何记录", slot.from.to_minute());
+                    findings.push(Finding::of(&key, Fault::Missing, detail));
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    async fn check(&self, delivery: Delivery) -> Result<Vec<Finding>> {
+        let (key, mut findings) = (&delivery.key, state_findings(&delivery, self.now()));
+        if delivery.lanes.is_empty() || matches!(key.kind, ReportKind::Notice(_)) {
+            return Ok(findings);
+        }
+        let audit = match self.store.get(&Key::audit(key)).await {
+            Err(error) if error.code != Code::Internal => return Err(error),
+            audit => audit.ok().flatten(),
+        };
+        for lane in &delivery.lanes {
+            match audit.as_ref().and_then(|audit| Some((audit, audit.texts.get(&lane.channel_id)?)))
+            {
+                Some((audit, text)) => {
+                    let wrong = discrepancies(&text.parts, key.day, &audit.draft.evidence);
+                    findings.extend(
+                        wrong.iter().map(|detail| Finding::of(key, Fault::Mismatch, detail)),
+                    );
+                }
+                None => {
+                    findings.push(Finding::of(key, Fault::Unverifiable, "审计记录缺失或已损坏"))
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Reports the findings that are new since the last run for that day, and returns their number.
+    /// The record is written last, so that a failure before it is reported again.
+    async fn record(&self, result: &Reconciliation) -> Result<usize> {
+        let (day, key) = (result.day, Key::reconciliation(result.day));
+        let mut kept = result.clone();
+        kept.findings.truncate(STORED_MAX);
+        let known: BTreeSet<_> =
+            self.store.get(&key).await?.into_iter().flat_map(|last| last.findings).collect();
+        let new: Vec<_> = kept.findings.iter().filter(|finding| !known.contains(finding)).collect();
+        if !new.is_empty() {
+            let count = result.findings.len();
+            // The owner's channel may be a group, so it is not told what anyone holds.
+            let mut labels: Vec<_> =
+                new.iter().map(|finding| format!("· {}", finding.label())).collect();
+            labels.dedup();
+            labels.truncate(TOLD_MAX);
+            labels.push(format!("详情请运行 panqian reconcile --date {day}"));
+            let (topic, subject) =
+                (format!("reconcile-{day}"), format!("{day} 的对账发现 {count} 个问题"));
+            self.notify_owner(&topic, &subject, labels).await?;
+            self.bus.publish(&[Event::ReconcileFindings { day, findings: count }]).await?;
+        }
+        self.store.put(&key, &kept).await?;
+        Ok(new.len())
+    }
+}
+
+fn state_findings(delivery: &Delivery, now: Moment) -> Vec<Finding> {
+    let mut aged = delivery.clone();
+    aged.age(now, |_| true);
+    let found = |fault, detail: &str| Finding::of(&delivery.key, fault, detail);
+    if delivery.lanes.is_empty() {
+        let detail = format!("到 {} 仍未生成", delivery.deadline.to_minute());
+        return Vec::from_iter(
+            delivery.state().needs_a_person().then(|| found(Fault::Expired, &detail)),
+        );
+    }
+    let mut findings = Vec::new();
+    for (lane, aged) in delivery.lanes.iter().zip(&aged.lanes) {
+        for (number, (part, aged)) in (1..).zip(lane.parts.iter().zip(&aged.parts)) {
+            let reply = part.last_reply().map(|reply| format!("（{reply}）")).unwrap_or_default();
+            let detail = format!("{} 第 {number} 条{reply}", lane.channel);
+            findings.extend(faults(part, aged.state).map(|fault| found(fault, &detail)));
+        }
+    }
+    findings
+}
+
+fn faults(part: &Part, aged: State) -> impl Iterator<Item = Fault> {
+    let undelivered = match aged {
+        State::Unknown => Some(Fault::Unknown),
+        State::Failed => Some(Fault::Failed),
+        // No tick came to send it or to close it.
+        State::Expired if part.state.is_open() => Some(Fault::Stuck),
+        State::Expired => Some(Fault::Expired),
+        _ => None,
+    };
+    undelivered.into_iter().chain(part.was_repeated().then_some(Fault::Duplicate))
+}

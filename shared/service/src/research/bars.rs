@@ -1,0 +1,86 @@
+//! A stretch of daily bars, raw or adjusted.
+
+use panqian_domain::quote::Source;
+use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::series::{Adjust, Bar};
+use panqian_domain::symbol::Symbol;
+use panqian_domain::time::{Date, add_days};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Desk;
+use crate::market::Depth;
+
+/// Without a start date, so many bars come back, which keeps the answer small for a model.
+const DEFAULT_BARS: usize = 30;
+/// A range that starts within so many days needs only the recent history.
+const RECENT_DAYS: i64 = 280;
+
+#[derive(Clone, Copy, Debug)]
+pub struct BarRange {
+    pub from: Option<Date>,
+    pub to: Option<Date>,
+    pub adjust: Adjust,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Bars {
+    pub symbol: Symbol,
+    pub name: String,
+    pub adjust: Adjust,
+    /// 复权基准日：这一天的价格保持不变
+    #[schemars(with = "Option<String>")]
+    pub adjust_base: Option<Date>,
+    /// 已收盘的日线，从早到晚；停牌日没有日线
+    pub bars: Vec<Bar>,
+    /// 涨跌幅无法解释、数据存疑的日期
+    #[schemars(with = "Vec<String>")]
+    pub suspect_dates: Vec<Date>,
+    /// true 表示所要区间的最近交易日还没有日线
+    pub stale: bool,
+    pub source: Source,
+}
+
+impl Desk<'_> {
+    pub async fn bars(&self, symbol: Symbol, range: BarRange) -> Result<Bars> {
+        let BarRange { from, to, adjust } = range;
+        let to = to.unwrap_or(self.ask.now.date());
+        if from.is_some_and(|from| from > to) {
+            return Err(invalid(format!("from 不能晚于 {to}")));
+        }
+        let start = from.unwrap_or(add_days(to, -2 * DEFAULT_BARS as i64));
+        let is_recent =
+            adjust != Adjust::Backward && start >= add_days(self.ask.now.date(), -RECENT_DAYS);
+        let depth = if is_recent { Depth::Recent } else { Depth::Whole };
+        let history = self.market.history(symbol, depth, &self.ask).await?;
+
+        let series = &history.series;
+        let (first, last) = (series.first().date, series.last().date);
+        let end = series.bars().partition_point(|bar| bar.date <= to);
+        let begin = match from {
+            Some(from) => series.bars().partition_point(|bar| bar.date < from),
+            None => end.saturating_sub(DEFAULT_BARS),
+        };
+        if begin == end {
+            let message = format!("{symbol} 在这段时间没有日线，取到的数据是 {first} 至 {last}");
+            return Err(Code::NoData.because(message));
+        }
+        let mut bars = series.adjusted(adjust, begin)?;
+        bars.truncate(end - begin);
+        let is_behind = self.calendar().days_behind(symbol, last, self.ask.now) > 0;
+        Ok(Bars {
+            symbol,
+            name: self.name(symbol, &history.name).await,
+            adjust,
+            adjust_base: match adjust {
+                Adjust::None => None,
+                Adjust::Forward => Some(last),
+                Adjust::Backward => Some(first),
+            },
+            bars,
+            suspect_dates: series.suspects(begin).take_while(|&day| day <= to).collect(),
+            stale: is_behind && to > last,
+            source: history.source,
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Typed records in one table. Every change is a conditional write on the revision that was read.
+
+mod keys;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use panqian_domain::refusal::{Code, Refusal, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::vault::{random_bytes, random_id};
+
+/// The version of the records that this build writes.
+pub const FORMAT: u32 = 1;
+/// Each lost race means that another writer won, so this bounds contention and not time.
+const RACES_MAX: u32 = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub partition: String,
+    pub sort: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub format: u32,
+    /// Random, and new with each write.
+    pub revision: String,
+    pub json: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Expect<'a> {
+    Anything,
+    Nothing,
+    Revision(&'a str),
+}
+
+/// Reads are strongly consistent.
+#[async_trait]
+pub trait Table: Send + Sync {
+    async fn get(&self, place: &Place) -> Result<Option<Item>>;
+
+    /// Every item of a partition, in key order.
+    async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>>;
+
+    /// Whether `item` was stored. A write that fails its condition against its own earlier try,
+    /// which it knows by the revision, was stored. After an error it may have been.
+    async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool>;
+}
+
+/// Where one record of type `R` lives. [`keys`] makes them all.
+pub struct Key<R>(Place, PhantomData<fn() -> R>);
+
+/// Where all records of a group live.
+pub struct Shelf<R>(String, PhantomData<fn() -> R>);
+
+#[derive(Clone)]
+pub struct Store {
+    table: Arc<dyn Table>,
+    replaying: bool,
+}
+
+impl Store {
+    pub fn new(table: Arc<dyn Table>, replaying: bool) -> Self {
+        Self { table, replaying }
+    }
+
+    pub fn is_replaying(&self) -> bool {
+        self.replaying
+    }
+
+    pub async fn get<R: DeserializeOwned>(&self, key: &Key<R>) -> Result<Option<R>> {
+        self.table.get(&key.0).await?.map(|item| open(&key.0, &item)).transpose()
+    }
+
+    /// A record that cannot be read leaves the others standing.
+    pub async fn list<R: DeserializeOwned>(&self, shelf: &Shelf<R>) -> Result<Vec<Result<R>>> {
+        Ok(self.table.list(&shelf.0).await?.iter().map(|(place, item)| open(place, item)).collect())
+    }
+
+    /// Overwrites, for records of which the latest is always the best.
+    pub async fn put<R: Serialize>(&self, key: &Key<R>, record: &R) -> Result<()> {
+        self.write(&key.0, to_json(record)?, Expect::Anything).await.map(drop)
+    }
+
+    /// Applies `change` to the stored record, or to `None`, and writes what it leaves.
+    /// If another writer came between, `change` runs again on that writer's record.
+    pub async fn update<R, T>(
+        &self,
+        key: &Key<R>,
+        mut change: impl FnMut(&mut Option<R>) -> Result<T>,
+    ) -> Result<T>
+    where
+        R: Serialize + DeserializeOwned,
+    {
+        for lost in 0..RACES_MAX {
+            let stored = self.table.get(&key.0).await?;
+            let mut record = stored.as_ref().map(|item| open(&key.0, item)).transpose()?;
+            let answer = change(&mut record)?;
+            let Some(json) = record.map(|record| to_json(&record)).transpose()? else {
+                return Ok(answer);
+            };
+            let expect = match &stored {
+                Some(item) if item.json == json => return Ok(answer),
+                Some(item) => Expect::Revision(&item.revision),
+                None => Expect::Nothing,
+            };
+            if self.write(&key.0, json, expect).await? {
+                return Ok(answer);
+            }
+            let [jitter] = random_bytes();
+            tokio::time::sleep(Duration::from_micros(u64::from(jitter) * 20) * lost).await;
+        }
+        Err(Code::StoreUnavailable.because("同时写入同一条记录的请求过多，请稍后再试"))
+    }
+
+    async fn write(&self, place: &Place, json: String, expect: Expect<'_>) -> Result<bool> {
+        if self.replaying && self.get(&Key::install()).await?.is_some_and(|home| !home.is_replay) {
+            return Err(Code::ReplayRefused.because(
+                "这个数据目录存有真实记录，不能在 --now 或示例行情下写入。请用 --home 另选一个目录",
+            ));
+        }
+        self.table.put(place, &Item { format: FORMAT, revision: random_id(), json }, expect).await
+    }
+}
+
+fn open<R: DeserializeOwned>(place: &Place, item: &Item) -> Result<R> {
+    let unreadable = |why: &str| {
+        Code::Internal.because(format!("记录 {}/{} {why}", place.partition, place.sort))
+    };
+    if item.format > FORMAT {
+        return Err(unreadable("由更新的版本写入，请先升级 Panqian"));
+    }
+    serde_json::from_str(&item.json).map_err(|error| unreadable(&format!("无法读取：{error}")))
+}
+
+pub(crate) fn to_json(record: &impl Serialize) -> Result<String> {
+    serde_json::to_string(record).map_err(internal)
+}
+
+pub(crate) fn internal(error: impl std::fmt::Display) -> Refusal {
+    Code::Internal.because(format!("内部错误：{error}"))
+}

@@ -1,0 +1,203 @@
+//! Agent tokens, and the one check of who may call which tool.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Refusal, Result, invalid};
+use panqian_domain::text::echo;
+use panqian_domain::time::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::App;
+use crate::store::{Key, Shelf};
+use crate::tools::{TOOLS, Tool};
+use crate::vault::random_bytes;
+
+const PREFIX: &str = "pq_";
+const SECRET_BYTES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Read,
+    Prefs,
+    Compute,
+    Paper,
+    Live,
+}
+
+impl Scope {
+    pub const ALL: [Self; 5] = [Self::Read, Self::Prefs, Self::Compute, Self::Paper, Self::Live];
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Scope {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|scope| scope.to_string() == text).ok_or_else(|| {
+            invalid(format!("没有“{}”这种权限，可选 read、prefs、compute、paper、live", echo(text)))
+        })
+    }
+}
+
+panqian_domain::stored_as_text!(Scope);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Token {
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub created_at: Moment,
+    pub revoked_at: Option<Moment>,
+    hash: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub name: Handle,
+    pub user: Handle,
+    pub scopes: BTreeSet<Scope>,
+    /// Fixed when the token is made, so that a new tool joins no old token.
+    /// Given empty, it becomes every tool that the scopes admit.
+    pub allow: BTreeSet<String>,
+    pub expires_at: Option<Moment>,
+}
+
+impl Token {
+    pub fn is_valid(&self, now: Moment) -> bool {
+        self.revoked_at.is_none() && self.grant.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}
+
+/// Proof of authentication: only this module can make one.
+#[derive(Clone, Debug)]
+pub struct Caller(Identity);
+
+#[derive(Clone, Debug)]
+enum Identity {
+    Agent(Grant),
+    /// Someone at the CLI, who holds the store itself. `None` acts as the owner.
+    Operator(Option<Handle>),
+}
+
+impl Caller {
+    pub fn operator(user: Option<Handle>) -> Self {
+        Self(Identity::Operator(user))
+    }
+
+    /// The tools that both the scopes and the allow-list admit.
+    pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
+        TOOLS.iter().filter(|tool| match &self.0 {
+            Identity::Agent(grant) => {
+                grant.scopes.contains(&tool.scope) && grant.allow.contains(tool.name)
+            }
+            Identity::Operator(_) => true,
+        })
+    }
+}
+
+impl App {
+    /// Returns the token, which is not kept and cannot be shown again.
+    pub async fn create_token(&self, mut grant: Grant) -> Result<String> {
+        let now = self.now();
+        self.profile(&grant.user).await?;
+        if grant.expires_at.is_some_and(|expiry| expiry <= now) {
+            return Err(invalid("到期时间已经过去"));
+        }
+        grant.allow = allow_list(&grant.scopes, &grant.allow)?;
+        // The name rides in the token, so that checking one is a single read by key.
+        let payload = [&random_bytes::<SECRET_BYTES>(), grant.name.to_string().as_bytes()].concat();
+        let secret = format!("{PREFIX}{}", BASE64.encode(payload));
+        let hash = self.vault.token_hash(&secret).await?;
+        let token = Token { grant, created_at: now, revoked_at: None, hash };
+        let create = |stored: &mut Option<Token>| match stored {
+            Some(old) if old.is_valid(now) && old.hash != token.hash => Err(Code::Conflict
+                .because(format!("令牌 {} 已存在，请换个名字或先撤销它", old.grant.name))),
+            _ => Ok(stored.replace(token.clone())),
+        };
+        self.store.update(&Key::token(&token.grant.name), create).await?;
+        Ok(secret)
+    }
+
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        self.store.list(&Shelf::tokens()).await?.into_iter().collect()
+    }
+
+    /// Replaces a token's allow-list. No names means every tool that its scopes admit today.
+    pub async fn allow_tools(&self, name: &Handle, tools: &BTreeSet<String>) -> Result<Token> {
+        self.change_token(name, |token| {
+            token.grant.allow = allow_list(&token.grant.scopes, tools)?;
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn revoke_token(&self, name: &Handle) -> Result<Token> {
+        self.change_token(name, |token| {
+            token.revoked_at.get_or_insert(self.now());
+            Ok(())
+        })
+        .await
+    }
+
+    /// Reads the token's record afresh, so that revoking it takes hold at once.
+    pub async fn authenticate(&self, secret: &str) -> Result<Caller> {
+        let refused = || Code::Unauthorized.because("令牌无效、已过期或已撤销");
+        let name = name_in(secret).ok_or_else(refused)?;
+        let key = Key::token(&name);
+        let (token, hash) =
+            futures::try_join!(self.store.get(&key), self.vault.token_hash(secret))?;
+        token
+            .filter(|token| verify_slices_are_equal(token.hash.as_bytes(), hash.as_bytes()).is_ok())
+            .filter(|token| token.is_valid(self.now()))
+            .map(|token| Caller(Identity::Agent(token.grant)))
+            .ok_or_else(refused)
+    }
+
+    /// Whose data a caller sees. `None` on an install that has no user yet.
+    pub async fn user_of(&self, caller: &Caller) -> Result<Option<Handle>> {
+        match &caller.0 {
+            Identity::Agent(Grant { user, .. }) | Identity::Operator(Some(user)) => {
+                Ok(Some(user.clone()))
+            }
+            Identity::Operator(None) => self.owner().await,
+        }
+    }
+
+    async fn change_token(
+        &self,
+        name: &Handle,
+        change: impl Fn(&mut Token) -> Result<()>,
+    ) -> Result<Token> {
+        let change = |stored: &mut Option<Token>| {
+            let token = stored
+                .as_mut()
+                .ok_or_else(|| Code::NotFound.because(format!("没有令牌 {name}")))?;
+            change(token).map(|()| token.clone())
+        };
+        self.store.update(&Key::token(name), change).await
+    }
+}
+
+fn name_in(secret: &str) -> Option<Handle> {
+    let payload = BASE64.decode(secret.strip_prefix(PREFIX)?).ok()?;
+    str::from_utf8(payload.get(SECRET_BYTES..)?).ok()?.parse().ok()
+}
+
+fn allow_list(scopes: &BTreeSet<Scope>, named: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+    let in_scope = TOOLS.iter().filter(|tool| scopes.contains(&tool.scope));
+    let admitted: BTreeSet<_> = in_scope.map(|tool| tool.name.to_owned()).collect();
+    match named.difference(&admitted).next() {
+        Some(stray) => Err(invalid(format!("这些权限下没有工具“{}”", echo(stray)))),
+        None if named.is_empty() => Ok(admitted),
+        None => Ok(named.clone()),
+    }
+}

@@ -1,0 +1,124 @@
+//! Adding, listing and removing alerts.
+
+use panqian_domain::alert::{Alert, Condition};
+use panqian_domain::directory::Instrument;
+use panqian_domain::money::Price;
+use panqian_domain::refusal::{Code, Result, invalid};
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Answered, Call, Request};
+use crate::tokens::Scope;
+
+/// 添加、查看或删除当前用户的提醒，之后会推送到其渠道，直到删除为止。
+/// 价格提醒在价格越过设定值的当天发出，信号提醒在收盘后发出。每条每天最多一次，每人每天最多 10 条。
+/// 不会下单。
+#[derive(Deserialize, JsonSchema)]
+pub struct SetAlert {
+    /// add 添加、list 查看、remove 删除
+    action: Action,
+    /// add 时必填：交易所股票、基金或指数的代码或名称
+    symbol: Option<String>,
+    /// add 时必填：above 涨到、below 跌到、move 当日涨跌幅达到、signal 信号方向改变
+    condition: Option<Trigger>,
+    /// above 和 below 填价格；move 填百分数，5 表示 5%
+    value: Option<Price>,
+    /// remove 时必填，取自 alerts 列表
+    alert_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Add,
+    List,
+    Remove,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Trigger {
+    Above,
+    Below,
+    Move,
+    Signal,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Alerts {
+    /// 现有的全部提醒
+    alerts: Vec<Listed>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    alert_id: String,
+    #[serde(flatten)]
+    instrument: Instrument,
+    condition: String,
+}
+
+impl Request for SetAlert {
+    const NAME: &str = "set_alert";
+    const SCOPE: Scope = Scope::Prefs;
+    type Answer = Alerts;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Alerts>> {
+        let profile = call.app.profile(&call.user().await?).await?;
+        let (user, mut notes) = (&profile.user_id, Vec::new());
+        let alerts = match self.action {
+            Action::Add => {
+                let condition = self.condition()?;
+                let resolved = call.desk.resolve(needed(self.symbol.as_deref(), "symbol")?).await?;
+                let symbol = resolved.instrument.symbol;
+                // An alert on a mistyped code would stay silent for ever.
+                let unknown = call.desk.quotes(&[symbol]).await.unavailable.pop();
+                if let Some(item) = unknown
+                    .filter(|item| matches!(item.refusal.code, Code::NoData | Code::NotListed))
+                {
+                    return Err(item.refusal);
+                }
+                notes.extend(resolved.note());
+                call.app.add_alert(user, Alert { symbol, condition }).await?
+            }
+            Action::List => profile.alerts.clone(),
+            Action::Remove => {
+                call.app.remove_alert(user, needed(self.alert_id.as_deref(), "alert_id")?).await?
+            }
+        };
+        let (mut lines, mut listed) = (vec![format!("现有 {} 条提醒", alerts.len())], Vec::new());
+        for alert in alerts {
+            let instrument =
+                Instrument { symbol: alert.symbol, name: call.desk.name(alert.symbol, "").await };
+            lines.push(format!("{instrument}：{alert}（{}）", alert.id()));
+            listed.push(Listed { alert_id: alert.id(), instrument, condition: alert.to_string() });
+        }
+        notes.extend(
+            (!profile.takes_pushes())
+                .then(|| "推送已关闭或没有推送渠道，提醒暂时发不出去".to_owned()),
+        );
+        Ok(Answered::new(Alerts { alerts: listed }, lines.into_iter().chain(notes)))
+    }
+}
+
+impl SetAlert {
+    fn condition(&self) -> Result<Condition> {
+        let value = || needed(self.value, "value");
+        Ok(match needed(self.condition.as_ref(), "condition")? {
+            Trigger::Above => Condition::Above(value()?),
+            Trigger::Below => Condition::Below(value()?),
+            Trigger::Move => match value()?.decimal() {
+                percent if (Decimal::new(1, 1)..=Decimal::from(30)).contains(&percent) => {
+                    Condition::Move(percent)
+                }
+                _ => return Err(invalid("move 的 value 是百分数，应在 0.1 至 30 之间，5 表示 5%")),
+            },
+            Trigger::Signal => Condition::SignalChange,
+        })
+    }
+}
+
+fn needed<T>(argument: Option<T>, name: &str) -> Result<T> {
+    argument.ok_or_else(|| invalid(format!("这个操作需要参数 {name}")))
+}

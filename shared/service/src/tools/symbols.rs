@@ -1,0 +1,90 @@
+//! Tools about instruments themselves.
+
+use panqian_domain::directory::Instrument;
+use panqian_domain::fund::FundHoldings;
+use panqian_domain::refusal::{Result, invalid};
+use panqian_domain::symbol::{Kind, Symbol};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Answered, Call, Request};
+
+const MATCHES_DEFAULT: usize = 10;
+const MATCHES_MAX: usize = 100;
+
+/// 按代码、名称、简称或拼音首字母查找股票、基金和指数。有多个结果时请让用户选择，不要代为决定。
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchSymbols {
+    /// 代码、名称或拼音首字母，如 茅台、000001、gzmt
+    query: String,
+    /// 最多返回几条，1 至 100，默认 10
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Matches {
+    /// 最贴切的在前
+    matches: Vec<Instrument>,
+    total: usize,
+    /// false 表示证券名录尚未下载，只查了内置的常见名称
+    complete: bool,
+}
+
+impl Request for SearchSymbols {
+    const NAME: &str = "search_symbols";
+    type Answer = Matches;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Matches>> {
+        let limit = self.limit.unwrap_or(MATCHES_DEFAULT);
+        if !(1..=MATCHES_MAX).contains(&limit) {
+            return Err(invalid(format!("limit 应在 1 至 {MATCHES_MAX} 之间")));
+        }
+        let (mut matches, complete) = call.desk.search(&self.query).await?;
+        let total = matches.len();
+        matches.truncate(limit);
+        let mut lines: Vec<_> = matches.iter().map(Instrument::to_string).collect();
+        lines.extend((total > limit).then(|| format!("共 {total} 条，只列出前 {limit} 条")));
+        lines.extend((!complete).then(|| "证券名录尚未下载，结果可能不全".to_owned()));
+        Ok(Answered::new(Matches { matches, total, complete }, lines))
+    }
+}
+
+/// 基金最近一期披露的重仓股；联接基金给出目标 ETF。披露按季度，不代表现在的持仓。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetFundHoldings {
+    /// 基金代码或名称，如 161725.OF、510300。只写 6 位数字时按基金处理
+    symbol: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Disclosure {
+    #[serde(flatten)]
+    fund: Instrument,
+    #[serde(flatten)]
+    holdings: FundHoldings,
+}
+
+impl Request for GetFundHoldings {
+    const NAME: &str = "get_fund_holdings";
+    type Answer = Disclosure;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Disclosure>> {
+        // In a fund tool, a bare code means the fund.
+        let as_fund = format!("{}.OF", self.symbol).parse::<Symbol>();
+        let named = call.desk.resolve(&self.symbol).await?.instrument.symbol;
+        let symbol = as_fund.ok().filter(|_| named.kind() != Kind::ListedFund).unwrap_or(named);
+        let holdings = call.desk.fund_holdings(symbol).await?;
+        let fund = Instrument { symbol, name: call.desk.name(symbol, "").await };
+
+        let mut lines =
+            vec![format!("{fund} 截至 {} 的披露（来源：{}）", holdings.as_of, holdings.source)];
+        lines.extend(holdings.target_etf.map(|etf| format!("目标 ETF：{etf}")));
+        let stocks = holdings.stocks.iter();
+        lines.extend(
+            stocks.map(|stock| {
+                format!("{} {} {}%", stock.name, stock.code, stock.weight_pct.decimal())
+            }),
+        );
+        Ok(Answered::new(Disclosure { fund, holdings }, lines))
+    }
+}
