@@ -245,15 +245,19 @@ impl Delivery {
         }
     }
 
-    /// A person asks again for the parts in the `chosen` states, on the channels still `wanted`.
+    /// A person asks again for the parts in the `chosen` states. Those for a channel that is no
+    /// longer `wanted`, such as a mistyped address since corrected, are cancelled.
     pub fn reopen(&mut self, chosen: &[State], wanted: impl Fn(&str) -> bool, now: Moment) {
-        let lanes = self.lanes.iter_mut().filter(|lane| wanted(&lane.channel_id));
-        for part in
-            lanes.flat_map(|lane| &mut lane.parts).filter(|part| chosen.contains(&part.state))
-        {
-            self.deadline = self.deadline.max(now.plus(GRACE));
-            (part.state, part.until) = (State::Pending, now);
-            part.log.push(Entry { at: now, event: Event::Reopened });
+        for lane in &mut self.lanes {
+            for part in lane.parts.iter_mut().filter(|part| chosen.contains(&part.state)) {
+                if !wanted(&lane.channel_id) {
+                    part.state = State::Cancelled;
+                    continue;
+                }
+                self.deadline = self.deadline.max(now.plus(GRACE));
+                (part.state, part.until) = (State::Pending, now);
+                part.log.push(Entry { at: now, event: Event::Reopened });
+            }
         }
     }
 

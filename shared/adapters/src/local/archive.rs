@@ -76,7 +76,10 @@ impl<A: Archive> Replayed<A> {
             }
         };
         let series = series.through(day).ok_or_else(|| not_yet(day))?;
-        let (bar, reference) = (series.last(), series.reference(series.bars().len() - 1));
+        let index = series.bars().len() - 1;
+        // A suspect move is no more fit to quote than to score.
+        series.factors(index.saturating_sub(1))?;
+        let (bar, reference) = (series.last(), series.reference(index));
         let name = self.0.directory()?.instrument(symbol).name;
         let at = |price, stamped| Quote::new(symbol, &name, price, stamped, A::SOURCE);
 

@@ -1,0 +1,351 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Panqian, a morning briefing to WeChat and market tools over MCP.
+
+# The table, the bus and the secrets are named after the stack. That is how the functions, and
+# `panqian --stack NAME`, find them. The partition names in the roles are those of
+# shared/service/src/store/keys.rs.
+
+Parameters:
+  AlarmEmail:
+    Type: String
+    Description: Where alarms go. It is the one route that does not depend on a push channel.
+    AllowedPattern: '[^@\s]+@[^@\s]+'
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 90, 365]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [x86_64]
+    MemorySize: 512
+    Environment:
+      Variables:
+        PANQIAN_STACK: !Ref AWS::StackName
+
+Resources:
+  # What users stored outlives the stack, and so do the keys that open it.
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Ref AWS::StackName
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+
+  # A change to a secret's generator or string replaces its value. Leave them as they are.
+  TokenKey:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/token-key
+      Description: Hashes agent tokens. Changing it voids them all.
+      GenerateSecretString: {PasswordLength: 64, ExcludePunctuation: true}
+
+  ChannelKey:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/channel-key
+      Description: Encrypts push addresses. Changing it voids them all.
+      GenerateSecretString: {PasswordLength: 64, ExcludePunctuation: true}
+
+  OutsideTokens:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${AWS::StackName}/outside
+      Description: A JSON object of the owner's tokens for other services.
+      SecretString: "{}"
+
+  Bus:
+    Type: AWS::Events::EventBus
+    Properties:
+      Name: !Ref AWS::StackName
+
+  Failures:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: true
+
+  # The stage is $default, since a named one would put itself in front of every path.
+  HttpApi:
+    Type: AWS::Serverless::HttpApi
+    Properties:
+      DefaultRouteSettings: {ThrottlingRateLimit: 30, ThrottlingBurstLimit: 60}
+
+  McpFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-mcp}}
+    Properties:
+      CodeUri: functions/mcp
+      Timeout: 28 # The gateway gives up at 30.
+      LoggingConfig: {LogGroup: !Ref McpLogs}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [install, token, profile, calendar, directory, "market#*"]
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [profile, "market#*"]
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: [!Ref TokenKey, !Ref OutsideTokens]
+      Events:
+        Everything: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi}}
+
+  PushFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-push}}
+    Properties:
+      CodeUri: functions/push
+      Timeout: 120 # Less than a delivery's lease, so that a holder whose lease is over is dead.
+      LoggingConfig: {LogGroup: !Ref PushLogs}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys:
+                    [install, profile, calendar, directory, upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*"]
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*"]
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: [!Ref ChannelKey, !Ref OutsideTokens]
+            - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
+      EventInvokeConfig:
+        MaximumRetryAttempts: 1
+        MaximumEventAgeInSeconds: 900
+        DestinationConfig: {OnFailure: {Type: SQS, Destination: !GetAtt Failures.Arn}}
+      Events:
+        # Every day, for the heartbeat. The handler knows the exchange's calendar.
+        Tick:
+          Type: ScheduleV2
+          Properties:
+            Name: !Sub ${AWS::StackName}-tick
+            ScheduleExpression: cron(* * * * ? *)
+            ScheduleExpressionTimezone: Asia/Shanghai
+            FlexibleTimeWindow: {Mode: "OFF"}
+            Input: '{"scheduled_time":"<aws.scheduler.scheduled-time>"}'
+            RetryPolicy: {MaximumRetryAttempts: 2, MaximumEventAgeInSeconds: 900}
+            DeadLetterConfig: {Arn: !GetAtt Failures.Arn}
+        Due:
+          Type: EventBridgeRule
+          Properties:
+            EventBusName: !Ref Bus
+            Pattern: {source: [panqian], detail-type: [DeliveriesDue]}
+            RetryPolicy: {MaximumEventAgeInSeconds: 900}
+
+  ReconcileFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-reconcile}}
+    Properties:
+      CodeUri: functions/reconcile
+      Timeout: 600
+      LoggingConfig: {LogGroup: !Ref ReconcileLogs}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [install, profile, calendar, reconcile, "delivery#*", "audit#*"]
+            # A word to the owner is a delivery too, which the push function then sends.
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [reconcile, "delivery#*", "audit#*"]
+            - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
+      EventInvokeConfig:
+        MaximumRetryAttempts: 2
+        MaximumEventAgeInSeconds: 3600
+        DestinationConfig: {OnFailure: {Type: SQS, Destination: !GetAtt Failures.Arn}}
+      Events:
+        Nightly:
+          Type: ScheduleV2
+          Properties:
+            Name: !Sub ${AWS::StackName}-reconcile
+            ScheduleExpression: cron(0 22 * * ? *)
+            ScheduleExpressionTimezone: Asia/Shanghai
+            FlexibleTimeWindow: {Mode: "OFF"}
+            Input: '{"scheduled_time":"<aws.scheduler.scheduled-time>"}'
+            RetryPolicy: {MaximumRetryAttempts: 5, MaximumEventAgeInSeconds: 3600}
+            DeadLetterConfig: {Arn: !GetAtt Failures.Arn}
+
+  CalendarFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-calendar}}
+    Properties:
+      CodeUri: functions/calendar
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref CalendarLogs}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys:
+                    [install, profile, calendar, directory, upkeep, "market#providers", "delivery#*", "audit#*"]
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [calendar, directory, upkeep, "market#providers", "delivery#*", "audit#*"]
+            - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OutsideTokens}
+            - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
+      EventInvokeConfig:
+        MaximumRetryAttempts: 2
+        MaximumEventAgeInSeconds: 3600
+        DestinationConfig: {OnFailure: {Type: SQS, Destination: !GetAtt Failures.Arn}}
+      Events:
+        Daily:
+          Type: ScheduleV2
+          Properties:
+            Name: !Sub ${AWS::StackName}-refresh
+            ScheduleExpression: cron(0 7 * * ? *)
+            ScheduleExpressionTimezone: Asia/Shanghai
+            FlexibleTimeWindow: {Mode: "OFF"}
+            Input: '{"scheduled_time":"<aws.scheduler.scheduled-time>"}'
+            RetryPolicy: {MaximumRetryAttempts: 5, MaximumEventAgeInSeconds: 3600}
+            DeadLetterConfig: {Arn: !GetAtt Failures.Arn}
+        Wanted:
+          Type: EventBridgeRule
+          Properties:
+            EventBusName: !Ref Bus
+            Pattern: {source: [panqian], detail-type: [RefreshWanted, CheckupWanted]}
+            RetryPolicy: {MaximumEventAgeInSeconds: 900}
+
+  McpLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  PushLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  ReconcileLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  CalendarLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  Alarms:
+    Type: AWS::SNS::Topic
+    Properties:
+      Subscription:
+        - {Protocol: email, Endpoint: !Ref AlarmEmail}
+
+  ProblemsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        A delivery failed, expired or is unknown, the audit has a finding, or the calendar is running
+        out. Run `panqian --stack NAME push list`, `reconcile` and `doctor`.
+      Namespace: Panqian
+      MetricName: Problems
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  FailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A function gave up on an event. Read the failure queue, then purge it.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt Failures.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  # A schedule that never fires logs no error, so silence is the alarm.
+  TickAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: No tick has succeeded for fifteen minutes, so nothing is being sent.
+      Namespace: Panqian
+      MetricName: PushHeartbeat
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+  AuditAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The nightly audit has not run for over a day. On a new stack this clears at 22:00.
+      Namespace: Panqian
+      MetricName: ReconcileHeartbeat
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 26
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref Alarms]
+
+Outputs:
+  McpUrl:
+    Value: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/mcp
+  FailureQueue:
+    Value: !Ref Failures
