@@ -97,6 +97,7 @@ Resources:
       CodeUri: functions/mcp
       Timeout: 28 # The gateway gives up at 30.
       LoggingConfig: {LogGroup: !Ref McpLogs}
+      # It faces the internet, so it can write no token or link, and cannot read back its own call log.
       Policies:
         - Statement:
             - Effect: Allow
@@ -104,16 +105,25 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [install, token, profile, calendar, directory, "market#*"]
+                  dynamodb:LeadingKeys:
+                    [install, token, link, profile, knowledge, calendar, directory,
+                     "guest#*", "market#*", "delivery#*", "audit#*", "pace#*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [profile, "market#*"]
+                  dynamodb:LeadingKeys: [profile, "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*"]
+            - Effect: Allow
+              Action: dynamodb:UpdateItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["rate#*"]
             - Effect: Allow
               Action: secretsmanager:GetSecretValue
-              Resource: [!Ref TokenKey, !Ref OutsideTokens]
+              Resource: [!Ref TokenKey, !Ref ChannelKey, !Ref OutsideTokens]
+            - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
       Events:
         Everything: {Type: HttpApi, Properties: {ApiId: !Ref HttpApi}}
 

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use panqian_domain::profile::Handle;
 use panqian_domain::report::Session;
+use panqian_service::push::Terms;
+use panqian_service::tokens::Caller;
 use panqian_service::tools::symbol_list;
 use serde_json::json;
 
@@ -29,7 +31,9 @@ pub struct Args {
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
     let Install { app, out, .. } = install;
     if args.send {
-        let dispatch = app.send_now(&install.user_or_owner(args.user).await?, args.report).await?;
+        let dispatch = app
+            .send_now(&install.user_or_owner(args.user).await?, args.report, Terms::UNHURRIED)
+            .await?;
         let audit = match &dispatch.delivery {
             Some(delivery) if dispatch.sent > 0 => app.audit(&delivery.key).await?,
             _ => None,
@@ -40,10 +44,10 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         out.show(&dispatch, push::outcome(&dispatch));
         return Ok(Done::well_if(!dispatch.needs_a_person()));
     }
-    let user = if args.user.is_some() { args.user } else { app.owner().await? };
+    let subject = app.subject(&Caller::operator(args.user), None).await?;
     let typed: Vec<_> = args.symbols.iter().flat_map(|text| symbol_list(text)).collect();
     let preview = install
-        .with_directory(async || app.preview(args.report, user.as_ref(), &typed).await)
+        .with_directory(async || app.preview(args.report, subject.as_ref(), &typed).await)
         .await?;
     preview.notes.iter().for_each(|note| eprintln!("{note}"));
     let (text, evidence) = (preview.draft.report.text(), &preview.draft.evidence);

@@ -30,7 +30,7 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         result = call().await?;
     }
     print_json(result.structured);
-    Ok(Done::well_if(result.ok))
+    Ok(Done::well_if(result.refusal.is_none()))
 }
 
 fn lacked_directory(result: &Value) -> bool {

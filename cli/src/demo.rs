@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 use axum::routing::post;
 use axum::{Json, Router};
 use panqian_domain::report::Session;
-use panqian_service::tokens::{Grant, Scope};
+use panqian_service::push::Terms;
+use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::users::Settings;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -51,7 +52,7 @@ pub async fn run() -> Result<Done> {
     print(group_chat.try_recv()?);
 
     print("\n2. Someone triggers the same briefing by hand:\n");
-    print(push::outcome(&app.send_now(&user, Session::Morning).await?));
+    print(push::outcome(&app.send_now(&user, Session::Morning, Terms::UNHURRIED).await?));
     ensure!(group_chat.is_empty(), "the briefing was delivered twice");
 
     let server = on_loopback(panqian_api::router(app.clone())).await?;
@@ -64,6 +65,8 @@ pub async fn run() -> Result<Done> {
         scopes: [Scope::Read].into(),
         allow: [].into(),
         expires_at: None,
+        delegate: false,
+        calls_a_minute: CALLS_A_MINUTE,
     };
     let call = json!({"name": "get_symbol_signal", "arguments": {"symbol": "茅台"}});
     let request = (reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)

@@ -2,8 +2,10 @@
 
 mod brief;
 mod call;
+mod connect;
 mod demo;
 mod install;
+mod knowledge;
 mod output;
 mod push;
 mod serve;
@@ -47,6 +49,11 @@ enum Command {
     /// Create, list and revoke agent tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// Print the Dify apps, or the settings for another MCP client
+    Connect(connect::Args),
+    /// Add your own documents to the knowledge base
+    #[command(subcommand)]
+    Knowledge(knowledge::Command),
     /// See what was delivered, and resend what was not
     #[command(subcommand)]
     Push(push::Command),
@@ -90,6 +97,10 @@ async fn run(command: Command, options: &Options) -> Result<Done> {
         Command::Push(command) => open().await?.run(async |at| push::run(at, command).await).await,
         Command::Reconcile(args) => {
             open().await?.run(async |at| upkeep::reconcile(at, args).await).await
+        }
+        Command::Connect(args) => open().await?.run(async |at| connect::run(at, args).await).await,
+        Command::Knowledge(command) => {
+            open().await?.run(async |at| knowledge::run(at, command).await).await
         }
         Command::Refresh => open().await?.run(upkeep::refresh).await,
         Command::Doctor => open().await?.run(upkeep::doctor).await,

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use panqian_domain::profile::Handle;
 use panqian_domain::time::{DAY, HOUR, Moment, Time, add_days, parse_date};
-use panqian_service::tokens::{Grant, Scope, Token};
-use serde_json::{Value, json};
+use panqian_service::calls::{CallRecord, Usage};
+use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope, Token};
+use serde_json::json;
 
 use crate::install::Install;
 use crate::output::{Done, joined, table};
@@ -26,9 +27,22 @@ pub enum Command {
         /// A lifetime such as 90d or 12h, a last day, or an instant [default: never]
         #[arg(long, value_name = "WHEN", value_parser = Expiry::parse)]
         expires: Option<Expiry>,
+        /// For Dify: it speaks for many people, each named by an outside id. See `user link`
+        #[arg(long)]
+        delegate: bool,
+        /// The most tool calls a minute
+        #[arg(long, value_name = "N", default_value_t = CALLS_A_MINUTE, value_parser = clap::value_parser!(u32).range(1..))]
+        rate: u32,
     },
-    /// List the tokens
+    /// List the tokens, with their last use and their errors in the last 100 calls
     List,
+    /// Show a token's latest calls
+    Log {
+        /// [default: those of `panqian call`]
+        name: Option<Handle>,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
     /// Replace the tools that a token may call
     Allow {
         name: Handle,
@@ -65,7 +79,7 @@ impl Expiry {
 pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let Install { app, out, .. } = install;
     let tokens = match command {
-        Command::Create { name, user, scope, allow, expires } => {
+        Command::Create { name, user, scope, allow, expires, delegate, rate } => {
             let expires_at = expires.map(|expiry| match expiry {
                 Expiry::After(seconds) => app.now().plus(seconds),
                 Expiry::At(moment) => moment,
@@ -77,9 +91,19 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
                 scopes,
                 allow,
                 expires_at,
+                delegate,
+                calls_a_minute: rate,
             };
             let token = app.create_token(grant).await?;
             out.show(json!({"name": name, "token": token}), &token);
+            return Ok(Done::Well);
+        }
+        Command::Log { name, limit } => {
+            let calls = app.calls(name.as_ref(), limit).await?;
+            out.show(
+                json!({"calls": calls}),
+                table(["TIME", "TOOL", "FOR", "RESULT", "ARGUMENTS"], calls.iter().map(call_row)),
+            );
             return Ok(Done::Well);
         }
         Command::List => app.tokens().await?,
@@ -88,24 +112,27 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         }
         Command::Revoke { name } => vec![app.revoke_token(&name).await?],
     };
-    let now = app.now();
-    let row = |token: &Token| {
-        let Grant { name, user, scopes, allow, expires_at } = &token.grant;
-        let expires = expires_at.map_or("never".into(), |at| at.to_minute().to_string());
-        [
-            name.to_string(),
-            user.to_string(),
-            joined(scopes),
-            allow.len().to_string(),
-            expires,
-            status(token, now).into(),
-        ]
-    };
-    let views: Vec<_> = tokens.iter().map(|token| view(token, now)).collect();
-    out.show(
-        json!({"tokens": views}),
-        table(["NAME", "USER", "SCOPES", "TOOLS", "EXPIRES", "STATUS"], tokens.iter().map(row)),
+    let (mut views, mut rows, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
+    for token in &tokens {
+        let (usage, status) = (app.usage(token).await?, status(token, app.now()));
+        let mut view = json!(token.grant);
+        (view["created_at"], view["status"], view["usage"]) =
+            (json!(token.created_at), json!(status), json!(usage));
+        views.push(view);
+        rows.push(row(&token.grant, &usage, status));
+        if !usage.missing_tools.is_empty() {
+            remarks.push(format!(
+                "\n{} allows tools that no longer exist: {}",
+                token.grant.name,
+                joined(&usage.missing_tools)
+            ));
+        }
+    }
+    let listing = table(
+        ["NAME", "USER", "SCOPES", "TOOLS", "EXPIRES", "LAST USED", "ERRORS", "STATUS"],
+        rows,
     );
+    out.show(json!({"tokens": views}), listing + &remarks.concat());
     Ok(Done::Well)
 }
 
@@ -117,9 +144,28 @@ fn status(token: &Token, now: Moment) -> &'static str {
     }
 }
 
-fn view(token: &Token, now: Moment) -> Value {
-    let mut view = json!(token.grant);
-    view["created_at"] = json!(token.created_at);
-    view["status"] = json!(status(token, now));
-    view
+fn row(grant: &Grant, usage: &Usage, status: &str) -> [String; 8] {
+    let when = |at: Option<Moment>| at.map_or("never".into(), |at| at.to_minute().to_string());
+    let rate = (100 * usage.recent_errors).checked_div(usage.recent_calls);
+    [
+        grant.name.to_string(),
+        if grant.delegate { "(delegate)".into() } else { grant.user.to_string() },
+        joined(&grant.scopes),
+        grant.allow.len().to_string(),
+        when(grant.expires_at),
+        when(usage.last_used),
+        rate.map_or("-".into(), |percent| format!("{percent}% of {}", usage.recent_calls)),
+        status.into(),
+    ]
+}
+
+fn call_row(call: &CallRecord) -> [String; 5] {
+    let result = call.error_code.map_or("ok".into(), |code| code.to_string());
+    [
+        call.at.to_string(),
+        call.tool.clone(),
+        call.subject.clone().unwrap_or_default(),
+        result,
+        call.arguments.clone(),
+    ]
 }

@@ -17,6 +17,16 @@ pub enum Command {
     Set(SetArgs),
     /// List the users
     List,
+    /// Tie a Dify user id to a profile, so that a delegate token reaches it
+    Link {
+        user: Handle,
+        id: String,
+        /// State that Dify's public web app is off, and so accept an id that could be guessed
+        #[arg(long)]
+        web_app_off: bool,
+    },
+    /// Make a Dify user id a guest again
+    Unlink { id: String },
 }
 
 #[derive(clap::Args)]
@@ -58,6 +68,20 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             saved.notes.iter().for_each(|note| eprintln!("{note}"));
             out.show(view(&saved.profile), listing(&[saved.profile]));
         }
+        Command::Link { user, id, web_app_off } => {
+            app.link(&user, &id, web_app_off).await?;
+            out.show(
+                json!({"user_id": user, "linked": true}),
+                format!("That id now reaches {user}."),
+            );
+        }
+        Command::Unlink { id } => {
+            let user = app.unlink(&id).await?;
+            out.show(
+                json!({"user_id": user, "linked": false}),
+                format!("That id no longer reaches {user}."),
+            );
+        }
         Command::List => {
             let profiles = app.profiles().await?;
             let users: Vec<_> = profiles.iter().map(view).collect();
@@ -79,6 +103,7 @@ impl SetArgs {
             preferred_time: self.time,
             afternoon_report: self.afternoon,
             closing_report: self.closing,
+            ..Settings::default()
         })
     }
 }

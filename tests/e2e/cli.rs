@@ -1,13 +1,11 @@
 //! The binary, as an operator runs it.
 
-use std::time::Duration;
-
 use panqian_domain::quote::Source;
 use panqian_domain::symbol::Symbol;
 use panqian_service::clock::Clock;
 use serde_json::json;
 
-use crate::support::{Answer, Home, Mood, Ran, Robot, Shared, Upstream, at};
+use crate::support::{Answer, Home, Mood, Ran, Robot, Shared, Upstream, at, until};
 
 /// A home with one user, who has a robot.
 async fn with_user() -> (Home, Robot) {
@@ -24,16 +22,6 @@ async fn live() -> (Home, Upstream) {
     let (mut home, upstream) = (Home::new(), Upstream::start(Shared::new(Clock::Real.now())).await);
     (home.market, home.now, home.provider_url) = ("live".into(), "", upstream.url.clone());
     (home, upstream)
-}
-
-async fn until(is_done: impl Fn() -> bool) {
-    for _ in 0..1_000 {
-        if is_done() {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    panic!("it never happened");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use panqian_domain::delivery::State::*;
 use panqian_domain::quote::Source;
 use panqian_domain::report::{DISCLAIMER, Session};
 use panqian_domain::time::time;
-use panqian_service::push::Remedy;
+use panqian_service::push::{Remedy, Terms};
 use panqian_service::store::{Expect, Item, Place};
 use panqian_service::users::Settings;
 
@@ -32,7 +32,7 @@ async fn two_schedulers_and_a_person_send_each_part_once() {
     let (_, _, by_hand) = futures::join!(
         world.tick_at(ON_TIME),
         world.tick_at(ON_TIME),
-        world.app.send_now(&user, Session::Morning)
+        world.app.send_now(&user, Session::Morning, Terms::UNHURRIED)
     );
     assert!(by_hand.unwrap().delivery.is_some());
     let titles: Vec<_> =
@@ -188,7 +188,12 @@ async fn a_person_may_send_what_the_schedule_let_expire() {
     world.tick_at("2026-03-09 14:00").await;
     for expected in [1, 0] {
         assert_eq!(
-            world.app.send_now(&"me".parse().unwrap(), Session::Morning).await.unwrap().sent,
+            world
+                .app
+                .send_now(&"me".parse().unwrap(), Session::Morning, Terms::UNHURRIED)
+                .await
+                .unwrap()
+                .sent,
             expected
         );
     }

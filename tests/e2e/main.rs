@@ -1,11 +1,15 @@
 //! Behaviour through real parts: the binary, the store, and HTTP stand-ins on loopback.
 
+mod access;
 mod alerts;
 mod cli;
 mod delivery;
 mod folder;
+mod knowledge;
 mod market;
 mod mcp;
+mod narration;
+mod preferences;
 mod providers;
 #[cfg(feature = "outside-checks")]
 mod real_data;

@@ -1,28 +1,28 @@
-//! MCP over HTTP and stdio, and who gets in.
+//! MCP over HTTP and stdio, as Dify and others speak it.
 
 use std::io::{BufRead, BufReader, Write};
 
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
 
-use crate::support::Home;
+use crate::support::{Answer, Home, Robot, Shared, at, until};
 
-fn request(method: &str, params: Value) -> Value {
+pub fn request(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
-fn hello(version: &str) -> Value {
+pub fn hello(version: &str) -> Value {
     request(
         "initialize",
         json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
     )
 }
 
-fn call(tool: &str, arguments: Value) -> Value {
+pub fn call(tool: &str, arguments: Value) -> Value {
     request("tools/call", json!({"name": tool, "arguments": arguments}))
 }
 
-async fn send(method: Method, url: &str, token: &str, body: &Value) -> (u16, Value) {
+pub async fn send(method: Method, url: &str, token: &str, body: &Value) -> (u16, Value) {
     let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     let request =
         client.request(method, url).header("accept", "application/json, text/event-stream");
@@ -69,50 +69,50 @@ async fn difys_three_posts_get_the_same_signal_as_the_briefing() {
 }
 
 #[tokio::test]
-async fn only_the_health_check_answers_without_a_valid_token() {
-    let mut home = with_user();
-    let expired = home.ok("token create old --scope read --expires 1h");
-    let revoked = home.ok("token create gone --scope read");
-    home.now = "2026-08-03 10:20";
-    let (_server, url) = home.serve();
-    assert_eq!(send(Method::POST, &url, &revoked, &hello("2025-06-18")).await.0, 200);
-    home.ok("token revoke gone");
-    let renewed = home.ok("token create gone --scope read");
-    let forged = format!("pq_{}{}", "A".repeat(8), &renewed[11..]);
-
-    let origin = url.trim_end_matches("/mcp");
-    for token in ["", "wrong", &expired, &revoked, &forged] {
-        for path in ["/mcp", "/mcp/", "/", "/healthz/x"] {
-            assert_eq!(
-                send(Method::POST, &format!("{origin}{path}"), token, &hello("2025-06-18")).await.0,
-                401,
-                "{path} {token}"
+async fn no_schema_has_what_dify_cannot_read_and_a_refusal_keeps_the_envelope() {
+    let home = with_user();
+    let (token, (_server, url)) = (home.ok("token create dify --scope read,prefs"), home.serve());
+    let post = async |body| send(Method::POST, &url, &token, &body).await.1["result"].take();
+    let tools = post(request("tools/list", json!({}))).await["tools"].take();
+    assert!(
+        ["$ref", "$defs", "anyOf", "oneOf", "allOf"]
+            .iter()
+            .all(|keyword| !tools.to_string().contains(keyword))
+    );
+    for tool in tools.as_array().unwrap() {
+        for (name, input) in tool["inputSchema"]["properties"].as_object().unwrap() {
+            assert!(
+                ["string", "integer", "number", "array"].iter().any(|kind| input["type"] == *kind),
+                "{name}"
             );
         }
+        assert_eq!(tool["outputSchema"]["properties"]["ok"]["type"], "boolean");
+        let refused =
+            post(call(tool["name"].as_str().unwrap(), json!({"no_such_argument": 1}))).await;
+        assert_eq!(
+            (&refused["isError"], &refused["structuredContent"]["ok"]),
+            (&json!(true), &json!(false))
+        );
+        assert_eq!(refused["content"][0]["text"], refused["structuredContent"]["summary"]);
     }
-    assert_eq!(send(Method::GET, &format!("{origin}/healthz"), "", &json!(null)).await.0, 200);
 }
 
-#[tokio::test]
-async fn a_hidden_tool_answers_as_an_unknown_one_does() {
-    let home = with_user();
-    let token = home.ok("token create narrow --scope read --allow get_quote");
-    let (_server, url) = home.serve();
-    let post = async |body| send(Method::POST, &url, &token, &body).await.1;
-    let listed = post(request("tools/list", json!({}))).await["result"]["tools"].take();
-    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["name"]), (1, &json!("get_quote")));
-
-    let unknown = post(call("NAME", json!({}))).await.to_string();
-    for hidden in ["get_bars", "set_alert"] {
-        assert_eq!(
-            post(call(hidden, json!({}))).await.to_string(),
-            unknown.replace("NAME", hidden)
-        );
+#[tokio::test(flavor = "multi_thread")]
+async fn a_push_goes_out_once_though_the_caller_hangs_up_and_calls_again() {
+    let (home, robot) = (Home::new(), Robot::start(Shared::new(at("2026-08-03 09:20"))).await);
+    home.ok(&format!("user set me --time 15:00 --channel {}", robot.channel("wecom", "k")));
+    let (token, (_server, url)) = (home.ok("token create dify --scope prefs"), home.serve());
+    let push = call("send_briefing", json!({}));
+    robot.answer(Answer::Slowly);
+    tokio::select! {
+        _ = send(Method::POST, &url, &token, &push) => panic!("the robot has not answered yet"),
+        () = until(|| robot.requests() == 1) => {}
     }
+    until(|| home.json("push list")["deliveries"][0]["state"] == "sent").await;
+    let again = send(Method::POST, &url, &token, &push).await.1;
     assert_eq!(
-        home.run("token allow narrow set_alert").code,
-        Some(1),
-        "it is outside the token's scopes"
+        (&again["result"]["structuredContent"]["error_code"], robot.requests()),
+        (&json!("already_sent"), 1)
     );
 }
 

@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
+use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Archive, Embedded, Sample, SecretsFile, Stored, table_over};
 use panqian_domain::calendar::Calendar;
 use panqian_domain::delivery::Outcome;
@@ -23,7 +24,7 @@ use panqian_domain::time::{Date, Moment, add_days, date, time};
 use panqian_service::bus::{Bus, Event};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Market, Origin};
-use panqian_service::push::{Address, Courier, Message, Receipt};
+use panqian_service::push::{Address, Courier, Message, Receipt, Terms};
 use panqian_service::users::Settings;
 use panqian_service::{App, Ports};
 use serde_json::Value;
@@ -177,6 +178,8 @@ impl Install {
             secrets: Arc::new(SecretsFile::generate()),
             bus: Arc::new(outside.clone()),
             courier: Arc::new(outside.clone()),
+            narrator: Arc::new(Dify::new(Arc::new(SecretsFile::generate()))),
+            call_listener: None,
             providers: Vec::new(),
             offline_market: Some(market),
             clock: Clock::Driven(Arc::new(move || {
@@ -234,7 +237,9 @@ impl Install {
             sleep(Duration::from_millis(700)).await;
             for (user, ..) in USERS.into_iter().filter(|_| self.outside.chance(12)) {
                 self.invoke(&mut running, |app| async move {
-                    app.send_now(&user.parse().unwrap(), Session::Morning).await.is_ok()
+                    app.send_now(&user.parse().unwrap(), Session::Morning, Terms::UNHURRIED)
+                        .await
+                        .is_ok()
                 });
             }
             // An event that was published late waits here for the next round.

@@ -12,7 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlparse
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+# Where .ci/run puts Python 3.12 for Dify's engine, and Node with the official MCP packages.
+RUNTIMES = Path(os.environ.get("PANQIAN_CI_TOOLS", Path.home() / ".cache/panqian-ci")) / "runtimes"
 SHARED = ROOT.parent / "shared"
 FOLDER = SHARED / "market/folder"
 PANQIAN = ROOT / "target/debug/panqian"
@@ -112,6 +115,19 @@ def clock_at(moment):
     }
 
 
+def ran_well(ran):
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout.strip()
+
+
+def node(script, *arguments, cwd=None):
+    modules = RUNTIMES / "node_modules"
+    command = [RUNTIMES / "bin/node", modules / script, *arguments]
+    return ran_well(
+        subprocess.run(command, env={"NODE_PATH": modules}, cwd=cwd, capture_output=True, text=True, timeout=90)
+    )
+
+
 class Panqian:
     def __init__(self, **env):
         self.env = {**ENV, **{name: str(value) for name, value in env.items()}}
@@ -122,9 +138,7 @@ class Panqian:
         )
 
     def ok(self, *arguments, **env):
-        ran = self.run(*arguments, **env)
-        assert ran.returncode == 0, ran.stdout + ran.stderr
-        return ran.stdout.strip()
+        return ran_well(self.run(*arguments, **env))
 
     def call(self, tool, **arguments):
         return json.loads(self.run("call", tool, json.dumps(arguments)).stdout)

@@ -2,6 +2,7 @@
 
 pub mod aws;
 pub mod channels;
+pub mod dify;
 mod http;
 #[cfg(feature = "local")]
 pub mod local;

@@ -1,14 +1,15 @@
 //! The way in: one router for Lambda and for `panqian serve`.
 
 mod mcp;
+mod v1;
 
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use panqian_domain::refusal::{Code, Refusal};
 use panqian_service::App;
@@ -16,18 +17,25 @@ use serde_json::json;
 
 pub use self::mcp::serve_stdio;
 
+const BODY_BYTES_MAX: usize = 256 * 1024;
+
 /// Everything but `/healthz` needs a token, unknown paths too.
 pub fn router(app: Arc<App>) -> Router {
     let mcp = mcp::over_http(app.clone());
     Router::new()
         .route_service("/mcp", mcp.clone())
         .route_service("/mcp/", mcp)
+        .route("/v1/profile", get(v1::profile))
+        .route("/v1/retrieval", post(v1::retrieval))
         .fallback(async || refuse(&Code::NotFound.because("没有这个路径，MCP 的地址以 /mcp 结尾")))
-        .layer(middleware::from_fn_with_state(app, authenticate))
+        .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
+        .layer(middleware::from_fn_with_state(app.clone(), authenticate))
+        .with_state(app)
         .route("/healthz", get(async || Json(json!({"ok": true}))))
 }
 
 async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
+    let refuse = if request.uri().path().starts_with("/v1/") { v1::refuse } else { refuse };
     let credentials = request
         .headers()
         .get(header::AUTHORIZATION)
@@ -41,25 +49,22 @@ async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: N
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
-        Err(refusal) => refuse(&refusal),
+        Err(refusal) if refusal.code == Code::Unauthorized => refuse(&refusal),
+        // The caller is still a stranger, so the cause goes to the log alone.
+        Err(refusal) => {
+            tracing::error!(%refusal, "token not checked");
+            refuse(&Code::StoreUnavailable.because("暂时无法验证令牌，请稍后再试"))
+        }
     }
 }
 
 fn refuse(refusal: &Refusal) -> Response {
-    let body =
-        |message: &str| Json(json!({"ok": false, "error_code": refusal.code, "message": message}));
+    let body = Json(json!({"ok": false, "error_code": refusal.code, "message": refusal.message}));
     match refusal.code {
-        Code::Unauthorized => (
-            StatusCode::UNAUTHORIZED,
-            [(header::WWW_AUTHENTICATE, "Bearer")],
-            body(&refusal.message),
-        )
-            .into_response(),
-        Code::NotFound => (StatusCode::NOT_FOUND, body(&refusal.message)).into_response(),
-        // The caller is still a stranger, so the cause goes to the log alone.
-        _ => {
-            tracing::error!(%refusal, "token not checked");
-            (StatusCode::SERVICE_UNAVAILABLE, body("暂时无法验证令牌，请稍后再试")).into_response()
+        Code::Unauthorized => {
+            (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], body).into_response()
         }
+        Code::NotFound => (StatusCode::NOT_FOUND, body).into_response(),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, body).into_response(),
     }
 }

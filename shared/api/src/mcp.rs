@@ -17,7 +17,8 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-const BODY_BYTES_MAX: usize = 256 * 1024;
+use crate::BODY_BYTES_MAX;
+
 const INSTRUCTIONS: &str = "A 股、ETF 和基金的行情与量化信号。请原样转述数字和日期，说明结果仅供参考；\
     ok 为 false 时如实说明原因，不要估计或编造。";
 
@@ -90,11 +91,15 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.caller(&context).await?;
+        let (app, arguments) = (self.app.clone(), request.arguments.unwrap_or_default());
+        // A client that hangs up must not cut a push off between its mark and its confirmation.
         let result =
-            self.app.call(&caller, &request.name, request.arguments.unwrap_or_default()).await;
+            tokio::spawn(async move { app.call(&caller, &request.name, arguments).await }).await;
+        let result = result.map_err(|_| ErrorData::internal_error("内部错误", None))?;
         let result = result.map_err(|refusal| ErrorData::invalid_params(refusal.message, None))?;
         let mut reply = CallToolResult::success(vec![ContentBlock::text(result.text)]);
-        (reply.structured_content, reply.is_error) = (Some(result.structured), Some(!result.ok));
+        (reply.structured_content, reply.is_error) =
+            (Some(result.structured), Some(result.refusal.is_some()));
         Ok(reply.into())
     }
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::money::{Percent, Price};
+use crate::profile::RiskLevel;
 use crate::quote::{Quote, Source};
 use crate::refusal::{Refusal, Result};
 use crate::series::Series;
@@ -104,6 +105,8 @@ pub struct Overview {
 pub struct Evidence {
     /// The date of the newest close in it. Whatever has another date says so.
     pub as_of: Date,
+    /// What the advice was weighed by.
+    pub risk_level: RiskLevel,
     pub overview: Overview,
     #[serde(flatten)]
     pub signals: Signals,
@@ -113,8 +116,8 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(as_of: Date) -> Self {
-        let (overview, signals) = Default::default();
-        Self { as_of, overview, signals, quotes: Vec::new() }
+        let (risk_level, overview, signals) = Default::default();
+        Self { as_of, risk_level, overview, signals, quotes: Vec::new() }
     }
 
     pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {

@@ -52,6 +52,7 @@ pub fn evidence() -> Evidence {
     let index = reading("000300.SH", "沪深300", [4400., 4410., 4395., 4420., 4405., 4412., 4408.]);
     Evidence {
         as_of: date(2026, 10, 19),
+        risk_level: Default::default(),
         overview: Overview {
             indices: vec![IndexLevel {
                 symbol: index.symbol,

@@ -8,6 +8,7 @@ pub mod directory;
 pub mod evidence;
 pub mod fund;
 pub mod money;
+pub mod narration;
 pub mod profile;
 pub mod proofread;
 pub mod quote;

@@ -60,6 +60,8 @@ pub enum RiskLevel {
     Aggressive,
 }
 
+crate::described_as!(RiskLevel, "integer");
+
 impl From<RiskLevel> for u8 {
     fn from(level: RiskLevel) -> Self {
         level as u8
@@ -159,6 +161,11 @@ impl Profile {
             schedule: Schedule::default(),
             periods: Vec::new(),
         }
+    }
+
+    /// For someone who is no user of this install.
+    pub fn guest() -> Self {
+        Self::new(Handle("guest".to_owned()))
     }
 
     pub fn takes_pushes(&self) -> bool {

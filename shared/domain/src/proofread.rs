@@ -9,6 +9,7 @@ use regex_lite::Regex;
 
 use crate::evidence::{Evidence, Reading};
 use crate::money::{Percent, Price, parse_decimal, round_half_up};
+use crate::narration::check_paragraph;
 use crate::quote::Quote;
 use crate::signal::Direction;
 use crate::symbol::Symbol;
@@ -34,7 +35,7 @@ patterns! {
 
 /// Every way in which `parts`, sent on `day`, disagree with `evidence`.
 pub fn discrepancies(parts: &[String], day: Date, evidence: &Evidence) -> Vec<String> {
-    let mut reader = Reader { evidence, subject: None, seen: Vec::new(), found: Vec::new() };
+    let mut reader = Reader { day, evidence, subject: None, seen: Vec::new(), found: Vec::new() };
     for part in parts {
         if !part.contains("仅供参考") {
             reader.found.push("消息缺少免责声明".into());
@@ -61,6 +62,7 @@ enum Mention {
 }
 
 struct Reader<'a> {
+    day: Date,
     evidence: &'a Evidence,
     /// The instrument that indented lines are about.
     subject: Option<Symbol>,
@@ -98,7 +100,9 @@ impl<'a> Reader<'a> {
             return self.detail(symbol, line);
         }
         self.subject = None;
-        if let Some(said) = HOLDING.captures(line) {
+        if let Some(phrased) = line.strip_prefix("AI 解读:") {
+            self.found.extend(check_paragraph(phrased, self.day, self.evidence).err());
+        } else if let Some(said) = HOLDING.captures(line) {
             self.heading(text(&said, 1), &said[2], text(&said, 3), text(&said, 4));
         } else if let Some(said) = PRICE.captures(line) {
             self.index(&said);
@@ -270,14 +274,14 @@ mod tests {
     use super::*;
     use crate::channel::ChannelKind;
     use crate::fixtures::{evidence, reading, seeded};
-    use crate::profile::RiskLevel;
+
     use crate::report::{Report, Session};
     use crate::time::date;
 
     const DAY: Date = date(2026, 10, 20);
 
     fn report(evidence: &Evidence) -> Report {
-        Report::daily(Session::Morning, DAY, RiskLevel::Balanced, evidence)
+        Report::daily(Session::Morning, DAY, evidence, None)
     }
 
     /// What is found once each `from` has become its `to`.

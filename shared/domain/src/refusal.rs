@@ -42,6 +42,10 @@ pub enum Code {
     NotFound,
     Conflict,
     Unauthorized,
+    Forbidden,
+    RateLimited,
+    AlreadySent,
+    NotSent,
     UnknownTool,
     MessageRefused,
     ReplayRefused,
@@ -57,6 +61,13 @@ impl Code {
     /// Whether asking again in a minute may give an answer.
     pub fn is_passing(self) -> bool {
         matches!(self, Self::MarketUnavailable | Self::StoreUnavailable)
+    }
+}
+
+/// As it is written in JSON.
+impl Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
     }
 }
 

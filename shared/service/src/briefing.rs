@@ -1,14 +1,16 @@
 //! Gathers the evidence for a daily report, and writes the report from it.
 
 use panqian_domain::evidence::Evidence;
-use panqian_domain::profile::{Handle, POSITIONS_MAX, RiskLevel};
+use panqian_domain::profile::{POSITIONS_MAX, RiskLevel};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::report::{Report, Session};
 use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 
+use crate::narration::Narration;
 use crate::research::Desk;
+use crate::subject::Subject;
 use crate::{App, PATIENCE};
 
 /// A report with what it was written from.
@@ -16,6 +18,13 @@ use crate::{App, PATIENCE};
 pub struct Draft {
     pub report: Report,
     pub evidence: Evidence,
+    pub narration: Option<Narration>,
+}
+
+impl Draft {
+    pub fn new(report: Report, evidence: Evidence) -> Self {
+        Self { report, evidence, narration: None }
+    }
 }
 
 pub struct Preview {
@@ -62,8 +71,8 @@ impl Desk<'_> {
         if session == Session::Closing && as_of < day {
             return Err(Code::MarketUnavailable.because(format!("{day} 的收盘数据还没有出来")));
         }
-        let evidence = Evidence { as_of, overview, signals, quotes };
-        Ok(Draft { report: Report::daily(session, day, risk, &evidence), evidence })
+        let evidence = Evidence { as_of, risk_level: risk, overview, signals, quotes };
+        Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
     }
 }
 
@@ -73,7 +82,7 @@ impl App {
     pub async fn preview(
         &self,
         session: Session,
-        user: Option<&Handle>,
+        subject: Option<&Subject>,
         typed: &[String],
     ) -> Result<Preview> {
         if typed.len() > POSITIONS_MAX {
@@ -82,10 +91,11 @@ impl App {
         let desk = self.desk(PATIENCE).await?;
         let day = desk.now().date();
         let is_trading_day = desk.calendar().is_open(day)?;
-        let (positions, risk) = match user {
-            Some(user) => {
-                self.profile(user).await.map(|profile| (profile.positions, profile.risk_level))?
-            }
+        let (positions, risk) = match subject {
+            Some(subject) => self
+                .profile_of(subject)
+                .await
+                .map(|profile| (profile.positions, profile.risk_level))?,
             None => Default::default(),
         };
         let picks = desk.resolve_all(typed).await.or_first_refusal()?;

@@ -4,14 +4,18 @@
 
 pub mod briefing;
 pub mod bus;
+pub mod calls;
 pub mod clock;
 pub mod doctor;
+pub mod knowledge;
 pub mod market;
+pub mod narration;
 pub mod push;
 pub mod reconcile;
 pub mod refresh;
 pub mod research;
 pub mod store;
+pub mod subject;
 pub mod tokens;
 pub mod tools;
 pub mod users;
@@ -26,9 +30,11 @@ use panqian_domain::time::{MINUTE, Moment};
 use tokio::time::Instant;
 
 use crate::bus::Bus;
+use crate::calls::CallListener;
 use crate::clock::{Clock, Remembered};
 use crate::market::live::{Feeds, LiveMarket};
 use crate::market::{Ask, Market, Origin, Provider};
+use crate::narration::Narrator;
 use crate::push::Courier;
 use crate::research::Desk;
 use crate::store::{Key, Store, Table};
@@ -43,6 +49,8 @@ pub struct Ports {
     pub secrets: Arc<dyn Secrets>,
     pub bus: Arc<dyn Bus>,
     pub courier: Arc<dyn Courier>,
+    pub narrator: Arc<dyn Narrator>,
+    pub call_listener: Option<CallListener>,
     pub providers: Vec<Arc<dyn Provider>>,
     /// The user's own files or sample data, in place of the providers.
     pub offline_market: Option<Arc<dyn Market>>,
@@ -54,10 +62,13 @@ pub struct App {
     vault: Vault,
     bus: Arc<dyn Bus>,
     courier: Arc<dyn Courier>,
+    narrator: Arc<dyn Narrator>,
+    call_listener: Option<CallListener>,
     feeds: Arc<Feeds>,
     market: Arc<dyn Market>,
     clock: Clock,
     calendar: Remembered<Arc<Calendar>>,
+    knowledge: Remembered<Arc<knowledge::Index>>,
 }
 
 impl App {
@@ -72,7 +83,10 @@ impl App {
             bus: ports.bus,
             courier: ports.courier,
             clock: ports.clock,
+            narrator: ports.narrator,
+            call_listener: ports.call_listener,
             calendar: Remembered::default(),
+            knowledge: Remembered::default(),
             feeds,
             store,
         }

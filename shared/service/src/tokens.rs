@@ -69,7 +69,12 @@ pub struct Grant {
     /// Given empty, it becomes every tool that the scopes admit.
     pub allow: BTreeSet<String>,
     pub expires_at: Option<Moment>,
+    /// It speaks for many people, and names each by an outside id.
+    pub delegate: bool,
+    pub calls_a_minute: u32,
 }
+
+pub const CALLS_A_MINUTE: u32 = 600;
 
 impl Token {
     pub fn is_valid(&self, now: Moment) -> bool {
@@ -93,13 +98,28 @@ impl Caller {
         Self(Identity::Operator(user))
     }
 
+    /// `None` for the operator.
+    pub fn grant(&self) -> Option<&Grant> {
+        match &self.0 {
+            Identity::Agent(grant) => Some(grant),
+            Identity::Operator(_) => None,
+        }
+    }
+
+    /// The user that the operator asked to act as.
+    pub(crate) fn user(&self) -> Option<&Handle> {
+        match &self.0 {
+            Identity::Agent(_) => None,
+            Identity::Operator(user) => user.as_ref(),
+        }
+    }
+
     /// The tools that both the scopes and the allow-list admit.
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        TOOLS.iter().filter(|tool| match &self.0 {
-            Identity::Agent(grant) => {
+        TOOLS.iter().filter(|tool| {
+            self.grant().is_none_or(|grant| {
                 grant.scopes.contains(&tool.scope) && grant.allow.contains(tool.name)
-            }
-            Identity::Operator(_) => true,
+            })
         })
     }
 }
@@ -111,6 +131,11 @@ impl App {
         self.profile(&grant.user).await?;
         if grant.expires_at.is_some_and(|expiry| expiry <= now) {
             return Err(invalid("到期时间已经过去"));
+        }
+        if grant.delegate
+            && grant.scopes.iter().any(|scope| matches!(scope, Scope::Paper | Scope::Live))
+        {
+            return Err(invalid("委托令牌不能有 paper 或 live 权限：聊天里的编号不是登录凭据"));
         }
         grant.allow = allow_list(&grant.scopes, &grant.allow)?;
         // The name rides in the token, so that checking one is a single read by key.
@@ -160,16 +185,6 @@ impl App {
             .filter(|token| token.is_valid(self.now()))
             .map(|token| Caller(Identity::Agent(token.grant)))
             .ok_or_else(refused)
-    }
-
-    /// Whose data a caller sees. `None` on an install that has no user yet.
-    pub async fn user_of(&self, caller: &Caller) -> Result<Option<Handle>> {
-        match &caller.0 {
-            Identity::Agent(Grant { user, .. }) | Identity::Operator(Some(user)) => {
-                Ok(Some(user.clone()))
-            }
-            Identity::Operator(None) => self.owner().await,
-        }
     }
 
     async fn change_token(

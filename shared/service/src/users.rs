@@ -3,11 +3,14 @@
 use panqian_domain::channel::Channel;
 use panqian_domain::profile::{CHANNELS_MAX, Handle, POSITIONS_MAX, Profile, RiskLevel};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
+use panqian_domain::symbol::Symbol;
+use panqian_domain::text::echo;
 use panqian_domain::time::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::push::Address;
 use crate::store::{Key, Shelf};
+use crate::subject::Subject;
 use crate::{App, PATIENCE};
 
 /// Written with the first user, and never again.
@@ -24,11 +27,68 @@ pub struct Settings {
     pub risk_level: Option<RiskLevel>,
     /// Codes or names, as typed.
     pub positions: Option<Vec<String>>,
+    pub add_positions: Vec<String>,
+    pub remove_positions: Vec<String>,
     pub channels: Option<Vec<Address>>,
     pub push_enabled: Option<bool>,
     pub preferred_time: Option<Time>,
     pub afternoon_report: Option<bool>,
     pub closing_report: Option<bool>,
+}
+
+impl Settings {
+    pub fn is_empty(&self) -> bool {
+        let switches = [self.push_enabled, self.afternoon_report, self.closing_report];
+        self.positions.is_none()
+            && self.add_positions.is_empty()
+            && self.remove_positions.is_empty()
+            && self.risk_level.is_none()
+            && self.channels.is_none()
+            && self.preferred_time.is_none()
+            && switches == [None; 3]
+    }
+}
+
+/// Settings with their names resolved and their addresses sealed.
+struct Change {
+    settings: Settings,
+    positions: Option<Vec<Symbol>>,
+    added: Vec<Symbol>,
+    /// Each as typed, with all that it could mean.
+    removed: Vec<(String, Vec<Symbol>)>,
+    channels: Option<Vec<Channel>>,
+    notes: Vec<String>,
+}
+
+impl Change {
+    fn apply_to(&self, profile: &mut Profile) -> Result<()> {
+        let (settings, Profile { positions, schedule, .. }) = (&self.settings, &mut *profile);
+        assign(positions, &self.positions);
+        for (typed, readings) in &self.removed {
+            let held = positions.len();
+            positions.retain(|symbol| !readings.contains(symbol));
+            match held - positions.len() {
+                1 => {}
+                0 => return Err(Code::NotFound.because(format!("持仓里没有“{typed}”"))),
+                _ => {
+                    return Err(Code::AmbiguousSymbol
+                        .because(format!("持仓里不止一只是“{typed}”，请用完整代码指明")));
+                }
+            }
+        }
+        let new: Vec<_> = self.added.iter().filter(|symbol| !positions.contains(symbol)).collect();
+        positions.extend(new);
+        if positions.len() > POSITIONS_MAX {
+            return Err(too_many_positions());
+        }
+        assign(&mut schedule.push_enabled, &settings.push_enabled);
+        assign(&mut schedule.preferred_time, &settings.preferred_time);
+        assign(&mut schedule.afternoon_report, &settings.afternoon_report);
+        assign(&mut schedule.closing_report, &settings.closing_report);
+        assign(&mut profile.risk_level, &settings.risk_level);
+        assign(&mut profile.channels, &self.channels);
+        Ok(())
+    }
 }
 
 pub struct Saved {
@@ -38,44 +98,36 @@ pub struct Saved {
 }
 
 impl App {
-    /// Creates or changes a profile. If any setting is refused, none is applied.
+    /// Creates or changes a profile. The first user is the owner.
     pub async fn set_user(&self, user: &Handle, settings: Settings) -> Result<Saved> {
-        let (positions, notes) = match &settings.positions {
-            Some(typed) if typed.len() > POSITIONS_MAX => {
-                return Err(invalid(format!("持仓最多 {POSITIONS_MAX} 只")));
-            }
-            Some(typed) => {
-                let picks =
-                    self.desk(PATIENCE).await?.resolve_all(typed).await.or_first_refusal()?;
-                (Some(picks.symbols), picks.notes)
-            }
-            None => (None, Vec::new()),
-        };
-        let channels = match &settings.channels {
-            Some(addresses) => Some(self.seal_channels(addresses).await?),
-            None => None,
-        };
+        let change = self.prepare_change(settings).await?;
         let install = Install { owner: user.clone(), is_replay: self.store.is_replaying() };
-        (self.store)
-            .update(&Key::install(), |stored| {
-                stored.get_or_insert_with(|| install.clone());
-                Ok(())
-            })
-            .await?;
-
-        let change = |stored: &mut Option<Profile>| {
-            let profile = stored.get_or_insert_with(|| Profile::new(user.clone()));
-            assign(&mut profile.risk_level, &settings.risk_level);
-            assign(&mut profile.positions, &positions);
-            assign(&mut profile.channels, &channels);
-            assign(&mut profile.schedule.push_enabled, &settings.push_enabled);
-            assign(&mut profile.schedule.preferred_time, &settings.preferred_time);
-            assign(&mut profile.schedule.afternoon_report, &settings.afternoon_report);
-            assign(&mut profile.schedule.closing_report, &settings.closing_report);
-            profile.take_effect(self.now());
-            Ok(profile.clone())
+        let found = |stored: &mut Option<Install>| {
+            stored.get_or_insert_with(|| install.clone());
+            Ok(())
         };
-        Ok(Saved { profile: self.store.update(&Key::profile(user), change).await?, notes })
+        self.store.update(&Key::install(), found).await?;
+        self.apply(&Key::profile(user), Some(Profile::new(user.clone())), change).await
+    }
+
+    /// Changes the profile of a user who exists, or of any guest.
+    pub async fn change_profile(&self, subject: &Subject, settings: Settings) -> Result<Saved> {
+        let change = self.prepare_change(settings).await?;
+        match subject {
+            Subject::User(user) => self.apply(&Key::profile(user), None, change).await,
+            Subject::Guest(id_hash) => {
+                self.apply(&Key::guest(id_hash), Some(Profile::guest()), change).await
+            }
+        }
+    }
+
+    pub async fn profile_of(&self, subject: &Subject) -> Result<Profile> {
+        match subject {
+            Subject::User(user) => self.profile(user).await,
+            Subject::Guest(id_hash) => {
+                Ok(self.store.get(&Key::guest(id_hash)).await?.unwrap_or_else(Profile::guest))
+            }
+        }
     }
 
     pub async fn profile(&self, user: &Handle) -> Result<Profile> {
@@ -88,6 +140,54 @@ impl App {
 
     pub async fn owner(&self) -> Result<Option<Handle>> {
         Ok(self.store.get(&Key::install()).await?.map(|install| install.owner))
+    }
+
+    /// If any setting is refused, none is applied.
+    async fn prepare_change(&self, settings: Settings) -> Result<Change> {
+        let (desk, mut notes) = (self.desk(PATIENCE).await?, Vec::new());
+        let mut resolve = async |typed: &[String]| {
+            if typed.len() > POSITIONS_MAX {
+                return Err(too_many_positions());
+            }
+            let picks = desk.resolve_all(typed).await.or_first_refusal()?;
+            notes.extend(picks.notes);
+            Ok(picks.symbols)
+        };
+        let replaced = resolve(settings.positions.as_deref().unwrap_or_default()).await?;
+        let added = resolve(&settings.add_positions).await?;
+        let channels = match &settings.channels {
+            Some(addresses) => Some(self.seal_channels(addresses).await?),
+            None => None,
+        };
+        // What is removed is looked for among what is held, so that 平安 or 000001 is no riddle.
+        let mut removed = Vec::new();
+        for typed in settings.remove_positions.iter().take(POSITIONS_MAX) {
+            let readings = match desk.resolve(typed).await {
+                Ok(found) => [vec![found.instrument], found.others].concat(),
+                Err(refusal) if refusal.code == Code::AmbiguousSymbol => refusal.candidates,
+                Err(refusal) => return Err(refusal),
+            };
+            removed.push((echo(typed), readings.iter().map(|reading| reading.symbol).collect()));
+        }
+        let positions = settings.positions.is_some().then_some(replaced);
+        Ok(Change { settings, positions, added, removed, channels, notes })
+    }
+
+    async fn apply(
+        &self,
+        key: &Key<Profile>,
+        if_new: Option<Profile>,
+        change: Change,
+    ) -> Result<Saved> {
+        let apply = |stored: &mut Option<Profile>| {
+            let profile = stored.take().or_else(|| if_new.clone());
+            let profile =
+                stored.insert(profile.ok_or_else(|| Code::NotFound.because("没有这个用户"))?);
+            change.apply_to(profile)?;
+            profile.take_effect(self.now());
+            Ok(profile.clone())
+        };
+        Ok(Saved { profile: self.store.update(key, apply).await?, notes: change.notes })
     }
 
     async fn seal_channels(&self, addresses: &[Address]) -> Result<Vec<Channel>> {
@@ -109,6 +209,10 @@ impl App {
 
 pub(crate) fn no_such_user(user: &Handle) -> Refusal {
     Code::NotFound.because(format!("没有用户 {user}，请先运行 panqian user set {user}"))
+}
+
+fn too_many_positions() -> Refusal {
+    invalid(format!("持仓最多 {POSITIONS_MAX} 只"))
 }
 
 fn assign<T: Clone>(setting: &mut T, given: &Option<T>) {

@@ -55,3 +55,13 @@ pub async fn on_loopback(router: Router) -> String {
     tokio::spawn(axum::serve(listener, router).into_future());
     url
 }
+
+pub async fn until(is_done: impl Fn() -> bool) {
+    for _ in 0..1_000 {
+        if is_done() {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    panic!("it never happened");
+}

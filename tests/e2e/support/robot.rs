@@ -13,6 +13,8 @@ use super::{Shared, on_loopback};
 pub enum Answer {
     #[default]
     Accept,
+    /// Takes the message, and says so a second later.
+    Slowly,
     /// Takes the message, and never replies.
     Hang,
     /// Replies so, and takes nothing.
@@ -40,9 +42,14 @@ impl Robot {
         let handler = async move |uri: Uri, Json(body): Json<Value>| {
             let key = uri.query().unwrap_or_default().trim_start_matches("key=");
             let answer = kept.get().receive(key, body, *now.get());
+            if matches!(answer, Answer::Slowly) {
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            }
             match answer {
                 Answer::Accept if uri.path() == "/pushplus" => (StatusCode::OK, r#"{"code":200}"#),
-                Answer::Accept => (StatusCode::OK, r#"{"errcode":0,"code":0,"errmsg":"ok"}"#),
+                Answer::Accept | Answer::Slowly => {
+                    (StatusCode::OK, r#"{"errcode":0,"code":0,"errmsg":"ok"}"#)
+                }
                 Answer::Hang => std::future::pending().await,
                 Answer::Refuse(status, body) => (status.try_into().unwrap(), body),
             }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use panqian_adapters::channels::HttpCourier;
+use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, Inbox, Queue, SecretsFile};
 use panqian_adapters::providers;
 use panqian_domain::delivery::State;
@@ -137,6 +138,8 @@ fn start(
     Arc::new(App::new(Ports {
         providers: providers::all(upstream.url.parse().ok(), secrets.clone()),
         courier: Arc::new(HttpCourier::default()),
+        narrator: Arc::new(Dify::new(secrets.clone())),
+        call_listener: None,
         offline_market: None,
         clock: Clock::Driven(Arc::new(move || *now.get())),
         table,

@@ -6,7 +6,9 @@ use std::io::Read;
 use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
+use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
+use aws_sdk_dynamodb::types::ReturnValue;
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
@@ -33,6 +35,14 @@ impl DynamoTable {
     pub fn new(client: Client, name: &str) -> Self {
         Self { client, name: name.to_owned() }
     }
+
+    fn query(&self, partition: &str) -> QueryFluentBuilder {
+        (self.client.query().table_name(&self.name))
+            .key_condition_expression("#pk = :pk")
+            .expression_attribute_names("#pk", Self::PARTITION_KEY)
+            .expression_attribute_values(":pk", S(partition.to_owned()))
+            .consistent_read(true)
+    }
 }
 
 #[async_trait]
@@ -48,19 +58,60 @@ impl Table for DynamoTable {
     }
 
     async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>> {
-        let request = (self.client.query().table_name(&self.name))
-            .key_condition_expression("#pk = :pk")
-            .expression_attribute_names("#pk", Self::PARTITION_KEY)
-            .expression_attribute_values(":pk", S(partition.to_owned()))
-            .consistent_read(true);
-        let items = request.into_paginator().items().send().try_collect().await;
-        let placed = |item: Attributes| {
-            (
-                Place { partition: partition.to_owned(), sort: text(&item, Self::SORT_KEY) },
-                unpack(&item),
-            )
-        };
-        Ok(items.map_err(|error| unavailable(TABLE, &error))?.into_iter().map(placed).collect())
+        let items = self.query(partition).into_paginator().items().send().try_collect().await;
+        Ok(items.map_err(|error| unavailable(TABLE, &error))?.iter().map(placed).collect())
+    }
+
+    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>> {
+        let page_size = limit.clamp(1, 1_000) as i32;
+        let mut items = self
+            .query(partition)
+            .scan_index_forward(false)
+            .into_paginator()
+            .page_size(page_size)
+            .items()
+            .send();
+        let mut last = Vec::new();
+        while last.len() < limit
+            && let Some(item) = items.next().await
+        {
+            last.push(placed(&item.map_err(|error| unavailable(TABLE, &error))?));
+        }
+        Ok(last)
+    }
+
+    async fn count(&self, place: &Place, window: i64) -> Result<u64> {
+        const ADD: (&str, &str) = ("ADD #count :one", "#window >= :window");
+        const RESTART: (&str, &str) = (
+            "SET #count = :one, #window = :window",
+            "attribute_not_exists(#window) OR #window < :window",
+        );
+        // Whoever loses the race to restart it finds it restarted.
+        for (update, condition) in [ADD, RESTART, ADD] {
+            let request =
+                (self.client.update_item().table_name(&self.name).set_key(Some(key(place))))
+                    .update_expression(update)
+                    .condition_expression(condition)
+                    .expression_attribute_names("#count", "count")
+                    .expression_attribute_names("#window", "window")
+                    .expression_attribute_values(":one", N("1".into()))
+                    .expression_attribute_values(":window", N(window.to_string()))
+                    .return_values(ReturnValue::AllNew);
+            match request.send().await {
+                Ok(updated) => {
+                    return Ok(updated
+                        .attributes()
+                        .and_then(|item| number(item, "count"))
+                        .unwrap_or(u64::MAX));
+                }
+                Err(error)
+                    if error
+                        .as_service_error()
+                        .is_some_and(|error| error.is_conditional_check_failed_exception()) => {}
+                Err(error) => return Err(unavailable(TABLE, &error)),
+            }
+        }
+        Err(Code::StoreUnavailable.because("无法计数，请稍后再试"))
     }
 
     async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool> {
@@ -119,10 +170,20 @@ fn unpack(attributes: &Attributes) -> Item {
         }
         _ => text(attributes, "json"),
     };
-    let format = attributes.get("format").and_then(|format| format.as_n().ok()?.parse().ok());
+    let format = number(attributes, "format");
     Item { format: format.unwrap_or_default(), revision: text(attributes, "revision"), json }
 }
 
 fn text(attributes: &Attributes, name: &str) -> String {
     attributes.get(name).and_then(|value| value.as_s().ok()).cloned().unwrap_or_default()
+}
+
+fn number<T: std::str::FromStr>(attributes: &Attributes, name: &str) -> Option<T> {
+    attributes.get(name)?.as_n().ok()?.parse().ok()
+}
+
+fn placed(item: &Attributes) -> (Place, Item) {
+    let [partition, sort] =
+        [DynamoTable::PARTITION_KEY, DynamoTable::SORT_KEY].map(|key| text(item, key));
+    (Place { partition, sort }, unpack(item))
 }

@@ -4,10 +4,11 @@ use std::time::{Duration, SystemTime};
 
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::Moment;
-use panqian_service::App;
 use panqian_service::bus::{Event, Tally};
+use panqian_service::calls::{CallListener, CallRecord};
+use panqian_service::{App, Ports};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "a schedule's `scheduled_time`, or an event from Panqian's bus")]
@@ -28,7 +29,11 @@ impl Function {
         crate::start_logging(tracing::Level::INFO);
         let stack =
             std::env::var("PANQIAN_STACK").map_err(|_| invalid("PANQIAN_STACK is not set"))?;
-        Ok(Self { app: App::new(super::ports(&stack).await?), stack, name })
+        let named = stack.clone();
+        let call_listener: CallListener =
+            Box::new(move |call| println!("{}", call_metrics(&named, call)));
+        let ports = Ports { call_listener: Some(call_listener), ..super::ports(&stack).await? };
+        Ok(Self { app: App::new(ports), stack, name })
     }
 
     /// Runs `on_schedule` or handles the event, and prints the figures as CloudWatch metrics.
@@ -48,26 +53,38 @@ impl Function {
             }
         };
         let tally = tally.inspect_err(|error| tracing::error!(%error, "failed"))?;
-        println!("{}", self.metrics(tally, is_scheduled));
-        Ok(tally)
-    }
-
-    /// CloudWatch's embedded format. A schedule that never fires logs no error, so each run beats.
-    fn metrics(&self, tally: Tally, is_scheduled: bool) -> serde_json::Value {
-        let heartbeat = format!("{}Heartbeat", self.name);
-        let units =
-            ["Sent", "Problems", &heartbeat].map(|name| json!({"Name": name, "Unit": "Count"}));
-        json!({
-            "_aws": {
-                "Timestamp": self.app.now().unix() * 1000,
-                "CloudWatchMetrics": [{"Namespace": "Panqian", "Dimensions": [["Stack"]], "Metrics": units}],
-            },
-            "Stack": self.stack,
+        // A schedule that never fires logs no error, so each run beats.
+        let figures = json!({
             "Sent": tally.sent,
             "Problems": tally.problems,
-            heartbeat: usize::from(is_scheduled),
-            "Queued": tally.queued,
-            "Errors": tally.errors,
-        })
+            format!("{}Heartbeat", self.name): usize::from(is_scheduled),
+        });
+        println!(
+            "{}",
+            metrics(self.app.now(), &[&["Stack"]], json!({"Stack": self.stack}), figures)
+        );
+        Ok(tally)
     }
+}
+
+/// By token and by tool, but not by both: each combination is a metric that is billed.
+fn call_metrics(stack: &str, call: &CallRecord) -> Value {
+    let tool = if call.tool.is_empty() { "unknown" } else { &call.tool };
+    let labels = json!({"Stack": stack, "Token": call.token, "Tool": tool, "Milliseconds": call.took.as_millis() as u64});
+    let figures = json!({"Calls": 1, "CallErrors": usize::from(call.error_code.is_some())});
+    metrics(call.at, &[&["Stack", "Token"], &["Stack", "Tool"]], labels, figures)
+}
+
+/// CloudWatch's embedded format: one JSON object, alone on a line of stdout.
+fn metrics(at: Moment, dimensions: &[&[&str]], mut line: Value, figures: Value) -> Value {
+    let mut declared = Vec::new();
+    for (name, figure) in figures.as_object().into_iter().flatten() {
+        declared.push(json!({"Name": name, "Unit": "Count"}));
+        line[name] = figure.clone();
+    }
+    line["_aws"] = json!({
+        "Timestamp": at.unix() * 1000,
+        "CloudWatchMetrics": [{"Namespace": "Panqian", "Dimensions": dimensions, "Metrics": declared}],
+    });
+    line
 }

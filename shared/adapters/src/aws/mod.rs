@@ -19,6 +19,7 @@ pub use self::dynamo::DynamoTable;
 use self::eventbridge::EventBridge;
 use self::secrets::SecretsManager;
 use crate::channels::HttpCourier;
+use crate::dify::Dify;
 use crate::providers;
 
 /// The SDK sets no limit of its own, and one stalled try would use up a whole call.
@@ -37,6 +38,8 @@ pub async fn ports(stack: &str) -> Result<Ports> {
         bus: Arc::new(EventBridge::new(&config, stack)),
         courier: Arc::new(HttpCourier::default()),
         providers: providers::all(providers::origin_from_env()?, secrets.clone()),
+        narrator: Arc::new(Dify::new(secrets.clone())),
+        call_listener: None,
         offline_market: None,
         clock: Clock::Real,
         secrets,

@@ -24,7 +24,9 @@ pub use self::archive::{Archive, Stored};
 pub use self::embedded::{Embedded, table_over};
 pub use self::folder::Folder;
 pub use self::sample::Sample;
+pub use self::sheet::read_text;
 use crate::channels::HttpCourier;
+use crate::dify::Dify;
 use crate::providers;
 
 const TABLE_FILE: &str = "panqian.db";
@@ -46,6 +48,8 @@ pub fn ports(home: &Path) -> Result<(Ports, Inbox)> {
         bus: Arc::new(queue),
         courier: Arc::new(HttpCourier::default()),
         providers: providers::all(providers::origin_from_env()?, secrets.clone()),
+        narrator: Arc::new(Dify::new(secrets.clone())),
+        call_listener: None,
         offline_market: None,
         clock: Clock::Real,
         secrets,
@@ -76,7 +80,7 @@ impl SecretsFile {
     pub fn generate() -> Self {
         let key = || random_id() + &random_id();
         Self(
-            json!({"format": 1, "token-key": key(), "channel-key": key(), "outside": {"tushare": ""}}),
+            json!({"format": 1, "token-key": key(), "channel-key": key(), "outside": {"tushare": "", "dify_url": "", "dify_key": ""}}),
         )
     }
 

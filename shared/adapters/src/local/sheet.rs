@@ -65,7 +65,7 @@ pub fn read<T>(
     columns: &[Column],
     mut read_row: impl FnMut(&Row<'_>) -> Result<T, String>,
 ) -> Result<Vec<T>> {
-    let text = decode(path).map_err(|why| bad_file(path, why))?;
+    let text = read_text(path).map_err(|why| bad_file(path, why))?;
     let Some(Header { offset, separator, positions, width }) = find_header(&text, columns) else {
         let required = columns.iter().filter(|column| column.required);
         let names: Vec<_> = required.map(|column| column.names[0].to_lowercase()).collect();
@@ -104,7 +104,8 @@ pub fn bad_file(path: &Path, why: impl std::fmt::Display) -> Refusal {
         .because(format!("行情文件 {} {why}", path.file_name().unwrap_or_default().display()))
 }
 
-fn decode(path: &Path) -> Result<String, String> {
+/// In whatever encoding it was saved.
+pub fn read_text(path: &Path) -> Result<String, String> {
     let unreadable = |error| format!("无法读取：{error}");
     if path.metadata().map_err(unreadable)?.len() > FILE_BYTES_MAX {
         return Err(format!("超过 {} MB", FILE_BYTES_MAX >> 20));

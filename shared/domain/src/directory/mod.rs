@@ -64,6 +64,11 @@ fn well_known() -> impl Iterator<Item = (Symbol, impl Iterator<Item = &'static s
     })
 }
 
+/// The built-in names that mean this instrument and no other.
+pub fn short_names(symbol: Symbol) -> impl Iterator<Item = &'static str> {
+    well_known().filter(move |(known, _)| *known == symbol).flat_map(|(_, names)| names)
+}
+
 impl Directory {
     pub fn built_in() -> &'static Self {
         static BUILT_IN: LazyLock<Directory> = LazyLock::new(|| Directory::new([], false));

@@ -7,7 +7,7 @@ use crate::alert::Alert;
 use crate::calendar::CLOSE;
 use crate::evidence::{Evidence, Overview, Reading, Unavailable};
 use crate::money::Percent;
-use crate::profile::RiskLevel;
+use crate::narration::{Checked, MARK};
 use crate::quote::{Quote, Source};
 use crate::refusal::Code;
 use crate::signal::{BUY_FROM, Direction, SELL_UP_TO};
@@ -19,14 +19,29 @@ const NAMED_MAX: usize = 5;
 const BEHIND: &str = "，数据滞后";
 
 impl Report {
-    pub fn daily(session: Session, day: Date, risk: RiskLevel, evidence: &Evidence) -> Self {
+    /// A model's `words` follow the index levels, and stand in for the template's advice.
+    pub fn daily(
+        session: Session,
+        day: Date,
+        evidence: &Evidence,
+        words: Option<&Checked>,
+    ) -> Self {
+        let marked = |text: &String| (!text.is_empty()).then(|| format!("{MARK}{text}"));
+        let words = words.map(Checked::words);
         let mut blocks = vec![Block::Heading("市场概况".into())];
         blocks.push(Block::Lines(overview_lines(&evidence.overview, Some(evidence.as_of))));
+        blocks.extend(words.and_then(|words| marked(&words.market_overview)).map(Block::line));
         blocks.push(Block::Heading("组合信号".into()));
         blocks.extend(holdings(evidence));
         blocks.push(Block::Heading("操作建议".into()));
-        blocks.push(Block::line(format!("按风险等级 {risk}：")));
-        blocks.extend(advice_lines(evidence, risk).into_iter().map(Block::line));
+        blocks.push(Block::line(format!("按风险等级 {}：", evidence.risk_level)));
+        let advice = words.and_then(|words| marked(&words.action_advice));
+        blocks.extend(
+            advice
+                .map_or_else(|| advice_lines(evidence), |line| vec![line])
+                .into_iter()
+                .map(Block::line),
+        );
         if session == Session::Afternoon {
             blocks.push(Block::line("场外基金 15:00 前申购或赎回，按今日净值成交。"));
         }
@@ -157,7 +172,8 @@ fn unscored(item: &Unavailable, evidence: &Evidence) -> Vec<String> {
 }
 
 /// Advice rests on fresh signals alone.
-fn advice_lines(evidence: &Evidence, risk: RiskLevel) -> Vec<String> {
+fn advice_lines(evidence: &Evidence) -> Vec<String> {
+    let risk = evidence.risk_level;
     let trend = evidence.overview.trend.as_ref().filter(|trend| !trend.stale);
     let on_market = trend.and_then(|trend| advice::on_market(trend.signal.direction, risk));
     let on_holdings = [Direction::Sell, Direction::Buy, Direction::Hold].map(|direction| {
@@ -200,10 +216,12 @@ fn sources(evidence: &Evidence) -> BTreeSet<Source> {
 mod tests {
     use super::*;
     use crate::fixtures::evidence;
+    use crate::profile::RiskLevel;
     use crate::time::date;
 
     fn morning(risk: RiskLevel, evidence: &Evidence) -> String {
-        Report::daily(Session::Morning, date(2026, 10, 20), risk, evidence).text()
+        let evidence = Evidence { risk_level: risk, ..evidence.clone() };
+        Report::daily(Session::Morning, date(2026, 10, 20), &evidence, None).text()
     }
 
     #[test]

@@ -114,7 +114,7 @@ impl App {
         };
         let fires = is_met(alert, &evidence)
             && self.store.update(&Key::alerts_fired(&profile.user_id), admit).await?;
-        Ok(fires.then(|| Draft { report: Report::alert(alert, day, &evidence), evidence }))
+        Ok(fires.then(|| Draft::new(Report::alert(alert, day, &evidence), evidence)))
     }
 }
 

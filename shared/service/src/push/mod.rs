@@ -1,10 +1,11 @@
 //! Getting reports to people: at most once, and never missing in silence.
 //!
-//! A [`tick`] finds what is due, [`prepare`] stores its text and evidence, and [`send`] marks,
-//! sends and confirms each part. [`review`] is what a person does about the rest.
+//! A `tick` finds what is due, `send` confirms that it is owed, `prepare` stores its text and
+//! evidence, and `post` marks, sends and confirms each part. `review` is for a person.
 
 mod address;
 mod alerts;
+mod post;
 mod prepare;
 mod review;
 mod send;
@@ -18,7 +19,7 @@ pub use self::address::Address;
 pub use self::alerts::AlertsFired;
 pub use self::prepare::{Audit, Text};
 pub use self::review::Remedy;
-pub use self::send::Dispatch;
+pub use self::send::{Dispatch, Terms};
 
 /// The longest that a courier may take over one message.
 pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);

@@ -85,10 +85,7 @@ impl App {
         if !profile.takes_pushes() || self.store.get(&Key::delivery(&key)).await?.is_some() {
             return Ok(false);
         }
-        let draft = Draft {
-            report: Report::notice(key.day, subject, lines),
-            evidence: Evidence::new(key.day),
-        };
+        let draft = Draft::new(Report::notice(key.day, subject, lines), Evidence::new(key.day));
         self.prepare(&key, &profile, &draft, now.plus(GRACE)).await?;
         self.bus.publish(&[Event::DeliveriesDue { deliveries: vec![key] }]).await?;
         Ok(true)

@@ -4,7 +4,7 @@ use panqian_domain::delivery::{Delivery, DeliveryKey, State};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::Date;
 
-use super::{Audit, Dispatch};
+use super::{Audit, Dispatch, Terms};
 use crate::App;
 use crate::store::{Key, Shelf};
 
@@ -43,7 +43,7 @@ impl App {
         if !profile.schedule.push_enabled {
             return Err(invalid(format!("{} 已关闭推送，不能补发", key.user)));
         }
-        self.resend(key, &profile, chosen).await
+        self.resend(key, &profile, chosen, Terms::UNHURRIED).await
     }
 
     async fn settle(&self, key: &DeliveryKey) -> Result<Dispatch> {

@@ -1,34 +1,43 @@
-//! Mark, send, confirm.
+//! What each trigger is owed: the schedule's events, and a person's own request.
 
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::channel::{Channel, Pace};
-use panqian_domain::delivery::{Delivery, DeliveryKey, Lane, Outcome, State};
+use panqian_domain::delivery::{Delivery, DeliveryKey, State};
 use panqian_domain::profile::{GRACE, Handle, Profile};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::report::{RESEND_MARK, ReportKind, Session, check_message};
-use panqian_domain::time::Moment;
+use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::time::{MINUTE, Moment};
 use serde::Serialize;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::{Address, Audit, Message, POST_TIMEOUT, Receipt, Text};
+use super::post::{CLAIM_NEEDS, wanted};
 use crate::App;
 use crate::briefing::Draft;
 use crate::bus::Tally;
+use crate::narration::{NARRATION_TIMEOUT, Voice};
 use crate::store::Key;
-use crate::vault::random_id;
 
 const USERS_AT_ONCE: usize = 16;
-/// No model waits on a push, so it can give a long list of holdings time to load.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A claim needs this much time left: for the post, and for the write after it.
-const CLAIM_NEEDS: Duration = POST_TIMEOUT.saturating_add(Duration::from_secs(5));
-const CONFIRM_TRIES: u32 = 4;
-/// A turn that is no more than this many seconds off is waited for. A later one is left to a tick.
-const SHORT_WAIT: i64 = 2;
-/// How long a person's own request may run.
-pub(super) const BY_HAND: Duration = Duration::from_secs(120);
+
+/// How long a trigger may take, and who phrases a briefing that it writes.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub voice: Voice<'a>,
+    /// For market data.
+    pub patience: Duration,
+    /// For everything. What is left then is found by a tick.
+    pub time: Duration,
+}
+
+impl Terms<'_> {
+    /// No model waits on these, so a long list of holdings gets time to load.
+    pub const UNHURRIED: Self = Self {
+        voice: Voice::Workflow,
+        patience: Duration::from_secs(30),
+        time: Duration::from_secs(120),
+    };
+}
 
 /// What one trigger did.
 #[derive(Debug, Default, Serialize)]
@@ -52,7 +61,12 @@ impl Dispatch {
 
 impl App {
     /// A person sends today's report. It shares the schedule's key, and is bound by no hour.
-    pub async fn send_now(&self, user: &Handle, session: Session) -> Result<Dispatch> {
+    pub async fn send_now(
+        &self,
+        user: &Handle,
+        session: Session,
+        terms: Terms<'_>,
+    ) -> Result<Dispatch> {
         let (profile, now) = (self.profile(user).await?, self.now());
         let key =
             DeliveryKey { day: now.date(), user: user.clone(), kind: ReportKind::Daily(session) };
@@ -64,7 +78,7 @@ impl App {
         if !profile.schedule.push_enabled {
             return Ok(Dispatch::skipped(format!("{user} 已关闭推送")));
         }
-        self.resend(&key, &profile, &[State::Expired, State::Cancelled]).await
+        self.resend(&key, &profile, &[State::Expired, State::Cancelled], terms).await
     }
 
     /// Sends what is missing at a person's word: what was never written, and the `chosen` states.
@@ -73,8 +87,9 @@ impl App {
         key: &DeliveryKey,
         profile: &Profile,
         chosen: &[State],
+        terms: Terms<'_>,
     ) -> Result<Dispatch> {
-        let (now, stop_by) = (self.now(), Instant::now() + BY_HAND);
+        let (now, stop_by) = (self.now(), Instant::now() + terms.time);
         if profile.channels.is_empty() {
             let user = &key.user;
             return Err(invalid(format!(
@@ -84,7 +99,7 @@ impl App {
         let draft = match self.store.get(&Key::audit(key)).await? {
             Some(audit) => audit.draft,
             None if key.day == now.date() => {
-                self.draft(key, profile).await?.ok_or_else(nothing_written)?
+                self.draft(key, profile, terms).await?.ok_or_else(nothing_written)?
             }
             None => return Err(nothing_written()),
         };
@@ -125,7 +140,7 @@ impl App {
     }
 
     async fn deliver(&self, key: &DeliveryKey, stop_by: Instant) -> Result<Dispatch> {
-        if Instant::now() + CLAIM_NEEDS > stop_by {
+        if Instant::now() + Terms::UNHURRIED.patience + NARRATION_TIMEOUT + CLAIM_NEEDS > stop_by {
             return Ok(Dispatch::skipped("留待下一轮"));
         }
         if let Some(delivery) = self.store.get(&Key::delivery(key)).await? {
@@ -147,7 +162,11 @@ impl App {
             let delivery = self.store.update(&Key::delivery(key), expire).await?;
             return Ok(Dispatch { delivery: Some(delivery), ..Dispatch::default() });
         }
-        let Some(draft) = self.draft(key, &profile).await? else {
+        // A model is never the reason for missing a deadline.
+        let voice =
+            if deadline.since(self.now()) > 2 * MINUTE { Voice::Workflow } else { Voice::Template };
+        let Some(draft) = self.draft(key, &profile, Terms { voice, ..Terms::UNHURRIED }).await?
+        else {
             return Ok(Dispatch::skipped("提醒条件已不满足"));
         };
         let audit = self.prepare(key, &profile, &draft, deadline).await?;
@@ -170,147 +189,27 @@ impl App {
         })
     }
 
-    async fn draft(&self, key: &DeliveryKey, profile: &Profile) -> Result<Option<Draft>> {
-        let desk = self.desk(PATIENCE).await?;
+    async fn draft(
+        &self,
+        key: &DeliveryKey,
+        profile: &Profile,
+        terms: Terms<'_>,
+    ) -> Result<Option<Draft>> {
+        let desk = self.desk(terms.patience).await?;
         match &key.kind {
-            ReportKind::Daily(session) => desk
-                .daily_report(*session, key.day, &profile.positions, profile.risk_level)
-                .await
-                .map(Some),
+            ReportKind::Daily(session) => {
+                let mut draft = desk
+                    .daily_report(*session, key.day, &profile.positions, profile.risk_level)
+                    .await?;
+                if *session == Session::Morning {
+                    self.narrate(&mut draft, key.day, terms.voice).await;
+                }
+                Ok(Some(draft))
+            }
             ReportKind::Alert(id) => self.alert_report(&desk, profile, id).await,
             ReportKind::Notice(_) => Ok(None),
         }
     }
-
-    /// Posts every part that is ready, on all channels side by side.
-    async fn send_parts(
-        &self,
-        key: &DeliveryKey,
-        audit: &Audit,
-        stop_by: Instant,
-    ) -> Result<Dispatch> {
-        let lanes = audit.texts.iter().map(|(id, text)| async move {
-            let mut sent = 0;
-            while Instant::now() + CLAIM_NEEDS <= stop_by
-                && let Some((outcome, has_more)) = self.send_next(key, id, text).await?
-            {
-                sent += usize::from(outcome == Outcome::Sent);
-                if !has_more {
-                    break;
-                }
-            }
-            Ok(sent)
-        });
-        let sent = futures::future::join_all(lanes).await.into_iter().sum::<Result<usize>>()?;
-        Ok(Dispatch { skipped: None, sent, delivery: self.store.get(&Key::delivery(key)).await? })
-    }
-
-    /// Returns how the attempt ended, and whether another part is ready. `None` if none was made.
-    async fn send_next(
-        &self,
-        key: &DeliveryKey,
-        id: &str,
-        text: &Text,
-    ) -> Result<Option<(Outcome, bool)>> {
-        // Read just before the claim, so that a user who has stopped pushes gets none.
-        let profile = self.profile(&key.user).await?;
-        let address = match wanted(&profile, id) {
-            Some(channel) => Some(Address {
-                kind: text.channel,
-                ..self.vault.unseal(&channel.sealed).await?.parse()?
-            }),
-            None => None,
-        };
-        let token = random_id();
-        let mark = |stored: &mut Option<Delivery>| {
-            let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
-            delivery.age(now, |id| wanted(&profile, id).is_some());
-            let deadline = delivery.deadline;
-            Ok(delivery.lane(id).and_then(|lane| {
-                let index = lane.claim(&token, now)?;
-                Some((index, lane.parts[index].resends(), deadline))
-            }))
-        };
-        let (Some((index, resends, deadline)), Some(address)) =
-            (self.store.update(&Key::delivery(key), mark).await?, address)
-        else {
-            return Ok(None);
-        };
-
-        let turn = self.wait_for_turn(id, text).await;
-        if turn != Ok(None) {
-            let not_before = turn.clone().ok().flatten().unwrap_or(self.now());
-            self.change_lane(key, id, |lane| lane.release(index, &token, not_before)).await?;
-            return turn.map(|_| None);
-        }
-        let mark = if resends > 0 { RESEND_MARK } else { "" };
-        let message = Message {
-            id: self
-                .vault
-                .fingerprint(&format!("{key:?} {id} {index} {resends}"))
-                .await
-                .unwrap_or(token.clone()),
-            text: format!("{mark}{}", text.parts[index]),
-            now: self.now(),
-            deadline,
-        };
-        let Receipt { outcome, reply } = match check_message(&message.text) {
-            Ok(()) => self.courier.post(&address, &message).await,
-            Err(refusal) => {
-                tracing::error!(user = %key.user, kind = %key.kind, %refusal, "message refused");
-                Receipt { outcome: Outcome::Failed, reply: refusal.message }
-            }
-        };
-        let confirm = |lane: &mut Lane| lane.confirm(index, &token, outcome, &reply, self.now());
-        Ok(Some((outcome, self.change_lane(key, id, confirm).await?)))
-    }
-
-    /// Takes one of the turns that all users of an address share, or says when the next one is.
-    async fn wait_for_turn(&self, id: &str, text: &Text) -> Result<Option<Moment>> {
-        if !text.channel.is_paced() {
-            return Ok(None);
-        }
-        let take = |stored: &mut Option<Pace>| {
-            Ok(stored.get_or_insert_default().take_turn(text.channel, self.now()).err())
-        };
-        match self.store.update(&Key::pace(id), take).await? {
-            Some(later) if later.since(self.now()) <= SHORT_WAIT => {
-                sleep(Duration::from_secs(SHORT_WAIT.unsigned_abs())).await;
-                self.store.update(&Key::pace(id), take).await
-            }
-            turn => Ok(turn),
-        }
-    }
-
-    /// Records what became of a claim, and returns whether another part is ready.
-    /// It is the write that is retried, never the send.
-    async fn change_lane(
-        &self,
-        key: &DeliveryKey,
-        id: &str,
-        change: impl Fn(&mut Lane),
-    ) -> Result<bool> {
-        let change = |stored: &mut Option<Delivery>| {
-            let lane = stored.as_mut().and_then(|delivery| delivery.lane(id));
-            Ok(lane.is_some_and(|lane| {
-                change(lane);
-                lane.ready(self.now()).is_some()
-            }))
-        };
-        for failed in 1..CONFIRM_TRIES {
-            match self.store.update(&Key::delivery(key), change).await {
-                Err(error) if error.code.is_passing() => {
-                    sleep(Duration::from_millis(50 << failed)).await
-                }
-                done => return done,
-            }
-        }
-        self.store.update(&Key::delivery(key), change).await
-    }
-}
-
-fn wanted<'a>(profile: &'a Profile, id: &str) -> Option<&'a Channel> {
-    profile.channels.iter().find(|channel| channel.id == id && profile.schedule.push_enabled)
 }
 
 fn nothing_written() -> Refusal {

@@ -13,14 +13,18 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 
 use super::{Key, Place, Shelf};
+use crate::calls::CallRecord;
 use crate::doctor::Checkup;
+use crate::knowledge::Document;
 use crate::market::live::{Kept, Outages, Page, Sourced};
 use crate::market::{Depth, List};
 use crate::push::{AlertsFired, Audit};
 use crate::reconcile::Reconciliation;
 use crate::refresh::Refreshes;
+use crate::subject::Link;
 use crate::tokens::Token;
 use crate::users::Install;
+use crate::vault::random_id;
 
 fn key<R>(partition: impl Display, sort: impl Display) -> Key<R> {
     Key(Place { partition: partition.to_string(), sort: sort.to_string() }, PhantomData)
@@ -60,6 +64,18 @@ impl Shelf<Page> {
     }
 }
 
+impl Shelf<CallRecord> {
+    pub fn calls(token: Option<&Handle>) -> Self {
+        Self::named(format_args!("call#{}", token.map(Handle::to_string).unwrap_or_default()))
+    }
+}
+
+impl Shelf<Document> {
+    pub fn documents() -> Self {
+        Self::named("knowledge")
+    }
+}
+
 macro_rules! keys {
     ($($name:ident($($argument:ident: $type:ty),*) -> $record:ty = $place:expr;)*) => {$(
         impl Key<$record> {
@@ -73,7 +89,14 @@ macro_rules! keys {
 keys! {
     install() -> Install = key("install", "install");
     profile(user: &Handle) -> Profile = Shelf::profiles().key(user);
+    guest(id_hash: &str) -> Profile = key(format_args!("guest#{id_hash}"), "profile");
+    link(id_hash: &str) -> Link = key("link", id_hash);
+    document(name: &str) -> Document = Shelf::documents().key(name);
+
     token(name: &Handle) -> Token = Shelf::tokens().key(name);
+    rate(token: &Handle) -> u64 = key(format_args!("rate#{token}"), "calls");
+    call(of: &CallRecord) -> CallRecord =
+        Shelf::calls(of.token.as_ref()).key(format_args!("{}#{}", of.at, random_id()));
 
     // The text is kept apart from the state, which is rewritten at each step.
     delivery(of: &DeliveryKey) -> Delivery =

@@ -47,6 +47,13 @@ pub trait Table: Send + Sync {
     /// Every item of a partition, in key order.
     async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>>;
 
+    /// The last items of a partition, in reverse order.
+    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>>;
+
+    /// Adds one to a counter that starts again with each later `window`, and returns the count.
+    /// A write whose reply is lost may count twice.
+    async fn count(&self, place: &Place, window: i64) -> Result<u64>;
+
     /// Whether `item` was stored. A write that fails its condition against its own earlier try,
     /// which it knows by the revision, was stored. After an error it may have been.
     async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool>;
@@ -80,6 +87,25 @@ impl Store {
     /// A record that cannot be read leaves the others standing.
     pub async fn list<R: DeserializeOwned>(&self, shelf: &Shelf<R>) -> Result<Vec<Result<R>>> {
         Ok(self.table.list(&shelf.0).await?.iter().map(|(place, item)| open(place, item)).collect())
+    }
+
+    pub async fn newest<R: DeserializeOwned>(
+        &self,
+        shelf: &Shelf<R>,
+        limit: usize,
+    ) -> Result<Vec<Result<R>>> {
+        Ok(self
+            .table
+            .last(&shelf.0, limit)
+            .await?
+            .iter()
+            .map(|(place, item)| open(place, item))
+            .collect())
+    }
+
+    pub async fn count(&self, key: &Key<u64>, window: i64) -> Result<u64> {
+        self.check_may_write().await?;
+        self.table.count(&key.0, window).await
     }
 
     /// Overwrites, for records of which the latest is always the best.
@@ -119,12 +145,17 @@ impl Store {
     }
 
     async fn write(&self, place: &Place, json: String, expect: Expect<'_>) -> Result<bool> {
+        self.check_may_write().await?;
+        self.table.put(place, &Item { format: FORMAT, revision: random_id(), json }, expect).await
+    }
+
+    async fn check_may_write(&self) -> Result<()> {
         if self.replaying && self.get(&Key::install()).await?.is_some_and(|home| !home.is_replay) {
             return Err(Code::ReplayRefused.because(
                 "这个数据目录存有真实记录，不能在 --now 或示例行情下写入。请用 --home 另选一个目录",
             ));
         }
-        self.table.put(place, &Item { format: FORMAT, revision: random_id(), json }, expect).await
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answered, Call, Request};
+use super::{Answered, Call, Request, UserId};
 use crate::tokens::Scope;
 
 /// 添加、查看或删除当前用户的提醒，之后会推送到其渠道，直到删除为止。
@@ -16,6 +16,7 @@ use crate::tokens::Scope;
 /// 不会下单。
 #[derive(Deserialize, JsonSchema)]
 pub struct SetAlert {
+    user_id: Option<UserId>,
     /// add 添加、list 查看、remove 删除
     action: Action,
     /// add 时必填：交易所股票、基金或指数的代码或名称
@@ -65,7 +66,7 @@ impl Request for SetAlert {
     type Answer = Alerts;
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Alerts>> {
-        let profile = call.app.profile(&call.user().await?).await?;
+        let profile = call.app.profile(call.subject(&self.user_id).await?.user()?).await?;
         let (user, mut notes) = (&profile.user_id, Vec::new());
         let alerts = match self.action {
             Action::Add => {

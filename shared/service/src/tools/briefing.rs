@@ -1,17 +1,29 @@
-//! The briefing, to read and not to send.
+//! The briefing, to read or to send.
 
-use panqian_domain::refusal::Result;
+use std::time::Duration;
+
+use panqian_domain::delivery::State;
+use panqian_domain::narration::Phrasing;
+use panqian_domain::refusal::{Code, Result};
 use panqian_domain::report::Session;
 use panqian_domain::time::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answered, Call, Request};
+use super::{Answered, Call, Request, UserId};
+use crate::PATIENCE;
+use crate::narration::Voice;
+use crate::push::Terms;
+use crate::tokens::Scope;
+
+/// API Gateway gives up on a call after 30 seconds.
+const SENDING_TIME: Duration = Duration::from_secs(26);
 
 /// 生成今天的盘前早报：市场概况、组合信号和按风险等级给出的操作建议。只返回文字，不会推送。
 /// 请原样展示，不要改动数字或删去免责声明。
 #[derive(Deserialize, JsonSchema)]
 pub struct GetBriefing {
+    user_id: Option<UserId>,
     /// 代码或名称。不填则用当前用户的持仓
     #[serde(default)]
     symbols: Vec<String>,
@@ -34,8 +46,8 @@ impl Request for GetBriefing {
     type Answer = Briefing;
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Briefing>> {
-        let user = call.app.user_of(call.caller).await?;
-        let preview = call.app.preview(Session::Morning, user.as_ref(), &self.symbols).await?;
+        let subject = call.subject_if_any(&self.user_id).await?;
+        let preview = call.app.preview(Session::Morning, subject.as_ref(), &self.symbols).await?;
         let briefing = preview.draft.report.text();
 
         let lines: Vec<_> = preview.notes.into_iter().chain([briefing.clone()]).collect();
@@ -43,6 +55,77 @@ impl Request for GetBriefing {
         Ok(Answered::new(
             Briefing { date, is_trading_day: preview.is_trading_day, as_of, briefing },
             lines,
+        ))
+    }
+}
+
+/// 把今天的早报推送到当前用户的渠道，发出后不能撤回。每个交易日只发一次，与定时推送共用，重复调用不会重发。
+/// 休市日和已停止推送时不发。只在用户明确要求推送时调用；只想查看请用 get_briefing。
+#[derive(Deserialize, JsonSchema)]
+pub struct SendBriefing {
+    user_id: Option<UserId>,
+    /// 可选：你写的市场概况，300 字以内，只能用 get_briefing 里的事实。核对不通过就改发模板的文字
+    #[serde(default)]
+    market_overview: String,
+    /// 可选：你写的操作建议，要求同上
+    #[serde(default)]
+    action_advice: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Sent {
+    /// 这次发出的消息条数
+    sent: usize,
+    /// 你写的文字没有被采用的原因，否则为空
+    narration_refused: String,
+}
+
+impl Request for SendBriefing {
+    const NAME: &str = "send_briefing";
+    const SCOPE: Scope = Scope::Prefs;
+    type Answer = Sent;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Sent>> {
+        let subject = call.subject(&self.user_id).await?;
+        let words =
+            Phrasing { market_overview: self.market_overview, action_advice: self.action_advice };
+        let voice =
+            if words == Phrasing::default() { Voice::Template } else { Voice::Given(&words) };
+        let terms = Terms { voice, patience: PATIENCE, time: SENDING_TIME };
+        let dispatch = call.app.send_now(subject.user()?, Session::Morning, terms).await?;
+        let Some(delivery) = dispatch.delivery else {
+            return Err(Code::NotSent.because(dispatch.skipped.unwrap_or_default()));
+        };
+        let status = match (dispatch.sent, delivery.state()) {
+            (0, State::Sent | State::Settled | State::Sending) => {
+                return Err(Code::AlreadySent.because("今天的早报已经发过，不会重发"));
+            }
+            (_, State::Unknown) => {
+                return Err(Code::NotSent
+                    .because("不确定早报是否送达，不会自动重发。请先查看群消息，再联系管理员"));
+            }
+            (_, State::Failed | State::Expired) => {
+                return Err(Code::NotSent.because("推送渠道没有接收早报，请联系管理员"));
+            }
+            (_, State::Pending | State::Sending) => "早报已排队，稍后会自动发完。",
+            _ => "早报已发送。",
+        };
+        let narration =
+            call.app.audit(&delivery.key).await?.and_then(|audit| audit.draft.narration);
+        let refused = match narration {
+            _ if matches!(voice, Voice::Template) => None,
+            Some(narration) if narration.output == Some(words.clone().cut_short()) => {
+                narration.refused
+            }
+            _ => Some("今天的早报此前已经写好".to_owned()),
+        };
+        let lines = [
+            Some(status.to_owned()),
+            refused.as_ref().map(|why| format!("没有采用你写的文字：{why}")),
+        ];
+        Ok(Answered::new(
+            Sent { sent: dispatch.sent, narration_refused: refused.unwrap_or_default() },
+            lines.into_iter().flatten(),
         ))
     }
 }

@@ -4,30 +4,36 @@ mod alerts;
 mod arguments;
 mod briefing;
 mod calendar;
+mod knowledge;
 mod prices;
+mod profile;
 mod schema;
 mod signals;
 mod symbols;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use panqian_domain::directory::Instrument;
 use panqian_domain::evidence::Unavailable;
-use panqian_domain::profile::Handle;
+
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::Instant;
 
 pub use self::arguments::symbol_list;
+pub use self::knowledge::PASSAGES_MAX;
+use crate::calls::CallRecord;
 use crate::market::Origin;
 use crate::research::{Desk, Picks};
 use crate::store::internal;
+use crate::subject::Subject;
 use crate::tokens::{Caller, Scope};
 use crate::{App, PATIENCE};
 
@@ -35,8 +41,9 @@ pub type Object = serde_json::Map<String, Value>;
 
 /// The most symbols in one call.
 const SYMBOLS_MAX: usize = 100;
+const RECORDED_CHARS_MAX: usize = 600;
 
-pub static TOOLS: [Tool; 10] = [
+pub static TOOLS: [Tool; 14] = [
     Tool::of::<symbols::SearchSymbols>(),
     Tool::of::<prices::GetQuote>(),
     Tool::of::<prices::GetBars>(),
@@ -45,7 +52,11 @@ pub static TOOLS: [Tool; 10] = [
     Tool::of::<signals::GetMarketOverview>(),
     Tool::of::<calendar::GetTradingCalendar>(),
     Tool::of::<symbols::GetFundHoldings>(),
+    Tool::of::<knowledge::SearchKnowledge>(),
+    Tool::of::<profile::GetProfile>(),
     Tool::of::<briefing::GetBriefing>(),
+    Tool::of::<profile::SetPreferences>(),
+    Tool::of::<briefing::SendBriefing>(),
     Tool::of::<alerts::SetAlert>(),
 ];
 
@@ -89,16 +100,30 @@ impl<T> Answered<T> {
     }
 }
 
+/// 委托令牌必填：Dify 的 sys.user_id。请在工具节点里绑定，不要让模型填写。其他令牌不填
+#[derive(Deserialize, JsonSchema)]
+struct UserId(String);
+
 struct Call<'a> {
     app: &'a App,
     caller: &'a Caller,
     desk: Desk<'a>,
+    /// For the call's record.
+    subject: OnceLock<Subject>,
 }
 
 impl Call<'_> {
-    async fn user(&self) -> Result<Handle> {
-        let nobody = || Code::NotFound.because("还没有用户，请先运行 panqian user set 名字");
-        self.app.user_of(self.caller).await?.ok_or_else(nobody)
+    async fn subject_if_any(&self, user_id: &Option<UserId>) -> Result<Option<Subject>> {
+        let subject =
+            self.app.subject(self.caller, user_id.as_ref().map(|id| id.0.as_str())).await?;
+        Ok(subject.map(|subject| self.subject.get_or_init(|| subject).clone()))
+    }
+
+    async fn subject(&self, user_id: &Option<UserId>) -> Result<Subject> {
+        self.subject_if_any(user_id).await?.ok_or_else(|| match self.caller.grant() {
+            Some(_) => invalid("缺少参数 user_id：委托令牌须指明是为谁调用"),
+            None => Code::NotFound.because("还没有用户，请先运行 panqian user set 名字"),
+        })
     }
 
     async fn picks(&self, symbols: &[String]) -> Result<Picks> {
@@ -175,24 +200,65 @@ struct Envelope<T> {
 }
 
 pub struct ToolResult {
-    pub ok: bool,
+    pub refusal: Option<Refusal>,
     pub text: String,
     pub structured: Value,
 }
 
 impl App {
+    /// Authorises, limits, validates, runs and records one call.
+    ///
     /// A tool's refusal is a result. The error is for a tool that the caller cannot see, and is
     /// the same whether it exists or not.
     pub async fn call(&self, caller: &Caller, name: &str, arguments: Object) -> Result<ToolResult> {
-        let unknown = || Code::UnknownTool.because(format!("没有名为 {} 的工具", echo(name)));
-        let tool = caller.tools().find(|tool| tool.name == name).ok_or_else(unknown)?;
-        let run = async {
-            let arguments = arguments::loosen(arguments, &tool.input.schema)?;
-            (tool.run)(&Call { app: self, caller, desk: self.desk(PATIENCE).await? }, arguments)
-                .await
+        let started = Instant::now();
+        let mut record = CallRecord {
+            at: self.now(),
+            token: caller.grant().map(|grant| grant.name.clone()),
+            subject: None,
+            tool: TOOLS
+                .iter()
+                .find(|tool| tool.name == name)
+                .map_or("", |tool| tool.name)
+                .to_owned(),
+            arguments: String::new(),
+            error_code: None,
+            took: started.elapsed(),
         };
+        let result = match caller.tools().find(|tool| tool.name == name) {
+            Some(tool) => self.enclose(tool, self.run(caller, tool, arguments, &mut record).await),
+            None => Err(Code::UnknownTool.because(format!("没有名为 {} 的工具", echo(name)))),
+        };
+        let refusal = result.as_ref().map_or_else(Some, |result| result.refusal.as_ref());
+        (record.error_code, record.took) = (refusal.map(|refusal| refusal.code), started.elapsed());
+        self.record_call(&record).await;
+        result
+    }
+
+    async fn run(
+        &self,
+        caller: &Caller,
+        tool: &Tool,
+        arguments: Object,
+        record: &mut CallRecord,
+    ) -> Result<Answered<Value>> {
+        let ((), desk) = futures::try_join!(self.admit(caller), self.desk(PATIENCE))?;
+        let arguments = arguments::loosen(arguments, &tool.input.schema)?;
+        let recorded: Value =
+            arguments.clone().into_iter().filter(|(name, _)| name != "user_id").collect();
+        record.arguments = recorded.to_string().chars().take(RECORDED_CHARS_MAX).collect();
+        let call = Call { app: self, caller, desk, subject: OnceLock::new() };
+        let answered = (tool.run)(&call, arguments).await;
+        record.subject = call
+            .subject
+            .get()
+            .map(|subject| subject.user().map_or("guest".into(), ToString::to_string));
+        answered
+    }
+
+    fn enclose(&self, tool: &Tool, answered: Result<Answered<Value>>) -> Result<ToolResult> {
         let Answered { mut data, mut lines, refusal } =
-            run.await.unwrap_or_else(|refusal| Answered {
+            answered.unwrap_or_else(|refusal| Answered {
                 data: schema::blank(&tool.output),
                 lines: vec![refusal.to_string()],
                 refusal: Some(refusal),
@@ -206,21 +272,28 @@ impl App {
         {
             lines.insert(0, "【示例数据】不是真实行情".to_owned());
         }
-        let (ok, text) = (refusal.is_none(), lines.join("\n"));
-        let code = refusal.as_ref().and_then(|refusal| serde_json::to_value(refusal.code).ok());
-        let (message, candidates) =
-            refusal.map(|refusal| (refusal.message, refusal.candidates)).unwrap_or_default();
+        let text = lines.join("\n");
         let envelope = Envelope {
-            ok,
-            error_code: code.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
-            message,
+            ok: refusal.is_none(),
+            error_code: refusal
+                .as_ref()
+                .map(|refusal| refusal.code.to_string())
+                .unwrap_or_default(),
+            message: refusal.as_ref().map(|refusal| refusal.message.clone()).unwrap_or_default(),
             summary: text.clone(),
             generated_at: self.now(),
             market: self.origin(),
-            candidates,
+            candidates: refusal
+                .as_ref()
+                .map(|refusal| refusal.candidates.clone())
+                .unwrap_or_default(),
             data,
         };
-        Ok(ToolResult { ok, text, structured: serde_json::to_value(envelope).map_err(internal)? })
+        Ok(ToolResult {
+            refusal,
+            text,
+            structured: serde_json::to_value(envelope).map_err(internal)?,
+        })
     }
 }
 

@@ -1,0 +1,120 @@
+//! Checks a model's words against the evidence, before anyone reads them.
+//!
+//! The vocabulary is closed. Each word either makes a claim that is checked, or is known to make
+//! none, and any other word refuses the text. So links, promises, forecasts, news and other
+//! instruments need no list of their own: they cannot be spelled.
+
+mod facts;
+mod judge;
+mod words;
+
+use serde::{Deserialize, Serialize};
+
+use self::facts::Facts;
+use crate::evidence::Evidence;
+use crate::text::narrow;
+use crate::time::Date;
+
+/// Begins each paragraph that a model wrote, for the reader and for the nightly audit.
+pub const MARK: &str = "AI 解读：";
+/// With its mark, a paragraph fits in the smallest message, and is never split.
+const CHARS_MAX: usize = 300;
+
+/// An empty paragraph leaves the template's own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Phrasing {
+    pub market_overview: String,
+    pub action_advice: String,
+}
+
+impl Phrasing {
+    /// Enough of it for an audit record.
+    pub fn cut_short(self) -> Self {
+        let cut = |text: String| text.chars().take(4 * CHARS_MAX).collect();
+        Self { market_overview: cut(self.market_overview), action_advice: cut(self.action_advice) }
+    }
+}
+
+/// Proof that each paragraph was checked: only [`check`] makes one.
+#[derive(Debug)]
+pub struct Checked(Phrasing);
+
+impl Checked {
+    pub fn words(&self) -> &Phrasing {
+        &self.0
+    }
+}
+
+/// The error says what could not be confirmed.
+pub fn check(words: &Phrasing, day: Date, evidence: &Evidence) -> Result<Checked, String> {
+    let [market_overview, action_advice] = [&words.market_overview, &words.action_advice]
+        .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    if market_overview.is_empty() && action_advice.is_empty() {
+        return Err("没有内容".into());
+    }
+    for paragraph in [&market_overview, &action_advice] {
+        check_paragraph(paragraph, day, evidence)?;
+    }
+    Ok(Checked(Phrasing { market_overview, action_advice }))
+}
+
+pub fn check_paragraph(text: &str, day: Date, evidence: &Evidence) -> Result<(), String> {
+    if text.chars().count() > CHARS_MAX {
+        return Err(format!("一段超过了 {CHARS_MAX} 字"));
+    }
+    let facts = Facts::new(day, evidence);
+    let mut judge = judge::Judge::new(&facts);
+    let text = narrow(text).replace(' ', "");
+    words::clauses(&text, &facts)?.iter().try_for_each(|clause| {
+        judge
+            .hear(clause)
+            .then_some(())
+            .ok_or_else(|| format!("“{}”与依据不符，或无法核实", clause.text))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fixtures::{evidence, seeded};
+    use crate::time::date;
+
+    fn passes(text: &str) -> bool {
+        check_paragraph(text, date(2026, 10, 20), &evidence()).is_ok()
+    }
+
+    #[test]
+    fn each_true_sentence_passes_and_its_false_twin_does_not() {
+        for (truth, from, to) in [
+            ("贵州茅台评分72，转为买入信号。", "72", "79"),
+            ("茅台七十二分，上涨百分之一点零六。", "七十二", "七十九"),
+            ("茅台上涨１．０６％。", "上涨", "下跌"),
+            ("沪深300收于4408.00点（-0.09%）。", "-", "+"),
+            ("沪深300ETF评分48，贵州茅台评分72。", "48，贵州茅台评分72", "72，贵州茅台评分48"),
+            ("*ST萃华走势偏弱，暂不补仓。", "暂不", "可以"),
+            ("*ST萃华仍是卖出信号。", "仍是", "不是"),
+            ("贵州茅台可分批加仓。", "贵州茅台", "五粮液"),
+            ("一只标的为卖出信号。", "一只", "两只"),
+            ("10月19日收盘，大盘震荡。", "19", "20"),
+            ("大盘震荡。", "。", "，详见 a.cn。"),
+            ("贵州茅台走势偏强。", "。", "，稳赚不赔。"),
+            ("贵州茅台昨日上涨。", "昨日", "今天"),
+            ("贵州茅台可以持有。", "持有", "看多"),
+            ("大盘不强。", "大盘不强", "没有买入信号"),
+        ] {
+            assert!(passes(truth), "{truth}");
+            assert!(!passes(&truth.replace(from, to)), "{to}");
+        }
+    }
+
+    #[test]
+    fn no_jumble_of_words_panics_and_no_wrong_score_passes() {
+        let jumble = "(贵州茅台|大盘|指数|其余|[0-9]{1,30}|[一二十百千万点]{1,9}|百分之|[%分只月日.,。+-]|不|由|上涨|买入|\\PC){0,12}";
+        proptest!(seeded(), |(before in jumble, score in 0..100u8)| {
+            let text = format!("{before}。贵州茅台评分{score}。");
+            prop_assert!(!passes(&text) || score == 72);
+        });
+    }
+}

@@ -1,0 +1,94 @@
+//! The record of every tool call, and each token's rate.
+
+use std::time::Duration;
+
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Result};
+use panqian_domain::time::{MINUTE, Moment};
+use serde::{Deserialize, Serialize};
+
+use crate::App;
+use crate::clock::Clock;
+use crate::store::{Key, Shelf};
+use crate::tokens::{Caller, Token};
+use crate::tools::TOOLS;
+
+/// A token's error rate is over this many of its latest calls.
+const RECENT_CALLS: usize = 100;
+
+/// Hears of each call, to make metrics of it.
+pub type CallListener = Box<dyn Fn(&CallRecord) + Send + Sync>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CallRecord {
+    pub at: Moment,
+    /// `None` for the CLI.
+    pub token: Option<Handle>,
+    /// Whose data it was about: a user, or `guest`.
+    pub subject: Option<String>,
+    /// Empty where no tool has that name, since what was sent in its place could be anything.
+    pub tool: String,
+    /// As JSON, cut short, and without `user_id`. Empty unless they fitted the tool.
+    pub arguments: String,
+    pub error_code: Option<Code>,
+    pub took: Duration,
+}
+
+/// How a token has been used.
+#[derive(Debug, Serialize)]
+pub struct Usage {
+    pub last_used: Option<Moment>,
+    pub recent_calls: usize,
+    pub recent_errors: usize,
+    /// Names on its allow-list that no tool has any more.
+    pub missing_tools: Vec<String>,
+}
+
+impl App {
+    /// Counts a call against its token's rate, in the table, so that all instances share the count.
+    pub(crate) async fn admit(&self, caller: &Caller) -> Result<()> {
+        let Some(grant) = caller.grant() else { return Ok(()) };
+        // A replay's clock stands still, and its minute would never end.
+        let now = if self.clock.is_replay() { Clock::Real.now() } else { self.now() };
+        match self.store.count(&Key::rate(&grant.name), now.unix() / MINUTE).await {
+            Ok(calls) if calls > grant.calls_a_minute.into() => {
+                Err(Code::RateLimited.because(format!(
+                    "这个令牌每分钟最多调用 {} 次，请 {} 秒后再试",
+                    grant.calls_a_minute,
+                    MINUTE - now.unix() % MINUTE
+                )))
+            }
+            Err(refusal) if refusal.code != Code::ReplayRefused => Err(refusal),
+            _ => Ok(()),
+        }
+    }
+
+    /// The call has happened by now, so a record that cannot be stored goes to the log instead.
+    pub(crate) async fn record_call(&self, call: &CallRecord) {
+        self.call_listener.iter().for_each(|hear| hear(call));
+        match self.store.put(&Key::call(call), call).await {
+            Err(error) if error.code != Code::ReplayRefused => {
+                tracing::error!(?call, %error, "call not recorded")
+            }
+            _ => {}
+        }
+    }
+
+    /// Newest first. `None` gives the CLI's own.
+    pub async fn calls(&self, token: Option<&Handle>, limit: usize) -> Result<Vec<CallRecord>> {
+        self.store.newest(&Shelf::calls(token), limit).await?.into_iter().collect()
+    }
+
+    pub async fn usage(&self, token: &Token) -> Result<Usage> {
+        let mut calls = self.calls(Some(&token.grant.name), RECENT_CALLS).await?;
+        // An earlier token may have had the same name.
+        calls.retain(|call| call.at >= token.created_at);
+        let is_missing = |name: &&String| TOOLS.iter().all(|tool| tool.name != *name);
+        Ok(Usage {
+            last_used: calls.first().map(|call| call.at),
+            recent_calls: calls.len(),
+            recent_errors: calls.iter().filter(|call| call.error_code.is_some()).count(),
+            missing_tools: token.grant.allow.iter().filter(is_missing).cloned().collect(),
+        })
+    }
+}

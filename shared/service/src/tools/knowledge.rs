@@ -1,0 +1,50 @@
+//! Searching the knowledge base.
+
+use panqian_domain::refusal::{Result, invalid};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Answered, Call, Request};
+use crate::knowledge::Passage;
+
+const PASSAGES_DEFAULT: usize = 3;
+pub const PASSAGES_MAX: usize = 20;
+
+/// 检索知识库：怎么看信号、交易规则、费用、基金和 QDII、风险等级，以及管理员添加的资料。
+/// 里面没有行情。找不到时 passages 为空，请如实告知，不要编造。
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchKnowledge {
+    /// 问题或关键词，如 什么是最大回撤
+    query: String,
+    /// 最多返回几段，1 至 20，默认 3
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Passages {
+    /// 最相关的在前
+    passages: Vec<Passage>,
+}
+
+impl Request for SearchKnowledge {
+    const NAME: &str = "search_knowledge";
+    type Answer = Passages;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Passages>> {
+        let limit = self.limit.unwrap_or(PASSAGES_DEFAULT);
+        if !(1..=PASSAGES_MAX).contains(&limit) {
+            return Err(invalid(format!("limit 应在 1 至 {PASSAGES_MAX} 之间")));
+        }
+        let passages = call.app.knowledge().await?.search(&self.query, limit);
+        let texts: Vec<_> = passages
+            .iter()
+            .map(|passage| format!("【{}】\n{}", passage.title, passage.content))
+            .collect();
+        let text = if texts.is_empty() {
+            "知识库里没有相关的内容。".to_owned()
+        } else {
+            texts.join("\n\n")
+        };
+        Ok(Answered::new(Passages { passages }, [text]))
+    }
+}
