@@ -14,7 +14,7 @@ use panqian_domain::time::Moment;
 use panqian_service::App;
 use panqian_service::clock::Clock;
 
-use crate::output::{Done, Printer};
+use crate::output::Printer;
 
 /// How long one event may take here. As on Lambda, it is less than a delivery's lease.
 pub const EVENT_TIME: Duration = Duration::from_secs(120);
@@ -96,13 +96,7 @@ impl Install {
         Ok(Self { app, out, local: Some(Local { home, inbox, is_replay: options.now.is_some() }) })
     }
 
-    /// Runs a command, and then whatever it queued, since nobody else would.
-    pub async fn run(mut self, command: impl AsyncFnOnce(&Self) -> Result<Done>) -> Result<Done> {
-        let done = command(&self).await;
-        self.drain().await?;
-        done
-    }
-
+    /// Acts on every event that is queued.
     pub async fn drain(&mut self) -> Result<()> {
         while let Some(event) = self.local.as_mut().and_then(|local| local.inbox.try_recv().ok()) {
             self.app.handle(event, EVENT_TIME).await?;

@@ -39,6 +39,13 @@ enum Command {
     Demo,
     /// Serve MCP and run the schedules
     Serve(serve::Args),
+    #[command(flatten)]
+    Once(Task),
+}
+
+/// What runs once on an install, and exits.
+#[derive(Subcommand)]
+enum Task {
     /// Call a tool and print its result as JSON
     Call(call::Args),
     /// Print today's briefing, or send it
@@ -84,25 +91,31 @@ async fn main() -> ExitCode {
 }
 
 async fn run(command: Command, options: &Options) -> Result<Done> {
-    let open = || Install::open(options);
     match command {
         Command::Demo => demo::run().await,
-        Command::Serve(args) => serve::run(open().await?, args).await,
-        Command::Call(args) => open().await?.run(async |at| call::run(at, args).await).await,
-        Command::Brief(args) => open().await?.run(async |at| brief::run(at, args).await).await,
-        Command::User(command) => open().await?.run(async |at| user::run(at, command).await).await,
-        Command::Token(command) => {
-            open().await?.run(async |at| token::run(at, command).await).await
+        Command::Serve(args) => serve::run(Install::open(options).await?, args).await,
+        Command::Once(task) => {
+            let mut install = Install::open(options).await?;
+            let done = task.run(&install).await;
+            // Nobody else would act on what it queued.
+            install.drain().await.and(done)
         }
-        Command::Push(command) => open().await?.run(async |at| push::run(at, command).await).await,
-        Command::Reconcile(args) => {
-            open().await?.run(async |at| upkeep::reconcile(at, args).await).await
+    }
+}
+
+impl Task {
+    async fn run(self, install: &Install) -> Result<Done> {
+        match self {
+            Self::Call(args) => call::run(install, args).await,
+            Self::Brief(args) => brief::run(install, args).await,
+            Self::User(command) => user::run(install, command).await,
+            Self::Token(command) => token::run(install, command).await,
+            Self::Connect(args) => connect::run(install, args).await,
+            Self::Knowledge(command) => knowledge::run(install, command).await,
+            Self::Push(command) => push::run(install, command).await,
+            Self::Reconcile(args) => upkeep::reconcile(install, args).await,
+            Self::Refresh => upkeep::refresh(install).await,
+            Self::Doctor => upkeep::doctor(install).await,
         }
-        Command::Connect(args) => open().await?.run(async |at| connect::run(at, args).await).await,
-        Command::Knowledge(command) => {
-            open().await?.run(async |at| knowledge::run(at, command).await).await
-        }
-        Command::Refresh => open().await?.run(upkeep::refresh).await,
-        Command::Doctor => open().await?.run(upkeep::doctor).await,
     }
 }

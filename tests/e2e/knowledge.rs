@@ -17,7 +17,7 @@ fn the_owners_file_is_found_in_any_encoding_until_it_is_removed() {
     .unwrap();
     std::fs::write(&image, b"\x89PNG\0\0").unwrap();
     let best =
-        || home.json(r#"call search_knowledge {"query":"教育金怎么安排"}"#)["passages"][0].take();
+        || home.json(r#"call search_knowledge {"query":"教育金怎么安排"}"#)["passages"][0].clone();
 
     let both = home.run(&format!("knowledge add {} {}", notes.display(), image.display()));
     assert!(both.err.contains("不是文本文件") && best().is_null(), "{both:?}");

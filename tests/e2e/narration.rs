@@ -29,14 +29,14 @@ fn scene(day: &'static str, risk: u8) -> Evidence {
     serde_json::from_value(home.json(&at_day("brief"))["evidence"].take()).unwrap()
 }
 
-/// The narrations are model-labelled. `fault` is empty for a faithful one.
+/// The narrations are model-written and model-labelled, and `fault` is empty for a faithful one.
+/// The vocabulary was tuned on them: `docs/measurements.md` has the rate on unseen ones.
 #[test]
 fn no_falsified_narration_passes_and_nearly_all_faithful_ones_do() {
     let scenes: HashMap<_, _> =
         SCENES.into_iter().map(|(day, risk)| (day, scene(day, risk))).collect();
     let (mut faithful, mut refused, mut falsified, mut passed) = (0, Vec::new(), 0, Vec::new());
-    let corpus = std::fs::read_to_string(std::env::var("CORPUS").unwrap()).unwrap();
-    for line in corpus.lines() {
+    for line in include_str!("narrations.jsonl").lines() {
         let (labels, words): (Value, Phrasing) =
             (serde_json::from_str(line).unwrap(), serde_json::from_str(line).unwrap());
         let day = labels["scene"].as_str().unwrap();

@@ -109,6 +109,11 @@ pub fn random_id() -> String {
     hex(&random_bytes::<16>())
 }
 
+/// 128 bits that are the same for the same text.
+pub fn digest(text: &str) -> String {
+    hex(&aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes()).as_ref()[..16])
+}
+
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

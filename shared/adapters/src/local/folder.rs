@@ -124,15 +124,12 @@ impl Archive for Folder {
     fn directory(&self) -> Result<Arc<Directory>> {
         let listing = self.listing()?;
         self.directory.get(&[&self.path, listing.symbols.as_ref().unwrap_or(&self.path)], || {
-            let named = |row: &Row<'_>| {
-                Ok(row.text(0).parse().map(|symbol| Instrument::new(symbol, row.text(1))).ok())
-            };
             let named = listing
                 .symbols
                 .as_ref()
-                .map(|path| sheet::read(path, &SYMBOLS, named))
+                .map(|path| sheet::read(path, &SYMBOLS, symbol_row))
                 .transpose()?;
-            // A row of a kind that Panqian does not know, such as a bond, is never asked for.
+
             let named = named.unwrap_or_default().into_iter().flatten();
             let priced = listing.prices.keys().map(|&symbol| Instrument::new(symbol, ""));
             Ok(Arc::new(Directory::new(named.chain(priced).collect::<Vec<_>>(), true)))
@@ -185,11 +182,27 @@ fn nav_row(row: &Row<'_>) -> Result<(Date, Option<Bar>), String> {
     Ok((date, Some(Bar::of_nav(date, price(row.number(1)?)?))))
 }
 
+/// `None` for a kind that Panqian does not know, such as a bond, which is never asked for.
+fn symbol_row(row: &Row<'_>) -> Result<Option<Instrument>, String> {
+    match row.text(0).parse::<Symbol>() {
+        Ok(symbol) => Ok(Some(Instrument::new(symbol, row.text(1)))),
+        Err(refusal) if row.text(0).bytes().all(|byte| byte.is_ascii_digit()) => {
+            Err(refusal.message)
+        }
+        Err(_) => Ok(None),
+    }
+}
+
 fn read_actions(path: &Path) -> Result<Arc<HashMap<Symbol, Vec<Action>>>> {
     let action = |row: &Row<'_>| {
         let symbol: Symbol = row.text(0).parse().map_err(|refusal| format!("{refusal}"))?;
-        let (cash, new_shares) =
-            (row.number(2)?.unwrap_or_default(), row.number(3)?.unwrap_or_default());
+        // An empty cell is none, but a NaN is not known to be.
+        let figure = |column| {
+            let number =
+                row.number(column)?.or(row.text(column).is_empty().then_some(Decimal::ZERO));
+            number.ok_or_else(|| format!("“{}”不是数字，没有的项请填 0", row.text(column)))
+        };
+        let (cash, new_shares) = (figure(2)?, figure(3)?);
         if cash < Decimal::ZERO
             || new_shares <= Decimal::NEGATIVE_ONE
             || (cash.is_zero() && new_shares.is_zero())

@@ -57,7 +57,9 @@ impl Provider for Tencent {
             let path =
                 format!("/ifzqgtimg/appstock/app/newfqkline/get?param={key},day,,{end},{count},");
             let mut page = page(symbol, &self.0.json(&BARS, &path).await?)?;
-            page.bars.retain(|bar| earliest.is_none_or(|earliest| bar.date < earliest));
+            let is_older = |day| earliest.is_none_or(|earliest| day < earliest);
+            page.bars.retain(|bar| is_older(bar.date));
+            page.notes.retain(|note| note.is_none_or(|action| is_older(action.ex_date)));
             // One short is still a full page: today's unfinished row may have been left out.
             let is_last = page.bars.is_empty() || page.bars.len() + 1 < count;
             page.bars.append(&mut whole.bars);

@@ -4,8 +4,9 @@ use std::cmp::Ordering::{self, Greater, Less};
 
 use rust_decimal::Decimal;
 
+use super::clauses::Clause;
 use super::facts::{Facts, MARKET, Role, Thing};
-use super::words::{Act, Aside, Claim, Clause, Share, Topic, Word};
+use super::words::{Act, Aside, Claim, Rank, Share, Topic, Word};
 use crate::money::parse_decimal;
 use crate::profile::RiskLevel;
 use crate::signal::Direction::{Buy, Sell};
@@ -103,8 +104,13 @@ impl<'a> Judge<'a> {
             && said.iter().any(|said| {
                 matches!(said.claim, Claim::Moved(_) | Claim::Act(Act::Add | Act::Reduce))
             });
+        // One claim cannot be held to two instruments that it compares.
+        let names = clause.words.iter().filter(|word| matches!(word, Word::Name(_))).count();
+        let is_comparison =
+            names > 1 && clause.text.replace("比较", "").replace("比前", "").contains('比');
         !is_forecast
             && !is_reversed
+            && !is_comparison
             && asides.iter().all(|said| self.aside_holds(said, is_today))
             && self.choose_subjects(&clause.words, &said)
             && said.iter().all(|said| {
@@ -130,21 +136,41 @@ impl<'a> Judge<'a> {
     /// What a clause is about. `None` where its count or its "most" is wrong.
     fn meant(&self, head: &Head, said: &[Said]) -> Option<Vec<usize>> {
         let says = |is: fn(Claim) -> bool| said.iter().any(|said| is(said.claim));
-        let mut members = self.facts.all(head.group.unwrap_or(Role::Holding));
-        members.retain(|at| !head.has(Share::Rest) || !self.in_paragraph.contains(at));
+        // In 三个指数下跌，一个上涨 the second count is of indices too.
+        let last_role = self
+            .subjects
+            .first()
+            .map(|&at| self.facts.things[at].role)
+            .filter(|&role| role == Role::Index);
+        let mut members = self.facts.all(head.group.or(last_role).unwrap_or(Role::Holding));
+        let others =
+            if self.in_sentence.is_empty() { &self.in_paragraph } else { &self.in_sentence };
+        members.retain(|at| !head.has(Share::Rest) || !others.contains(at));
         // In 四个指数中有三个, the first count is of the whole group.
         let counts: Vec<_> =
             head.counts.iter().copied().skip_while(|&count| count == members.len()).collect();
         let is_grouped = head.group.is_some() || !head.counts.is_empty() || head.has(Share::Rest);
         // In 是组合里最高的, the group is only what the subject is compared with.
-        let is_compared = self.subjects != [MARKET]
-            && (says(|claim| matches!(claim, Claim::Top | Claim::Bottom))
+        let is_compared = head.named.is_empty()
+            && self.subjects != [MARKET]
+            && (says(|claim| matches!(claim, Claim::Among(..)))
                 || (head.has(Share::Only) && counts.is_empty()));
         // 没有买入信号, with no subject, is about the holdings.
         let implies_holdings = self.subjects == [MARKET]
             && says(|claim| matches!(claim, Claim::Signal(_) | Claim::Turned | Claim::Unchanged));
 
-        let subjects = if !head.named.is_empty() {
+        // In 市场多数指数走高 the market is only the setting, and in 贵州茅台等五只 a name is an example.
+        let is_setting = head.named == [MARKET] && is_grouped;
+        let is_example =
+            !head.has(Share::Only) && head.counts.iter().any(|&count| count > head.named.len());
+        let is_named = !(head.named.is_empty() || is_setting || is_example);
+
+        let subjects = if is_named
+            && head.named == [MARKET]
+            && says(|claim| matches!(claim, Claim::Moved(_)))
+        {
+            self.facts.all(Role::Index)
+        } else if is_named {
             head.named.clone()
         } else if head.has(Share::All) && !is_grouped && self.in_sentence.len() > 1 {
             self.in_sentence.clone()
@@ -165,7 +191,8 @@ impl<'a> Judge<'a> {
                 _ => members,
             }
         };
-        counts.iter().all(|&count| count == subjects.len()).then_some(subjects)
+        let has_examples = head.named.iter().all(|at| *at == MARKET || subjects.contains(at));
+        (has_examples && counts.iter().all(|&count| count == subjects.len())).then_some(subjects)
     }
 
     fn picked(&self, mut from: Vec<usize>, by: Said) -> Vec<usize> {
@@ -198,30 +225,36 @@ impl<'a> Judge<'a> {
             }
             Claim::Score(score) if said.is_of_day_before => score == previous()?.score.into(),
             Claim::Score(score) => score == thing.reading?.signal.score.into(),
+            Claim::ScoreFrom(bound, way) => {
+                Decimal::from(thing.reading?.signal.score).cmp(&bound) != way.reverse()
+            }
             Claim::Price(price) => price == thing.price?,
             Claim::Signal(direction) | Claim::Trend(direction) if said.is_of_day_before => {
                 direction == previous()?.direction
             }
             Claim::Signal(direction) | Claim::Trend(direction) => direction == thing.direction()?,
             Claim::Turned => previous()?.direction != thing.direction()?,
-            // A briefing does not say what the market's trend was, and 仍 mostly means "even so".
+            // A briefing does not say what the market's trend was.
             Claim::Still if thing.role != Role::Holding => true,
             Claim::Unchanged if said.topic == Some(Topic::Score) => {
                 self.measure(said.topic, thing)?.is_zero()
             }
             Claim::Still | Claim::Unchanged => previous()?.direction == thing.direction()?,
-            Claim::Bottom if thing.role != Role::Holding => return None,
-            Claim::Top | Claim::Bottom => {
-                let rank = |of: &Thing<'_>| match of.role {
-                    Role::Index => {
-                        of.change.filter(|_| of.moved() == thing.moved()).map(|change| change.abs())
-                    }
+            Claim::Among(places, by) => {
+                let merit = |of: &Thing<'_>| match of.role {
+                    Role::Index => of.change,
                     _ => of.reading.map(|reading| reading.signal.score.into()),
                 };
-                let ranks =
-                    self.facts.things.iter().filter(|of| of.role == thing.role).filter_map(rank);
-                Some(rank(thing)?)
-                    == if said.claim == Claim::Top { ranks.max() } else { ranks.min() }
+                let key = |of: &Thing<'_>| match by {
+                    Rank::Largest => {
+                        of.change.filter(|_| of.moved() == thing.moved()).map(|change| change.abs())
+                    }
+                    Rank::Best => merit(of),
+                    Rank::Worst => merit(of).map(|merit| -merit),
+                };
+                let (own, kin) =
+                    (key(thing)?, self.facts.things.iter().filter(|of| of.role == thing.role));
+                kin.filter_map(key).filter(|&other| other > own).count() < places
             }
             Claim::Unscored => matches!(thing.role, Role::Unscored { .. }),
             Claim::CashLike => thing.role == Role::Unscored { is_cash_like: true },
@@ -268,7 +301,8 @@ impl<'a> Judge<'a> {
             (Act::Reduce, false) => {
                 direction == Some(Sell) || (said.is_conditional && direction.is_some())
             }
-            (Act::Keep, true) => false,
+            (Act::Wait, false) => direction != Some(Buy),
+            (Act::Keep | Act::Wait, true) => false,
             (Act::Keep, false) | (Act::Reduce, true) => {
                 direction.map_or_else(|| none_is(Sell), |direction| direction != Sell)
             }
@@ -358,6 +392,10 @@ fn claims(words: &[Word]) -> Option<Vec<Said>> {
             next.is_denied = true;
             said.remove(turn);
         }
+    }
+    // 仍 says that a signal has not turned only beside one. Elsewhere it means "even so".
+    if !said.iter().any(|said| matches!(said.claim, Claim::Signal(_) | Claim::Trend(Buy | Sell))) {
+        said.retain(|said| said.claim != Claim::Still);
     }
     // In 新仓先不开 the negation comes last. With no claim before it either, it denies nothing.
     match said.last_mut() {

@@ -2,14 +2,18 @@
 //!
 //! The vocabulary is closed. Each word either makes a claim that is checked, or is known to make
 //! none, and any other word refuses the text. So links, promises, forecasts, news and other
-//! instruments need no list of their own: they cannot be spelled.
+//! instruments need no list of their own: their characters are not in it. The price is that some true
+//! sentences are refused, and the template's words go out in their place.
 
+mod clauses;
 mod facts;
 mod judge;
+mod vocabulary;
 mod words;
 
 use serde::{Deserialize, Serialize};
 
+use self::clauses::Clause;
 use self::facts::Facts;
 use crate::evidence::Evidence;
 use crate::text::narrow;
@@ -19,6 +23,7 @@ use crate::time::Date;
 pub const MARK: &str = "AI 解读：";
 /// With its mark, a paragraph fits in the smallest message, and is never split.
 const CHARS_MAX: usize = 300;
+const GREETING_CHARS_MAX: usize = 3;
 
 /// An empty paragraph leaves the template's own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,12 +70,19 @@ pub fn check_paragraph(text: &str, day: Date, evidence: &Evidence) -> Result<(),
     let facts = Facts::new(day, evidence);
     let mut judge = judge::Judge::new(&facts);
     let text = narrow(text).replace(' ', "");
-    words::clauses(&text, &facts)?.iter().try_for_each(|clause| {
-        judge
-            .hear(clause)
-            .then_some(())
-            .ok_or_else(|| format!("“{}”与依据不符，或无法核实", clause.text))
-    })
+    let clauses = clauses::clauses(&text, &facts)?;
+    if let Some(doubted) = clauses.iter().find(|clause| !judge.hear(clause)) {
+        return Err(format!("“{}”与依据不符，或无法核实", doubted.text));
+    }
+    // Harmless words can still add up to an opinion. A sentence that is more than a greeting has
+    // to say something that was checked.
+    for sentence in clauses.chunk_by(|_, next| !next.begins_sentence) {
+        let said: String = sentence.iter().map(|clause| clause.text).collect();
+        if said.chars().count() > GREETING_CHARS_MAX && !sentence.iter().any(Clause::has_claim) {
+            return Err(format!("“{said}”没有可以核实的内容"));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -97,12 +109,16 @@ mod tests {
             ("*ST萃华仍是卖出信号。", "仍是", "不是"),
             ("贵州茅台可分批加仓。", "贵州茅台", "五粮液"),
             ("一只标的为卖出信号。", "一只", "两只"),
+            ("贵州茅台一只为买入信号。", "一只", "等三只"),
             ("10月19日收盘，大盘震荡。", "19", "20"),
             ("大盘震荡。", "。", "，详见 a.cn。"),
             ("贵州茅台走势偏强。", "。", "，稳赚不赔。"),
             ("贵州茅台昨日上涨。", "昨日", "今天"),
             ("贵州茅台可以持有。", "持有", "看多"),
             ("大盘不强。", "大盘不强", "没有买入信号"),
+            ("贵州茅台上涨。", "上涨", "继续上涨"),
+            ("贵州茅台偏强。", "偏强", "值得关注"),
+            ("沪深300ETF和*ST萃华下跌。", "和", "比"),
         ] {
             assert!(passes(truth), "{truth}");
             assert!(!passes(&truth.replace(from, to)), "{to}");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use panqian_domain::channel::{Channel, Pace};
 use panqian_domain::delivery::{Delivery, DeliveryKey, Lane, Outcome};
 use panqian_domain::profile::Profile;
-use panqian_domain::refusal::Result;
+use panqian_domain::refusal::{Code, Result};
 use panqian_domain::report::{RESEND_MARK, check_message};
 use panqian_domain::time::Moment;
 use tokio::time::{Instant, sleep};
@@ -13,13 +13,34 @@ use tokio::time::{Instant, sleep};
 use super::{Address, Audit, Dispatch, Message, POST_TIMEOUT, Receipt, Text};
 use crate::App;
 use crate::store::Key;
-use crate::vault::random_id;
+use crate::vault::{digest, random_id};
 
 /// A claim needs this much time left: for the post, and for the write after it.
 pub const CLAIM_NEEDS: Duration = POST_TIMEOUT.saturating_add(Duration::from_secs(5));
 const CONFIRM_TRIES: u32 = 4;
 /// A turn that is no more than this many seconds off is waited for. A later one is left to a tick.
 const SHORT_WAIT: i64 = 2;
+
+/// One attempt's hold on one part.
+struct Claim {
+    index: usize,
+    token: String,
+    resends: usize,
+    deadline: Moment,
+}
+
+impl Claim {
+    fn message(&self, key: &DeliveryKey, channel_id: &str, text: &Text, now: Moment) -> Message {
+        let (Self { index, resends, deadline, .. }, DeliveryKey { day, user, kind }) = (self, key);
+        let mark = if *resends > 0 { RESEND_MARK } else { "" };
+        Message {
+            id: digest(&format!("{day} {user} {kind} {channel_id} {index} {resends}")),
+            text: format!("{mark}{}", text.parts[*index]),
+            now,
+            deadline: *deadline,
+        }
+    }
+}
 
 impl App {
     /// Posts every part that is ready, on all channels side by side.
@@ -55,54 +76,57 @@ impl App {
         // Read just before the claim, so that a user who has stopped pushes gets none.
         let profile = self.profile(&key.user).await?;
         let address = match wanted(&profile, id) {
-            Some(channel) => Some(Address {
-                kind: text.channel,
-                ..self.vault.unseal(&channel.sealed).await?.parse()?
-            }),
-            None => None,
+            Some(channel) => self.vault.unseal(&channel.sealed).await.and_then(|text| text.parse()),
+            None => Err(Code::NotSent.because("推送已停止")),
         };
-        let token = random_id();
-        let mark = |stored: &mut Option<Delivery>| {
-            let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
-            delivery.age(now, |id| wanted(&profile, id).is_some());
-            let deadline = delivery.deadline;
-            Ok(delivery.lane(id).and_then(|lane| {
-                let index = lane.claim(&token, now)?;
-                Some((index, lane.parts[index].resends(), deadline))
-            }))
-        };
-        let (Some((index, resends, deadline)), Some(address)) =
-            (self.store.update(&Key::delivery(key), mark).await?, address)
-        else {
-            return Ok(None);
-        };
+        // A key that cannot be fetched now is worth waiting for. One that does not fit is not.
+        if let Err(refusal) = &address
+            && refusal.code.is_passing()
+        {
+            return Err(refusal.clone());
+        }
+        let Some(claim) = self.claim(key, id, &profile).await? else { return Ok(None) };
+        let Claim { index, token, .. } = &claim;
 
         let turn = self.wait_for_turn(id, text).await;
         if turn != Ok(None) {
             let not_before = turn.clone().ok().flatten().unwrap_or(self.now());
-            self.change_lane(key, id, |lane| lane.release(index, &token, not_before)).await?;
+            self.change_lane(key, id, |lane| lane.release(*index, token, not_before)).await?;
             return turn.map(|_| None);
         }
-        let mark = if resends > 0 { RESEND_MARK } else { "" };
-        let message = Message {
-            id: self
-                .vault
-                .fingerprint(&format!("{key:?} {id} {index} {resends}"))
-                .await
-                .unwrap_or(token.clone()),
-            text: format!("{mark}{}", text.parts[index]),
-            now: self.now(),
-            deadline,
-        };
-        let Receipt { outcome, reply } = match check_message(&message.text) {
-            Ok(()) => self.courier.post(&address, &message).await,
+        let message = claim.message(key, id, text, self.now());
+        let Receipt { outcome, reply } = match check_message(&message.text).and(address) {
+            // The text was fitted to the format that the channel had then.
+            Ok(address) => {
+                self.courier.post(&Address { kind: text.channel, ..address }, &message).await
+            }
             Err(refusal) => {
                 tracing::error!(user = %key.user, kind = %key.kind, %refusal, "message refused");
                 Receipt { outcome: Outcome::Failed, reply: refusal.message }
             }
         };
-        let confirm = |lane: &mut Lane| lane.confirm(index, &token, outcome, &reply, self.now());
+        let confirm = |lane: &mut Lane| lane.confirm(*index, token, outcome, &reply, self.now());
         Ok(Some((outcome, self.change_lane(key, id, confirm).await?)))
+    }
+
+    /// Brings the delivery up to date, and marks the lane's next part as ours if one is ready.
+    async fn claim(&self, key: &DeliveryKey, id: &str, profile: &Profile) -> Result<Option<Claim>> {
+        let token = random_id();
+        let mark = |stored: &mut Option<Delivery>| {
+            let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
+            delivery.age(now, |id| wanted(profile, id).is_some());
+            let deadline = delivery.deadline;
+            Ok(delivery.lane(id).and_then(|lane| {
+                let index = lane.claim(&token, now)?;
+                Some(Claim {
+                    index,
+                    token: token.clone(),
+                    resends: lane.parts[index].resends(),
+                    deadline,
+                })
+            }))
+        };
+        self.store.update(&Key::delivery(key), mark).await
     }
 
     /// Takes one of the turns that all users of an address share, or says when the next one is.
