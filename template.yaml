@@ -50,7 +50,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       Name: !Sub ${AWS::StackName}/token-key
-      Description: Hashes agent tokens. Changing it voids them all.
+      Description: Hashes agent tokens and linked ids. Changing it voids them all.
       GenerateSecretString: {PasswordLength: 64, ExcludePunctuation: true}
 
   ChannelKey:
