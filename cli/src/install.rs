@@ -13,11 +13,12 @@ use panqian_domain::refusal::{self, Code};
 use panqian_domain::time::Moment;
 use panqian_service::App;
 use panqian_service::clock::Clock;
+use panqian_service::push::Terms;
 
 use crate::output::Printer;
 
-/// How long one event may take here. As on Lambda, it is less than a delivery's lease.
-pub const EVENT_TIME: Duration = Duration::from_secs(120);
+/// How long one event may take here.
+pub const EVENT_TIME: Duration = Terms::UNHURRIED.time;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]

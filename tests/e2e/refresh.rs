@@ -51,6 +51,18 @@ async fn the_first_tick_asks_for_the_directory_and_names_resolve_after_it() {
 }
 
 #[tokio::test]
+async fn a_bare_code_that_might_be_a_fund_is_not_kept_on_a_guess() {
+    let world = with_lists("2027-11-01 07:00").await;
+    world.join("me", "KEY", &[]).await;
+    let keep = async || world.call("set_preferences", json!({"positions": "000217"})).await;
+    assert_eq!(keep().await["error_code"], "directory_unavailable");
+    let summary = world.call("get_quote", json!({"symbols": "000217"})).await["summary"].take();
+    assert!(summary.to_string().contains("场外基金请写成 000217.OF"), "{summary}");
+    world.app.refresh().await.unwrap();
+    assert_eq!(keep().await["positions"], json!(["000217.OF"]));
+}
+
+#[tokio::test]
 async fn a_list_that_is_empty_or_much_smaller_leaves_the_last_good_one() {
     let world = with_lists("2027-11-01 07:00").await;
     world.app.refresh().await.unwrap();

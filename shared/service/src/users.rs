@@ -150,6 +150,12 @@ impl App {
                 return Err(too_many_positions());
             }
             let picks = desk.resolve_all(typed).await.or_first_refusal()?;
+            if let Some(symbol) = picks.provisional.first() {
+                let code = symbol.code();
+                return Err(Code::DirectoryUnavailable.because(format!(
+                    "证券名录尚未下载，无法确定 {code} 是哪一只，请写成 {symbol} 或 {code}.OF"
+                )));
+            }
             notes.extend(picks.notes);
             Ok(picks.symbols)
         };

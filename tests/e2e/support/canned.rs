@@ -40,6 +40,7 @@ impl Canned {
     }
 
     /// A new provider, which gets `reply` to every request.
+    #[cfg(feature = "outside-checks")]
     pub fn told(&self, source: Source, reply: impl Into<Vec<u8>>) -> Arc<dyn Provider> {
         self.told_each(source, vec![("", reply.into())])
     }

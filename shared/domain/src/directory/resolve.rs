@@ -23,12 +23,20 @@ pub struct Resolved {
     pub instrument: Instrument,
     /// What else the typed code could have meant.
     pub others: Vec<Instrument>,
+    /// Whether only the digits say so, where the directory might have said a fund.
+    pub is_provisional: bool,
 }
 
 impl Resolved {
     /// Says what was chosen, where there was a choice.
     pub fn note(&self) -> Option<String> {
-        let Self { instrument, others } = self;
+        let Self { instrument, others, is_provisional } = self;
+        if *is_provisional {
+            let code = instrument.symbol.code();
+            return Some(format!(
+                "证券名录尚未下载，{code} 暂按 {instrument} 处理；场外基金请写成 {code}.OF"
+            ));
+        }
         let code = others.first()?.symbol;
         Some(format!("{} 按 {instrument} 处理；同代码的还有 {}", code.code(), listing(others)))
     }
@@ -44,12 +52,12 @@ impl Directory {
         let (built_in, folded) = (Self::built_in(), fold(query));
         if is_six_digits(&folded) {
             let first = *Symbol::readings(&folded).first()?;
-            let is_plain = match first.kind() {
-                Kind::Stock(Board::Star | Board::ChiNext) => true,
-                Kind::Stock(Board::Main) => first.venue() == Venue::Shanghai,
-                Kind::ListedFund => built_in.names.contains_key(&first),
-                _ => false,
-            };
+            let is_known_fund =
+                first.kind() == Kind::ListedFund && built_in.names.contains_key(&first);
+            let is_plain = is_known_fund
+                || (first.is_stock()
+                    && first.venue() != Venue::Beijing
+                    && !shares_digits_with_funds(first));
             return is_plain.then(|| built_in.resolve(query));
         }
         let resolved = built_in.resolve(query);
@@ -85,7 +93,7 @@ impl Directory {
     }
 
     fn only(&self, symbol: Symbol) -> Resolved {
-        Resolved { instrument: self.instrument(symbol), others: Vec::new() }
+        Resolved { instrument: self.instrument(symbol), others: Vec::new(), is_provisional: false }
     }
 
     fn by_code(&self, code: &str) -> Resolved {
@@ -94,6 +102,9 @@ impl Directory {
         let others = readings[1..].iter().filter(|&&other| self.listed_twin(other) != Some(chosen));
         Resolved {
             others: others.map(|&other| self.instrument(other)).collect(),
+            is_provisional: !self.complete
+                && !self.names.contains_key(&chosen)
+                && shares_digits_with_funds(chosen),
             ..self.only(chosen)
         }
     }
@@ -160,6 +171,14 @@ impl Directory {
     fn offer(&self, symbols: impl IntoIterator<Item = Symbol>) -> Vec<Instrument> {
         symbols.into_iter().take(CANDIDATES_MAX).map(|symbol| self.instrument(symbol)).collect()
     }
+}
+
+/// Most open-end funds have codes of these shapes.
+fn shares_digits_with_funds(listed: Symbol) -> bool {
+    matches!(
+        (listed.kind(), listed.venue()),
+        (Kind::Stock(Board::Main), Venue::Shenzhen) | (Kind::ListedFund, _)
+    )
 }
 
 fn full_code(folded: &str) -> Result<Symbol> {

@@ -34,6 +34,8 @@ pub struct Picks {
     pub symbols: Vec<Symbol>,
     pub notes: Vec<String>,
     pub unresolved: Vec<Unavailable>,
+    /// Good enough for an answer that names it, but not to keep.
+    pub provisional: Vec<Symbol>,
 }
 
 impl Picks {
@@ -80,6 +82,9 @@ impl<'a> Desk<'a> {
                 Ok(found) => {
                     picks.symbols.push(found.instrument.symbol);
                     picks.notes.extend(found.note());
+                    picks
+                        .provisional
+                        .extend(found.is_provisional.then_some(found.instrument.symbol));
                 }
                 Err(refusal) => {
                     picks.unresolved.push(Unavailable {
