@@ -10,7 +10,7 @@ from urllib.parse import urlparse
 import httpx2
 import mcp.client.session
 import pytest
-from harness import HERE, MORNING, PANQIAN, Server, node, ran_well
+from harness import HERE, MORNING, PANQIAN, Server, clock_at, node, ran_well
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -100,7 +100,9 @@ def test_difys_client_against_serve(replay, token):
 
 
 def test_difys_client_against_the_lambda_binary(stack):
-    token = stack.cli.ok("token", "create", "dify", "--scope", "read,prefs")
+    # Usage counts only calls since the token was made, so it is made before the function's morning.
+    midnight = clock_at(f"{MORNING[:10]}T00:00:00+08:00")
+    token = stack.cli.ok("token", "create", "dify", "--scope", "read,prefs", **midnight)
     live = {name: CALLS[name] for name in ["get_symbol_signal", "get_signal", "search_knowledge", "get_briefing"]}
     changes = {"set_preferences": {"risk_level": 2}, "send_briefing": {}, "set_alert": {"action": "list"}}
     with stack.function("McpFunction", MORNING) as function, function.gateway() as gateway:
