@@ -9,7 +9,7 @@ use regex_lite::Regex;
 
 use crate::evidence::{Evidence, Reading};
 use crate::money::{Percent, Price, parse_decimal, round_half_up};
-use crate::narration::check_paragraph;
+use crate::narration::{MARK, check_paragraph};
 use crate::quote::Quote;
 use crate::signal::Direction;
 use crate::symbol::Symbol;
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
             return self.detail(symbol, line);
         }
         self.subject = None;
-        if let Some(phrased) = line.strip_prefix("AI 解读:") {
+        if let Some(phrased) = line.strip_prefix(&narrow(MARK)) {
             self.found.extend(check_paragraph(phrased, self.day, self.evidence).err());
         } else if let Some(said) = HOLDING.captures(line) {
             self.heading(text(&said, 1), &said[2], text(&said, 3), text(&said, 4));
