@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use panqian_domain::profile::Handle;
 use panqian_service::tokens::Caller;
-use panqian_service::tools::{Object, TOOLS};
+use panqian_service::tools::{self, Object};
 use serde_json::Value;
 
 use crate::install::Install;
@@ -12,7 +12,7 @@ use crate::output::{Done, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = PossibleValuesParser::new(TOOLS.iter().map(|tool| tool.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(tools::all().map(|tool| tool.name)))]
     tool: String,
     /// The arguments, e.g. '{"symbols": ["茅台"]}'
     #[arg(value_name = "JSON", default_value = "{}", value_parser = |text: &str| serde_json::from_str::<Object>(text))]

@@ -1,12 +1,17 @@
 //! The `panqian` binary: the local server, and the operator's commands.
 
+mod backtest;
 mod brief;
 mod call;
 mod connect;
+mod console;
 mod demo;
 mod install;
 mod knowledge;
+mod operate;
+mod orders;
 mod output;
+mod portfolio;
 mod push;
 mod serve;
 mod token;
@@ -41,11 +46,21 @@ enum Command {
     Serve(serve::Args),
     #[command(flatten)]
     Once(Task),
+    #[command(flatten)]
+    Operate(operate::Command),
 }
 
 /// What runs once on an install, and exits.
 #[derive(Subcommand)]
 enum Task {
+    #[command(flatten)]
+    Portfolio(portfolio::Command),
+    #[command(flatten)]
+    Backtest(backtest::Command),
+    #[command(flatten)]
+    Orders(orders::Command),
+    #[command(flatten)]
+    Console(console::Command),
     /// Call a tool and print its result as JSON
     Call(call::Args),
     /// Print today's briefing, or send it
@@ -94,6 +109,7 @@ async fn run(command: Command, options: &Options) -> Result<Done> {
     match command {
         Command::Demo => demo::run().await,
         Command::Serve(args) => serve::run(Install::open(options).await?, args).await,
+        Command::Operate(command) => operate::run(options, command).await,
         Command::Once(task) => {
             let mut install = Install::open(options).await?;
             let done = task.run(&install).await;
@@ -106,6 +122,10 @@ async fn run(command: Command, options: &Options) -> Result<Done> {
 impl Task {
     async fn run(self, install: &Install) -> Result<Done> {
         match self {
+            Self::Portfolio(command) => portfolio::run(install, command).await,
+            Self::Backtest(command) => backtest::run(install, command).await,
+            Self::Orders(command) => orders::run(install, command).await,
+            Self::Console(command) => console::run(install, command).await,
             Self::Call(args) => call::run(install, args).await,
             Self::Brief(args) => brief::run(install, args).await,
             Self::User(command) => user::run(install, command).await,

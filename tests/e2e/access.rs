@@ -1,7 +1,7 @@
 //! Every tool and route, against every kind of token.
 
 use panqian_service::tokens::{Caller, Grant, Scope};
-use panqian_service::tools::TOOLS;
+use panqian_service::tools;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ fn arguments(tool: &str, user_id: Option<&str>) -> Value {
 
 fn personal_tools() -> Vec<&'static str> {
     let personal =
-        TOOLS.iter().filter(|tool| tool.input_schema()["properties"].get("user_id").is_some());
+        tools::all().filter(|tool| tool.input_schema()["properties"].get("user_id").is_some());
     personal.map(|tool| tool.name).collect()
 }
 
@@ -50,8 +50,7 @@ async fn only_the_health_check_answers_without_a_valid_token() {
     let forged = format!("pq_{}{}", "A".repeat(8), &renewed[11..]);
 
     let origin = url.trim_end_matches("/mcp");
-    let calls = TOOLS
-        .iter()
+    let calls = tools::all()
         .map(|tool| (Method::POST, "/mcp", call(tool.name, arguments(tool.name, None)), 401));
     let others = ["/mcp", "/mcp/", "/", "/healthz/x"]
         .map(|path| (Method::POST, path, hello("2025-06-18"), 401));
@@ -87,7 +86,7 @@ async fn what_a_narrower_token_cannot_call_is_unknown_to_it_by_every_route_and_i
         );
 
         let unknown = post(call("NAME", json!({}))).await.to_string();
-        for hidden in TOOLS.iter().map(|tool| tool.name).filter(|tool| !visible.contains(tool)) {
+        for hidden in tools::all().map(|tool| tool.name).filter(|tool| !visible.contains(tool)) {
             assert_eq!(
                 post(call(hidden, arguments(hidden, None))).await.to_string(),
                 unknown.replace("NAME", hidden)
@@ -104,7 +103,7 @@ async fn what_a_narrower_token_cannot_call_is_unknown_to_it_by_every_route_and_i
                 .iter()
                 .filter(|call| call["error_code"] == "unknown_tool")
                 .count(),
-            TOOLS.len() - visible.len() + 3
+            tools::all().count() - visible.len() + 3
         );
     }
     assert_eq!(

@@ -2,13 +2,18 @@
 
 mod access;
 mod alerts;
+mod backtests;
 mod cli;
+mod console;
 mod delivery;
 mod folder;
 mod knowledge;
 mod market;
 mod mcp;
 mod narration;
+mod operate;
+mod orders;
+mod portfolio;
 mod preferences;
 mod providers;
 #[cfg(feature = "outside-checks")]

@@ -1,5 +1,7 @@
 //! The way in: one router for Lambda and for `panqian serve`.
 
+pub mod backtest_page;
+pub mod chart;
 mod mcp;
 mod v1;
 

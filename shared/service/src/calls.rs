@@ -11,7 +11,7 @@ use crate::App;
 use crate::clock::Clock;
 use crate::store::{Key, Shelf};
 use crate::tokens::{Caller, Token};
-use crate::tools::TOOLS;
+use crate::tools;
 
 /// A token's error rate is over this many of its latest calls.
 const RECENT_CALLS: usize = 100;
@@ -83,7 +83,7 @@ impl App {
         let mut calls = self.calls(Some(&token.grant.name), RECENT_CALLS).await?;
         // An earlier token may have had the same name.
         calls.retain(|call| call.at >= token.created_at);
-        let is_missing = |name: &&String| TOOLS.iter().all(|tool| tool.name != *name);
+        let is_missing = |name: &&String| tools::all().all(|tool| tool.name != *name);
         Ok(Usage {
             last_used: calls.first().map(|call| call.at),
             recent_calls: calls.len(),

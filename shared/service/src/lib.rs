@@ -2,6 +2,8 @@
 //!
 //! Lambda, the CLI and MCP each build one [`App`] and call the same methods on it.
 
+pub mod backtests;
+pub mod backup;
 pub mod briefing;
 pub mod bus;
 pub mod calls;
@@ -10,10 +12,13 @@ pub mod doctor;
 pub mod knowledge;
 pub mod market;
 pub mod narration;
+pub mod orders;
+pub mod portfolio;
 pub mod push;
 pub mod reconcile;
 pub mod refresh;
 pub mod research;
+pub mod sessions;
 pub mod store;
 pub mod subject;
 pub mod tokens;

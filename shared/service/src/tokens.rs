@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::App;
 use crate::store::{Key, Shelf};
-use crate::tools::{TOOLS, Tool};
+use crate::tools::{self, Tool};
 use crate::vault::random_bytes;
 
 const PREFIX: &str = "pq_";
@@ -116,7 +116,7 @@ impl Caller {
 
     /// The tools that both the scopes and the allow-list admit.
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        TOOLS.iter().filter(|tool| {
+        tools::all().filter(|tool| {
             self.grant().is_none_or(|grant| {
                 grant.scopes.contains(&tool.scope) && grant.allow.contains(tool.name)
             })
@@ -208,7 +208,7 @@ fn name_in(secret: &str) -> Option<Handle> {
 }
 
 fn allow_list(scopes: &BTreeSet<Scope>, named: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-    let in_scope = TOOLS.iter().filter(|tool| scopes.contains(&tool.scope));
+    let in_scope = tools::all().filter(|tool| scopes.contains(&tool.scope));
     let admitted: BTreeSet<_> = in_scope.map(|tool| tool.name.to_owned()).collect();
     match named.difference(&admitted).next() {
         Some(stray) => Err(invalid(format!("这些权限下没有工具“{}”", echo(stray)))),

@@ -138,6 +138,17 @@ impl Table for DynamoTable {
             _ => Err(unavailable(TABLE, &error)),
         }
     }
+
+    async fn delete(&self, place: &Place) -> Result<()> {
+        let request = self.client.delete_item().table_name(&self.name).set_key(Some(key(place)));
+        request.send().await.map(drop).map_err(|error| unavailable(TABLE, &error))
+    }
+
+    async fn scan(&self) -> Result<Vec<(Place, Item)>> {
+        let request = self.client.scan().table_name(&self.name).consistent_read(true);
+        let items = request.into_paginator().items().send().try_collect().await;
+        Ok(items.map_err(|error| unavailable(TABLE, &error))?.iter().map(placed).collect())
+    }
 }
 
 fn key(place: &Place) -> Attributes {

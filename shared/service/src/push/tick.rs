@@ -56,6 +56,7 @@ impl App {
         tally.deferred = due.len() - tally.queued;
         self.bus.publish(&batches).await?;
         self.ask_for_refresh_if_due().await?;
+        self.tick_orders(&mut tally).await?;
         Ok(tally)
     }
 

@@ -57,6 +57,11 @@ pub trait Table: Send + Sync {
     /// Whether `item` was stored. A write that fails its condition against its own earlier try,
     /// which it knows by the revision, was stored. After an error it may have been.
     async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool>;
+
+    async fn delete(&self, place: &Place) -> Result<()>;
+
+    /// Every item of the table. For the operator's commands: no function may scan.
+    async fn scan(&self) -> Result<Vec<(Place, Item)>>;
 }
 
 /// Where one record of type `R` lives. [`keys`] makes them all.
@@ -111,6 +116,16 @@ impl Store {
     /// Overwrites, for records of which the latest is always the best.
     pub async fn put<R: Serialize>(&self, key: &Key<R>, record: &R) -> Result<()> {
         self.write(&key.0, to_json(record)?, Expect::Anything).await.map(drop)
+    }
+
+    pub async fn remove<R>(&self, key: &Key<R>) -> Result<()> {
+        self.check_may_write().await?;
+        self.table.delete(&key.0).await
+    }
+
+    /// The items as they are stored, for moving them whole.
+    pub async fn table(&self) -> Result<&dyn Table> {
+        self.check_may_write().await.map(|()| &*self.table)
     }
 
     /// Applies `change` to the stored record, or to `None`, and writes what it leaves.

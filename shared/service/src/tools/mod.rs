@@ -2,9 +2,12 @@
 
 mod alerts;
 mod arguments;
+mod backtests;
 mod briefing;
 mod calendar;
 mod knowledge;
+mod orders;
+mod portfolio;
 mod prices;
 mod profile;
 mod schema;
@@ -43,7 +46,12 @@ pub type Object = serde_json::Map<String, Value>;
 const SYMBOLS_MAX: usize = 100;
 const RECORDED_CHARS_MAX: usize = 600;
 
-pub static TOOLS: [Tool; 14] = [
+/// Every tool, in the order in which a client lists them.
+pub fn all() -> impl Iterator<Item = &'static Tool> + Clone {
+    [&TOOLS[..], &portfolio::TOOLS, &backtests::TOOLS, &orders::TOOLS].into_iter().flatten()
+}
+
+static TOOLS: [Tool; 14] = [
     Tool::of::<symbols::SearchSymbols>(),
     Tool::of::<prices::GetQuote>(),
     Tool::of::<prices::GetBars>(),
@@ -216,11 +224,7 @@ impl App {
             at: self.now(),
             token: caller.grant().map(|grant| grant.name.clone()),
             subject: None,
-            tool: TOOLS
-                .iter()
-                .find(|tool| tool.name == name)
-                .map_or("", |tool| tool.name)
-                .to_owned(),
+            tool: all().find(|tool| tool.name == name).map_or("", |tool| tool.name).to_owned(),
             arguments: String::new(),
             error_code: None,
             took: started.elapsed(),
@@ -303,7 +307,7 @@ mod tests {
 
     #[test]
     fn the_public_contract_is_as_published() {
-        for tool in &TOOLS {
+        for tool in all() {
             let contract = serde_json::json!({
                 "scope": tool.scope,
                 "description": tool.description(),

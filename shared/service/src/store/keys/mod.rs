@@ -1,5 +1,10 @@
 //! The layout of the table. The roles in `template.yaml` grant access by these partition names.
 
+mod backtests;
+mod orders;
+mod portfolio;
+mod sessions;
+
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -85,6 +90,9 @@ macro_rules! keys {
         }
     )*};
 }
+
+#[allow(unused_imports)]
+use keys;
 
 keys! {
     install() -> Install = key("install", "install");

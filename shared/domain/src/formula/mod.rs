@@ -1,0 +1,1 @@
+//! Rules in the 通达信 formula language.

@@ -1,0 +1,1 @@
+//! Orders, the accounts that hold them, and the gate.

@@ -1,0 +1,1 @@
+//! The ledger, its reports, and what is computed from them.

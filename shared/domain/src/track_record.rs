@@ -1,0 +1,1 @@
+//! How past calls did.

@@ -1,0 +1,1 @@
+//! Backtests, run here or queued as jobs.

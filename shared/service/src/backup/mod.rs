@@ -1,0 +1,1 @@
+//! Moving and removing what is stored.

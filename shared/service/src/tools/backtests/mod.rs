@@ -1,0 +1,5 @@
+//! The tools for backtests.
+
+use super::Tool;
+
+pub static TOOLS: [Tool; 0] = [];

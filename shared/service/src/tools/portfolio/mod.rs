@@ -1,0 +1,5 @@
+//! The tools for portfolio.
+
+use super::Tool;
+
+pub static TOOLS: [Tool; 0] = [];
