@@ -94,7 +94,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-mcp}}
     Properties:
-      CodeUri: functions/mcp
+      CodeUri: functions
       Timeout: 28 # The gateway gives up at 30.
       LoggingConfig: {LogGroup: !Ref McpLogs}
       # It faces the internet, so it can write no token or link, and cannot read back its own call log.
@@ -131,7 +131,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-push}}
     Properties:
-      CodeUri: functions/push
+      CodeUri: functions
       Timeout: 120 # Less than a delivery's lease, so that a holder whose lease is over is dead.
       LoggingConfig: {LogGroup: !Ref PushLogs}
       Policies:
@@ -180,7 +180,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-reconcile}}
     Properties:
-      CodeUri: functions/reconcile
+      CodeUri: functions
       Timeout: 600
       LoggingConfig: {LogGroup: !Ref ReconcileLogs}
       Policies:
@@ -219,7 +219,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-calendar}}
     Properties:
-      CodeUri: functions/calendar
+      CodeUri: functions
       Timeout: 300
       LoggingConfig: {LogGroup: !Ref CalendarLogs}
       Policies:
