@@ -19,6 +19,9 @@ use serde_json::json;
 
 pub use self::mcp::serve_stdio;
 
+/// The look that the console and the backtest report share, charts included.
+pub const STYLESHEET: &str = include_str!("style.css");
+
 const BODY_BYTES_MAX: usize = 256 * 1024;
 
 /// Everything but `/healthz` needs a token, unknown paths too.

@@ -1,1 +1,8 @@
-//! Where the records of sessions live.
+//! The console's address and its sessions.
+
+use super::{Key, key, keys};
+use crate::sessions::ConsoleUrl;
+
+keys! {
+    console_url() -> ConsoleUrl = key("console", "url");
+}
