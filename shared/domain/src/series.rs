@@ -74,7 +74,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    fn applied_to(self, close: Decimal) -> Option<Decimal> {
+    pub(crate) fn applied_to(self, close: Decimal) -> Option<Decimal> {
         match self {
             Self::Payout { cash, new_shares } => {
                 close.checked_sub(cash)?.checked_div(new_shares.checked_add(Decimal::ONE)?)

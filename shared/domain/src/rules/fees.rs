@@ -1,21 +1,43 @@
 //! What a trade on an exchange costs. Each fee is rounded to the fen by itself.
 
-use rust_decimal::{Decimal, dec};
+use std::fmt;
 
-use crate::money::round_half_up;
-use crate::symbol::Symbol;
+use rust_decimal::serde::float;
+use rust_decimal::{Decimal, dec};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::exact::{Fen, ONE, fen, scaled, times};
+use crate::symbol::{Kind, Symbol};
 use crate::time::{Date, date};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+const STAMP_DUTY_HALVES: Date = date(2023, 8, 28);
+const TRANSFER_FEE_HALVES: Date = date(2022, 4, 29);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Side {
     Buy,
     Sell,
 }
 
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Buy => "买入",
+            Self::Sell => "卖出",
+        })
+    }
+}
+
 /// The broker's own charge, which includes the exchange's.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Commission {
+    #[serde(with = "float")]
+    #[schemars(with = "f64")]
     pub rate: Decimal,
+    #[serde(with = "float")]
+    #[schemars(with = "f64")]
     pub minimum: Decimal,
 }
 
@@ -25,10 +47,26 @@ impl Default for Commission {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Commission {
+    /// What a small account commonly pays: the default, or a coin exchange's 0.1%.
+    pub fn usual_for(symbol: Symbol) -> Self {
+        match symbol.kind() {
+            Kind::Crypto => Self { rate: dec!(0.001), minimum: Decimal::ZERO },
+            _ => Self::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fees {
+    #[serde(with = "float")]
+    #[schemars(with = "f64")]
     pub commission: Decimal,
+    #[serde(with = "float")]
+    #[schemars(with = "f64")]
     pub stamp_duty: Decimal,
+    #[serde(with = "float")]
+    #[schemars(with = "f64")]
     pub transfer: Decimal,
 }
 
@@ -36,17 +74,60 @@ impl Fees {
     pub fn total(self) -> Decimal {
         self.commission + self.stamp_duty + self.transfer
     }
+
+    pub(super) fn from_fen(charges: [Fen; 3]) -> Self {
+        let [commission, stamp_duty, transfer] = charges.map(|fen| Decimal::new(fen, 2));
+        Self { commission, stamp_duty, transfer }
+    }
 }
 
 /// Trades before 2008-09-19 (stamp duty) and 2015-08-01 (transfer fee) pay the rates of those days.
 pub fn fees(symbol: Symbol, side: Side, gross: Decimal, day: Date, broker: Commission) -> Fees {
-    let stamp_rate = if day < date(2023, 8, 28) { dec!(0.001) } else { dec!(0.0005) };
-    let transfer_rate = if day < date(2022, 4, 29) { dec!(0.00002) } else { dec!(0.00001) };
-    let charge = |rate, due| if due { round_half_up(gross * rate, 2) } else { Decimal::ZERO };
-    Fees {
-        commission: charge(broker.rate, true).max(broker.minimum),
-        stamp_duty: charge(stamp_rate, symbol.is_stock() && side == Side::Sell),
-        transfer: charge(transfer_rate, symbol.is_stock()),
+    Fees::from_fen(Tariff::new(symbol, broker).charges(side, fen(gross), day))
+}
+
+/// One instrument's fees at one broker.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tariff {
+    rate: i64,
+    minimum: Fen,
+    taxed: bool,
+}
+
+impl Tariff {
+    pub fn new(symbol: Symbol, broker: Commission) -> Self {
+        let rate = scaled(broker.rate.clamp(Decimal::ZERO, Decimal::ONE), 8) as i64;
+        Self { rate, minimum: fen(broker.minimum), taxed: symbol.is_stock() }
+    }
+
+    /// Commission, stamp duty and transfer fee.
+    #[inline]
+    pub fn charges(self, side: Side, gross: Fen, day: Date) -> [Fen; 3] {
+        let [commission, stamp_duty, transfer] =
+            self.rates(side, day).map(|rate| times::<ONE>(gross.into(), rate));
+        [commission.max(self.minimum), stamp_duty, transfer]
+    }
+
+    /// The greatest purchase that `budget` pays for with its fees, to within their rounding.
+    #[inline]
+    pub fn gross_within(self, budget: Fen, day: Date) -> f64 {
+        let [commission, _, transfer] = self.rates(Side::Buy, day).map(|rate| rate as f64 * 1e-8);
+        let at_the_rate = budget as f64 / (1.0 + commission + transfer);
+        at_the_rate.min((budget - self.minimum) as f64 / (1.0 + transfer))
+    }
+
+    #[inline]
+    fn rates(self, side: Side, day: Date) -> [i64; 3] {
+        if !self.taxed {
+            return [self.rate, 0, 0];
+        }
+        let stamp_duty = match side {
+            Side::Buy => 0,
+            Side::Sell if day < STAMP_DUTY_HALVES => ONE / 1_000,
+            Side::Sell => ONE / 2_000,
+        };
+        let transfer = if day < TRANSFER_FEE_HALVES { ONE / 50_000 } else { ONE / 100_000 };
+        [self.rate, stamp_duty, transfer]
     }
 }
 
@@ -68,5 +149,7 @@ mod tests {
         assert_eq!(total("000001.SZ", Side::Buy, dec!(11400), "2026-10-19"), dec!(5.11));
         assert_eq!(total("513100.SH", Side::Sell, dec!(1520), "2026-10-19"), dec!(5));
         assert_eq!(total("600519.SH", Side::Sell, dec!(100000), "2022-04-28"), dec!(127));
+        assert_eq!(total("600519.SH", Side::Sell, dec!(100000), "2023-08-25"), dec!(126));
+        assert_eq!(total("600519.SH", Side::Sell, dec!(100000), "2023-08-28"), dec!(76));
     }
 }

@@ -1,9 +1,14 @@
 //! The one rule book. Every rule depends on the instrument, and most on the date.
 
+mod entitlement;
+pub(crate) mod exact;
 mod fees;
+mod fill;
 mod limits;
 
+pub use entitlement::{Entitlement, entitlement};
 pub use fees::{Commission, Fees, Side, fees};
+pub use fill::{Costs, Fill, Means, Order, Rulebook, Session, Unfilled};
 pub use limits::{Limits, price_limits, widest_limits};
 
 use crate::refusal::{Code, Refusal};

@@ -1,0 +1,362 @@
+//! The one fill function, for backtests, paper trading and the gate.
+
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::exact::{self, Fen, ONE, Parts, fen, money, scaled, times, units};
+use super::fees::Tariff;
+use super::{Commission, Fees, Limits, Lot, Side, sells_same_day};
+use crate::amount::{Money, Shares};
+use crate::money::Price;
+use crate::refusal::{Result, invalid};
+use crate::symbol::{Kind, Symbol};
+use crate::time::Date;
+
+const COIN_PLACES: u32 = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Costs {
+    /// `None` is [`Commission::usual_for`] the instrument.
+    pub commission: Option<Commission>,
+    /// How far a fill is from the market's price, in basis points, rounded up to a tick.
+    pub slippage_bps: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Order<S = Shares> {
+    pub side: Side,
+    pub shares: S,
+    /// `None` for a market order.
+    pub limit: Option<Price>,
+}
+
+/// The market that an order meets.
+#[derive(Clone, Copy, Debug)]
+pub struct Session {
+    pub day: Date,
+    /// `None` in a suspension.
+    pub price: Option<Price>,
+    pub limits: Option<Limits>,
+}
+
+/// What an account has free for one order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Means<M = Money, S = Shares> {
+    pub cash: M,
+    pub held: S,
+    /// The part of `held` that T+1 may hold back.
+    pub bought_today: S,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Fill {
+    pub side: Side,
+    pub shares: Shares,
+    pub price: Price,
+    pub gross: Money,
+    pub fees: Fees,
+}
+
+impl Fill {
+    /// The change in the account's cash: negative for a purchase.
+    pub fn cash(&self) -> Money {
+        let gross = if self.side == Side::Buy { -self.gross } else { self.gross };
+        gross - Money::new(self.fees.total())
+    }
+}
+
+/// A fill in whole numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Deal {
+    pub side: Side,
+    pub parts: Parts,
+    pub price: Price,
+    pub gross: Fen,
+    pub charges: [Fen; 3],
+}
+
+impl Deal {
+    #[inline]
+    pub fn fees(&self) -> Fen {
+        self.charges.iter().sum()
+    }
+
+    #[inline]
+    pub fn cash(&self) -> Fen {
+        (if self.side == Side::Buy { -self.gross } else { self.gross }) - self.fees()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unfilled {
+    #[error("数量应大于 0")]
+    NoShares,
+    #[error("数量不合交易单位：至少 {} 股，按 {} 股递增；零股须一次卖出", .0.minimum, .0.step)]
+    OddLot(Lot),
+    #[error("价格应为最小变动单位 {tick} 的整数倍")]
+    OffTick { tick: Decimal },
+    #[error("价格超出涨跌停范围 {} 至 {}", .0.down, .0.up)]
+    OutsideLimits(Limits),
+    #[error("资金不足：含费用需要 {needed}，可用 {cash}")]
+    NotEnoughCash { needed: Money, cash: Money },
+    #[error("持仓 {held}，少于委托的 {wanted}")]
+    NotHeld { wanted: Shares, held: Shares },
+    #[error("持仓 {held} 股，今日可卖 {sellable} 股：当日买入的须到下一交易日才能卖出（T+1）")]
+    NotYetSellable { held: Shares, sellable: Shares },
+    #[error("停牌，无法成交")]
+    Suspended,
+    #[error("涨停，买不到")]
+    LimitUp,
+    #[error("跌停，卖不出")]
+    LimitDown,
+    #[error("现价 {price} 未达到委托价")]
+    NotReached { price: Price },
+}
+
+impl Unfilled {
+    /// Whether the order is sound, and only the market stands in its way.
+    pub fn may_wait(self) -> bool {
+        matches!(self, Self::Suspended | Self::LimitUp | Self::LimitDown | Self::NotReached { .. })
+    }
+}
+
+/// The rules and costs of trading one instrument.
+#[derive(Clone, Copy, Debug)]
+pub struct Rulebook {
+    /// `None` for a coin, which trades in fractions.
+    lot: Option<Lot>,
+    tick: i64,
+    sells_same_day: bool,
+    tariff: Tariff,
+    slippage: i64,
+}
+
+impl Rulebook {
+    pub fn new(symbol: Symbol, name: &str, costs: Costs) -> Result<Self> {
+        let untraded = |what| Err(invalid(format!("{symbol} 是{what}，可改用对应的 ETF")));
+        match symbol.kind() {
+            Kind::Index => untraded("指数，不能买卖"),
+            Kind::OpenFund => untraded("场外基金，不在交易所买卖"),
+            Kind::Stock(_) | Kind::ListedFund | Kind::Crypto => Ok(Self {
+                lot: Lot::of(symbol),
+                tick: ONE / 10_i64.pow(symbol.tick_places()),
+                sells_same_day: sells_same_day(symbol, name),
+                tariff: Tariff::new(
+                    symbol,
+                    costs.commission.unwrap_or_else(|| Commission::usual_for(symbol)),
+                ),
+                slippage: i64::from(costs.slippage_bps) * (ONE / 10_000),
+            }),
+        }
+    }
+
+    /// Fills the whole order at the session's price, or says why not.
+    pub fn fill(&self, order: Order, session: Session, means: Means) -> Result<Fill, Unfilled> {
+        let deal = self.deal(self.exact_order(order)?, session, self.exact_means(means))?;
+        Ok(self.written(deal))
+    }
+
+    /// Whether the order may be placed, though it may have to wait. Gives the fill at its limit
+    /// price, or for a market order at the session's, which is what to reserve for it.
+    pub fn admit(&self, order: Order, session: Session, means: Means) -> Result<Fill, Unfilled> {
+        let (order, means) = (self.exact_order(order)?, self.exact_means(means));
+        self.check_terms(order, session, means)?;
+        let market = session.price.ok_or(Unfilled::Suspended)?;
+        let price = order.limit.unwrap_or_else(|| self.slipped(order.side, market, session));
+        Ok(self.written(self.paid_for(order, price, session.day, means.cash)?))
+    }
+
+    /// The most that `budget` buys at the session's price, with slippage and fees. May be none.
+    pub fn affordable(&self, budget: Money, session: Session) -> Shares {
+        self.shares(self.parts_within(fen(budget.decimal()), session))
+    }
+
+    /// How much of a position may be sold today.
+    pub fn sellable(&self, means: Means) -> Shares {
+        self.shares(self.free_parts(self.exact_means(means)))
+    }
+
+    #[inline]
+    pub(crate) fn deal(
+        &self,
+        order: Order<Parts>,
+        session: Session,
+        means: Means<Fen, Parts>,
+    ) -> Result<Deal, Unfilled> {
+        self.check_terms(order, session, means)?;
+        let market = session.price.ok_or(Unfilled::Suspended)?;
+        // At a limit the queue is long, and an order that joins it now is at the back.
+        match (order.side, session.limits) {
+            (Side::Buy, Some(limits)) if market >= limits.up => return Err(Unfilled::LimitUp),
+            (Side::Sell, Some(limits)) if market <= limits.down => return Err(Unfilled::LimitDown),
+            _ => {}
+        }
+        let slipped = self.slipped(order.side, market, session);
+        let price = match (order.side, order.limit) {
+            (_, None) => slipped,
+            (Side::Buy, Some(limit)) if market <= limit => slipped.min(limit),
+            (Side::Sell, Some(limit)) if market >= limit => slipped.max(limit),
+            _ => return Err(Unfilled::NotReached { price: market }),
+        };
+        self.paid_for(order, price, session.day, means.cash)
+    }
+
+    #[inline]
+    fn check_terms(
+        &self,
+        Order { side, shares: parts, limit }: Order<Parts>,
+        session: Session,
+        means: Means<Fen, Parts>,
+    ) -> Result<(), Unfilled> {
+        if parts <= 0 {
+            return Err(Unfilled::NoShares);
+        }
+        if side == Side::Sell && parts > self.free_parts(means) {
+            let held = self.shares(means.held);
+            return Err(if parts > means.held {
+                Unfilled::NotHeld { wanted: self.shares(parts), held }
+            } else {
+                Unfilled::NotYetSellable { held, sellable: self.shares(self.free_parts(means)) }
+            });
+        }
+        if let Some(lot) = self.lot {
+            let whole_lots = match side {
+                Side::Buy => lot.can_buy(parts as u64),
+                Side::Sell => lot.can_sell(parts as u64, self.free_parts(means) as u64),
+            };
+            if !whole_lots {
+                return Err(Unfilled::OddLot(lot));
+            }
+        }
+        match (limit, session.limits) {
+            (Some(limit), _) if units(limit) % self.tick != 0 => {
+                Err(Unfilled::OffTick { tick: Decimal::new(self.tick, 8).normalize() })
+            }
+            (Some(limit), Some(limits)) if !limits.admit(limit) => {
+                Err(Unfilled::OutsideLimits(limits))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn free_parts(&self, means: Means<Fen, Parts>) -> Parts {
+        if self.sells_same_day { means.held } else { (means.held - means.bought_today).max(0) }
+    }
+
+    #[inline]
+    fn slipped(&self, side: Side, market: Price, session: Session) -> Price {
+        if self.slippage == 0 {
+            return market;
+        }
+        let by = times::<ONE>(units(market).into(), self.slippage).unsigned_abs();
+        let by = by.next_multiple_of(self.tick.unsigned_abs()).cast_signed();
+        let moved = exact::price(units(market) + if side == Side::Buy { by } else { -by });
+        let moved = moved.unwrap_or(market);
+        let limits = session.limits.filter(|limits| limits.admit(market));
+        limits.map_or(moved, |limits| moved.clamp(limits.down, limits.up))
+    }
+
+    #[inline]
+    fn paid_for(
+        &self,
+        order: Order<Parts>,
+        price: Price,
+        day: Date,
+        cash: Fen,
+    ) -> Result<Deal, Unfilled> {
+        let deal = self.priced(order.side, order.shares, price, day);
+        if deal.cash() < 0 && cash + deal.cash() < 0 {
+            return Err(Unfilled::NotEnoughCash { needed: money(-deal.cash()), cash: money(cash) });
+        }
+        Ok(deal)
+    }
+
+    #[inline]
+    fn priced(&self, side: Side, parts: Parts, price: Price, day: Date) -> Deal {
+        let gross = self.worth(parts, price);
+        Deal { side, parts, price, gross, charges: self.tariff.charges(side, gross, day) }
+    }
+
+    #[inline]
+    pub(crate) fn worth(&self, parts: Parts, price: Price) -> Fen {
+        match self.lot {
+            Some(_) => times::<{ ONE / 100 }>(parts, units(price)),
+            None => times::<{ ONE / 100 * ONE }>(parts, units(price)),
+        }
+    }
+
+    pub(crate) fn parts_within(&self, budget: Fen, session: Session) -> Parts {
+        let Some(market) = session.price else { return 0 };
+        let price = self.slipped(Side::Buy, market, session);
+        // Rounding moves the cost by under two fen, so this starts just above the answer.
+        let mut gross = self.tariff.gross_within(budget, session.day) as Fen + 2;
+        loop {
+            let parts = self.parts_worth(gross, price);
+            let deal = self.priced(Side::Buy, parts, price, session.day);
+            if parts == 0 || -deal.cash() <= budget {
+                return parts;
+            }
+            gross = deal.gross.min(gross) - 1;
+        }
+    }
+
+    /// The whole lots that are worth `sum` or less at `price`.
+    #[inline]
+    pub(crate) fn parts_worth(&self, sum: Fen, price: Price) -> Parts {
+        let sum = Parts::from(sum.max(0)) * Parts::from(ONE / 100);
+        match self.lot {
+            None => sum * Parts::from(ONE) / Parts::from(units(price)),
+            Some(Lot { minimum, step }) => {
+                let step = Parts::from(step);
+                let parts = sum / (Parts::from(units(price)) * step) * step;
+                if parts < minimum.into() { 0 } else { parts }
+            }
+        }
+    }
+
+    pub(crate) fn shares(&self, parts: Parts) -> Shares {
+        let places = if self.lot.is_some() { 0 } else { COIN_PLACES };
+        Shares::new(Decimal::try_from_i128_with_scale(parts, places).unwrap_or(Decimal::MAX))
+    }
+
+    pub(crate) fn parts(&self, shares: Shares) -> Parts {
+        match self.lot {
+            Some(_) => scaled(shares.decimal().trunc(), 0),
+            None => scaled(shares.decimal(), COIN_PLACES),
+        }
+    }
+
+    pub(crate) fn written(&self, deal: Deal) -> Fill {
+        Fill {
+            side: deal.side,
+            shares: self.shares(deal.parts),
+            price: deal.price,
+            gross: money(deal.gross),
+            fees: Fees::from_fen(deal.charges),
+        }
+    }
+
+    fn exact_order(&self, order: Order) -> Result<Order<Parts>, Unfilled> {
+        match self.lot {
+            Some(lot) if order.shares.is_positive() && order.shares.whole().is_none() => {
+                Err(Unfilled::OddLot(lot))
+            }
+            _ => {
+                Ok(Order { side: order.side, shares: self.parts(order.shares), limit: order.limit })
+            }
+        }
+    }
+
+    fn exact_means(&self, means: Means) -> Means<Fen, Parts> {
+        Means {
+            cash: fen(means.cash.decimal()),
+            held: self.parts(means.held),
+            bought_today: self.parts(means.bought_today),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
