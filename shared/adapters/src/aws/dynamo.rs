@@ -5,15 +5,17 @@ use std::io::Read;
 
 use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::error::BuildError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError::TransactionCanceledException;
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
-use aws_sdk_dynamodb::types::ReturnValue;
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
+use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, ReturnValue, TransactWriteItem};
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::store::{Expect, Item, Place, Table};
+use panqian_service::store::{Expect, Item, Place, Step, Table, Write};
 
 use super::unavailable;
 
@@ -22,6 +24,25 @@ const PLAIN_BYTES_MAX: usize = 4_000;
 const TABLE: &str = "数据表";
 
 type Attributes = HashMap<String, AttributeValue>;
+
+/// Puts an [`Expect`] on any of the SDK's write builders, which share their methods but no trait.
+macro_rules! expecting {
+    ($builder:expr, $expect:expr) => {{
+        let builder = $builder;
+        let on = |condition| {
+            (builder.clone().condition_expression(condition))
+                .expression_attribute_names("#revision", "revision")
+                .return_values_on_condition_check_failure(AllOld)
+        };
+        match $expect {
+            Expect::Anything => builder,
+            Expect::Nothing => on("attribute_not_exists(#revision)"),
+            Expect::Revision(read) => {
+                on("#revision = :read").expression_attribute_values(":read", S(read.to_owned()))
+            }
+        }
+    }};
+}
 
 pub struct DynamoTable {
     client: Client,
@@ -42,6 +63,25 @@ impl DynamoTable {
             .expression_attribute_names("#pk", Self::PARTITION_KEY)
             .expression_attribute_values(":pk", S(partition.to_owned()))
             .consistent_read(true)
+    }
+
+    fn action(&self, &Step { place, expect, write }: &Step<'_>) -> Result<TransactWriteItem> {
+        let (action, key) = (TransactWriteItem::builder(), Some(key(place)));
+        let action = match write {
+            Some(Write::Put(item)) => {
+                let put = Put::builder().table_name(&self.name).set_item(Some(pack(place, item)?));
+                expecting!(put, expect).build().map(|put| action.put(put))
+            }
+            Some(Write::Delete) => {
+                let delete = Delete::builder().table_name(&self.name).set_key(key);
+                expecting!(delete, expect).build().map(|delete| action.delete(delete))
+            }
+            None => {
+                let check = ConditionCheck::builder().table_name(&self.name).set_key(key);
+                expecting!(check, expect).build().map(|check| action.condition_check(check))
+            }
+        };
+        Ok(action.map_err(|error: BuildError| Code::Internal.because(error))?.build())
     }
 }
 
@@ -117,26 +157,38 @@ impl Table for DynamoTable {
     async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool> {
         let request =
             self.client.put_item().table_name(&self.name).set_item(Some(pack(place, item)?));
-        let on = |condition| {
-            (request.clone().condition_expression(condition))
-                .expression_attribute_names("#revision", "revision")
-                .return_values_on_condition_check_failure(AllOld)
-        };
-        let request = match expect {
-            Expect::Anything => request,
-            Expect::Nothing => on("attribute_not_exists(#revision)"),
-            Expect::Revision(read) => {
-                on("#revision = :read").expression_attribute_values(":read", S(read.to_owned()))
-            }
-        };
+        let request = expecting!(request, expect);
         let Err(error) = request.send().await else { return Ok(true) };
         match error.as_service_error() {
             // The SDK repeats a write whose reply was lost, and the repeat fails against the first.
             Some(PutItemError::ConditionalCheckFailedException(lost)) => {
                 Ok(lost.item().is_some_and(|stored| text(stored, "revision") == item.revision))
             }
+            Some(PutItemError::TransactionConflictException(_)) if expect != Expect::Anything => {
+                Ok(false)
+            }
             _ => Err(unavailable(TABLE, &error)),
         }
+    }
+
+    /// The SDK gives each call a token, by which the table knows a repeat and skips it.
+    async fn transact(&self, steps: &[Step<'_>]) -> Result<bool> {
+        const LOST: [&str; 3] =
+            ["ConditionalCheckFailed", "TransactionConflict", "ThrottlingError"];
+        let actions = steps.iter().map(|step| self.action(step)).collect::<Result<_>>()?;
+        let request = self.client.transact_write_items().set_transact_items(Some(actions));
+        let Err(error) = request.send().await else { return Ok(true) };
+        let reasons = match error.as_service_error() {
+            Some(TransactionCanceledException(cancelled)) => cancelled.cancellation_reasons(),
+            _ => &[],
+        };
+        if !reasons.iter().any(|reason| reason.code().is_some_and(|code| LOST.contains(&code))) {
+            return Err(unavailable(TABLE, &error));
+        }
+        Ok(steps.iter().zip(reasons).any(|(step, reason)| match (step.write, reason.item()) {
+            (Some(Write::Put(item)), Some(stored)) => text(stored, "revision") == item.revision,
+            _ => false,
+        }))
     }
 
     async fn delete(&self, place: &Place) -> Result<()> {

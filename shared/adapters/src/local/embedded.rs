@@ -85,6 +85,9 @@ impl Embedded {
             Some("PutItem") => run(body, |request| self.0.put_item(request)),
             Some("UpdateItem") => run(body, |request| self.0.update_item(request)),
             Some("Query") => run(body, |request| self.0.query(request)),
+            Some("DeleteItem") => run(body, |request| self.0.delete_item(request)),
+            Some("Scan") => run(body, |request| self.0.scan(request)),
+            Some("TransactWriteItems") => run(body, |request| self.0.transact_write_items(request)),
             other => {
                 Err(DynoxideError::ValidationException(format!("unsupported operation {other:?}")))
             }

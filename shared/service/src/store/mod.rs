@@ -1,6 +1,7 @@
 //! Typed records in one table. Every change is a conditional write on the revision that was read.
 
 mod keys;
+mod transaction;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::transaction::{Step, Transaction, Write};
 use crate::vault::{random_bytes, random_id};
 
 /// The version of the records that this build writes.
@@ -32,11 +34,23 @@ pub struct Item {
     pub json: String,
 }
 
+impl Item {
+    fn new(json: String) -> Self {
+        Self { format: FORMAT, revision: random_id(), json }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Expect<'a> {
     Anything,
     Nothing,
     Revision(&'a str),
+}
+
+impl<'a> Expect<'a> {
+    fn as_read(item: Option<&'a Item>) -> Self {
+        item.map_or(Self::Nothing, |item| Self::Revision(&item.revision))
+    }
 }
 
 /// Reads are strongly consistent.
@@ -57,6 +71,9 @@ pub trait Table: Send + Sync {
     /// Whether `item` was stored. A write that fails its condition against its own earlier try,
     /// which it knows by the revision, was stored. After an error it may have been.
     async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool>;
+
+    /// Takes all of up to 100 steps, or none, and answers as [`put`](Self::put) does.
+    async fn transact(&self, steps: &[Step<'_>]) -> Result<bool>;
 
     async fn delete(&self, place: &Place) -> Result<()>;
 
@@ -138,30 +155,27 @@ impl Store {
     where
         R: Serialize + DeserializeOwned,
     {
-        for lost in 0..RACES_MAX {
+        let mut lost = 0;
+        loop {
             let stored = self.table.get(&key.0).await?;
             let mut record = stored.as_ref().map(|item| open(&key.0, item)).transpose()?;
             let answer = change(&mut record)?;
             let Some(json) = record.map(|record| to_json(&record)).transpose()? else {
                 return Ok(answer);
             };
-            let expect = match &stored {
-                Some(item) if item.json == json => return Ok(answer),
-                Some(item) => Expect::Revision(&item.revision),
-                None => Expect::Nothing,
-            };
-            if self.write(&key.0, json, expect).await? {
+            if stored.as_ref().is_some_and(|item| item.json == json)
+                || self.write(&key.0, json, Expect::as_read(stored.as_ref())).await?
+            {
                 return Ok(answer);
             }
-            let [jitter] = random_bytes();
-            tokio::time::sleep(Duration::from_micros(u64::from(jitter) * 20) * lost).await;
+            lost += 1;
+            wait_after_losing(lost).await?;
         }
-        Err(Code::StoreUnavailable.because("同时写入同一条记录的请求过多，请稍后再试"))
     }
 
     async fn write(&self, place: &Place, json: String, expect: Expect<'_>) -> Result<bool> {
         self.check_may_write().await?;
-        self.table.put(place, &Item { format: FORMAT, revision: random_id(), json }, expect).await
+        self.table.put(place, &Item::new(json), expect).await
     }
 
     async fn check_may_write(&self) -> Result<()> {
@@ -172,6 +186,15 @@ impl Store {
         }
         Ok(())
     }
+}
+
+async fn wait_after_losing(races: u32) -> Result<()> {
+    if races >= RACES_MAX {
+        return Err(Code::StoreUnavailable.because("同时写入同一条记录的请求过多，请稍后再试"));
+    }
+    let [jitter] = random_bytes();
+    tokio::time::sleep(Duration::from_micros(u64::from(jitter) * 20) * (races - 1)).await;
+    Ok(())
 }
 
 fn open<R: DeserializeOwned>(place: &Place, item: &Item) -> Result<R> {

@@ -6,6 +6,7 @@ mod directory;
 mod history;
 mod quotes;
 mod race;
+mod uncached;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use self::cache::Kept;
 pub use self::directory::{Page, replace_list};
 pub use self::history::Sourced;
 pub use self::race::Feeds;
+pub use self::uncached::Uncached;
 use super::{Ask, Depth, History, Market, Need, Origin};
 use crate::clock::Remembered;
 use crate::store::{Key, Store};

@@ -6,12 +6,12 @@ use futures::FutureExt;
 use futures::future::join_all;
 use panqian_domain::calendar::Phase;
 use panqian_domain::quote::{Quote, Source, TradingState};
-use panqian_domain::refusal::Result;
+use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::MINUTE;
 
-use super::LiveMarket;
-use super::cache::{Entry, Kept, too_slow};
+use super::cache::{Kept, too_slow};
+use super::{Feeds, LiveMarket};
 use crate::market::{Ask, Need, Provider, Reply};
 
 const HOLDS: i64 = 5 * MINUTE;
@@ -26,12 +26,17 @@ impl LiveMarket {
         }
         join_all(entries.iter_mut().map(|entry| entry.look_up(|kept| is_fresh(kept, ask)))).await;
 
-        let mut batches: BTreeMap<Need, Vec<_>> = BTreeMap::new();
-        for entry in entries.iter_mut().filter(|entry| entry.is_wanted()) {
-            batches.entry(Need::quotes_of(entry.symbol)).or_default().push(entry);
-        }
-        join_all(batches.into_iter().map(|(need, batch)| self.fetch_quotes(need, batch, ask)))
-            .await;
+        let wanted: Vec<_> = entries.iter_mut().filter(|entry| entry.is_wanted()).collect();
+        let missing: Vec<_> = wanted.iter().map(|entry| entry.symbol).collect();
+        let fetched = self.feeds.quotes(&missing, ask).await;
+        join_all(wanted.into_iter().zip(fetched).map(|(entry, fetched)| {
+            let held = entry.last_good().map(|held| held.as_of);
+            entry.settle(fetched.and_then(|quote| match Some(quote.as_of) >= held {
+                true => Ok(quote),
+                false => Err(Code::MarketUnavailable.because("行情源的价格比已有的更旧")),
+            }))
+        }))
+        .await;
 
         let answer = |symbol: &Symbol| {
             let index = entries.binary_search_by_key(symbol, |entry| entry.symbol);
@@ -40,13 +45,31 @@ impl LiveMarket {
         };
         symbols.iter().map(answer).collect()
     }
+}
+
+impl Feeds {
+    /// One answer for each of `symbols`, in their order.
+    pub(super) async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+        let mut batches: BTreeMap<Need, Vec<_>> = BTreeMap::new();
+        for &symbol in symbols {
+            batches.entry(Need::quotes_of(symbol)).or_default().push(symbol);
+        }
+        let fetches = batches.into_iter().map(|(need, batch)| self.fetch_batch(need, batch, ask));
+        let found: BTreeMap<_, _> = join_all(fetches).await.into_iter().flatten().collect();
+        symbols.iter().map(|symbol| found[symbol].clone()).collect()
+    }
 
     /// Each provider is asked only for what those before it lacked or had stale.
-    async fn fetch_quotes(&self, need: Need, batch: Vec<&mut Entry<'_, Quote>>, ask: &Ask) {
+    async fn fetch_batch(
+        &self,
+        need: Need,
+        batch: Vec<Symbol>,
+        ask: &Ask,
+    ) -> Vec<(Symbol, Result<Quote>)> {
         let need = if need == Need::Navs && batch.len() == 1 { Need::Nav } else { need };
-        let mut wanted: Vec<_> = batch.iter().map(|entry| entry.symbol).collect();
+        let mut wanted = batch.clone();
         let mut newest: BTreeMap<Symbol, Quote> = BTreeMap::new();
-        let mut race = self.feeds.race(need, ask.deadline).await;
+        let mut race = self.race(need, ask.deadline).await;
         while !wanted.is_empty() {
             let Some((source, quotes)) =
                 race.next(|provider| ask_for(provider, wanted.clone()).boxed()).await
@@ -63,14 +86,8 @@ impl LiveMarket {
             });
             race.lacked(source);
         }
-        let refusal = race.refusal();
-        drop(race);
-        join_all(batch.into_iter().map(|entry| {
-            let held = entry.last_good().map(|held| held.as_of);
-            let fetched = newest.remove(&entry.symbol).filter(|quote| Some(quote.as_of) >= held);
-            entry.settle(fetched.ok_or_else(|| refusal.clone()))
-        }))
-        .await;
+        let answer = |symbol| (symbol, newest.get(&symbol).cloned().ok_or_else(|| race.refusal()));
+        batch.into_iter().map(answer).collect()
     }
 }
 
