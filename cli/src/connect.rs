@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::install::Install;
 use crate::output::{Done, print, print_json};
 
-const CHATFLOW: &str = include_str!("../../infra/dify/chatflow.yml");
-const NARRATION: &str = include_str!("../../infra/dify/narration.yml");
+const CHATFLOW: &str = include_str!(concat!(env!("DIFY_APPS"), "/chatflow.yml"));
+const NARRATION: &str = include_str!(concat!(env!("DIFY_APPS"), "/narration.yml"));
 /// The two values in the Chatflow that differ between installs, as it ships.
 const SHIPPED_URL: &str = "'http://host.docker.internal:8080'";
 const SHIPPED_TOKEN: &str = "value_type: secret, value: ''";

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::BoolishValueParser;
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use panqian_adapters::local::{Archive, Folder, Inbox, Sample};
 use panqian_adapters::{aws, local};
 use panqian_domain::profile::Handle;
@@ -19,6 +20,8 @@ use crate::output::Printer;
 
 /// How long one event may take here.
 pub const EVENT_TIME: Duration = Terms::UNHURRIED.time;
+/// An operator may be far from the stack, and a backup reads it a megabyte at a time.
+const STACK_TRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -81,14 +84,15 @@ impl Install {
     pub async fn open(options: &Options) -> Result<Self> {
         let out = Printer { json: options.json };
         if let Some(stack) = &options.stack {
-            return Ok(Self { app: App::new(aws::ports(stack).await?).into(), out, local: None });
+            let ports = aws::ports(stack, STACK_TRY_TIMEOUT).await?;
+            return Ok(Self { app: App::new(ports).into(), out, local: None });
         }
         let offline_market = match options.market.to_str() {
             Some("live") => None,
             Some("sample") => Some(Sample::default().into_market()),
             _ => Some(Folder::open(&options.market)?.into_market()),
         };
-        let usual_home = || dirs::data_dir().map(|data| data.join("panqian"));
+        let usual_home = || Some(choose_native_strategy().ok()?.data_dir().join("panqian"));
         let home =
             options.home.clone().or_else(usual_home).context("no data directory; give --home")?;
         let (ports, inbox) = local::ports(&home)?;

@@ -9,6 +9,7 @@ use panqian_service::users::Settings;
 use serde_json::{Value, json};
 
 use crate::install::Install;
+use crate::operate::personal;
 use crate::output::{Done, joined, table};
 
 #[derive(clap::Subcommand)]
@@ -27,6 +28,8 @@ pub enum Command {
     },
     /// Make a Dify user id a guest again
     Unlink { id: String },
+    #[command(flatten)]
+    Personal(personal::Command),
 }
 
 #[derive(clap::Args)]
@@ -82,6 +85,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
                 format!("That id no longer reaches {user}."),
             );
         }
+        Command::Personal(command) => return personal::run(install, command).await,
         Command::List => {
             let profiles = app.profiles().await?;
             let users: Vec<_> = profiles.iter().map(view).collect();

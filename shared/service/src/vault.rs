@@ -36,6 +36,11 @@ impl Secret {
 pub trait Secrets: Send + Sync {
     async fn get(&self, secret: Secret) -> Result<String>;
 
+    /// For a restore. No function's role allows it.
+    async fn replace(&self, _values: Vec<(Secret, String)>) -> Result<()> {
+        Err(Code::Forbidden.because("这里的密钥不能更换"))
+    }
+
     /// The owner's token for another service, if they have given one.
     async fn outside_token(&self, service: &str) -> Result<Option<String>> {
         let tokens: serde_json::Value = serde_json::from_str(&self.get(Secret::Outside).await?)
@@ -49,6 +54,10 @@ pub struct Vault(Arc<dyn Secrets>);
 impl Vault {
     pub fn new(secrets: Arc<dyn Secrets>) -> Self {
         Self(secrets)
+    }
+
+    pub(crate) fn secrets(&self) -> &dyn Secrets {
+        &*self.0
     }
 
     pub async fn token_hash(&self, token: &str) -> Result<String> {

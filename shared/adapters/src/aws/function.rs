@@ -10,6 +10,9 @@ use panqian_service::{App, Ports};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+/// Three tries end before Dify gives up on a tool.
+const TRY_TIMEOUT: Duration = Duration::from_millis(2_700);
+
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "a schedule's `scheduled_time`, or an event from Panqian's bus")]
 pub enum Trigger {
@@ -32,7 +35,10 @@ impl Function {
         let named = stack.clone();
         let call_listener: CallListener =
             Box::new(move |call| println!("{}", call_metrics(&named, call)));
-        let ports = Ports { call_listener: Some(call_listener), ..super::ports(&stack).await? };
+        let ports = Ports {
+            call_listener: Some(call_listener),
+            ..super::ports(&stack, TRY_TIMEOUT).await?
+        };
         Ok(Self { app: App::new(ports), stack, name })
     }
 

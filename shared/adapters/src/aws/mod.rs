@@ -13,7 +13,10 @@ use aws_config::timeout::TimeoutConfig;
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_service::Ports;
+use panqian_service::bus::Bus;
 use panqian_service::clock::Clock;
+use panqian_service::store::Table;
+use panqian_service::vault::Secrets;
 
 pub use self::dynamo::DynamoTable;
 use self::eventbridge::EventBridge;
@@ -22,27 +25,36 @@ use crate::channels::HttpCourier;
 use crate::dify::Dify;
 use crate::providers;
 
-/// The SDK sets no limit of its own, and one stalled try would use up a whole call.
-const TRY_TIMEOUT: Duration = Duration::from_secs(3);
-const CALL_TIMEOUT: Duration = Duration::from_secs(8);
-
 /// The ports of a stack, reached with the caller's AWS credentials.
-pub async fn ports(stack: &str) -> Result<Ports> {
+/// The SDK sets no limit of its own, and one stalled try would use up a whole call.
+pub async fn ports(stack: &str, try_timeout: Duration) -> Result<Ports> {
     let timeouts = TimeoutConfig::builder()
-        .operation_attempt_timeout(TRY_TIMEOUT)
-        .operation_timeout(CALL_TIMEOUT);
+        .operation_attempt_timeout(try_timeout)
+        .operation_timeout(try_timeout * 3);
     let config = aws_config::from_env().timeout_config(timeouts.build()).load().await;
-    let secrets = Arc::new(SecretsManager::new(&config, stack));
+    ports_around(
+        Arc::new(DynamoTable::new(aws_sdk_dynamodb::Client::new(&config), stack)),
+        Arc::new(SecretsManager::new(&config, stack)),
+        Arc::new(EventBridge::new(&config, stack)),
+    )
+}
+
+/// The table, its secrets and the bus are all that differ between a stack and a home.
+pub(crate) fn ports_around(
+    table: Arc<dyn Table>,
+    secrets: Arc<dyn Secrets>,
+    bus: Arc<dyn Bus>,
+) -> Result<Ports> {
     Ok(Ports {
-        table: Arc::new(DynamoTable::new(aws_sdk_dynamodb::Client::new(&config), stack)),
-        bus: Arc::new(EventBridge::new(&config, stack)),
         courier: Arc::new(HttpCourier::default()),
         providers: providers::all(providers::origin_from_env()?, secrets.clone()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,
         offline_market: None,
         clock: Clock::Real,
+        table,
         secrets,
+        bus,
     })
 }
 

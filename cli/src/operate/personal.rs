@@ -1,0 +1,59 @@
+//! `panqian user export` and `user delete`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use panqian_domain::profile::Handle;
+use serde_json::json;
+
+use super::write_private;
+use crate::install::Install;
+use crate::output::{Done, print_json};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print all that is stored about a user, as JSON
+    Export {
+        user: Handle,
+        /// Write it to a new file that only you can read
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Delete a user, with their tokens, holdings, orders and history
+    Delete {
+        user: Handle,
+        /// Confirm it. Only a backup can undo it
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+pub async fn run(install: &Install, command: Command) -> Result<Done> {
+    let Install { app, out: printer, .. } = install;
+    match command {
+        Command::Export { user, out: None } => print_json(app.export_user(&user).await?),
+        Command::Export { user, out: Some(file) } => {
+            let export = app.export_user(&user).await?;
+            write_private(&file, |file| Ok(serde_json::to_writer_pretty(file, &export)?))?;
+            let records = export.records.len();
+            printer.show(
+                json!({"file": file, "records": records}),
+                format!("Wrote {records} records to {}.", file.display()),
+            );
+        }
+        Command::Delete { user, yes: false } => {
+            let records = app.export_user(&user).await?.records.len();
+            bail!(
+                "this would delete {user} and their {records} records for good; repeat it with --yes"
+            );
+        }
+        Command::Delete { user, yes: true } => {
+            let records = app.delete_user(&user).await?;
+            printer.show(
+                json!({"user_id": user, "deleted": records}),
+                format!("Deleted {user}, with {records} records."),
+            );
+        }
+    }
+    Ok(Done::Well)
+}
