@@ -4,7 +4,7 @@ Description: Panqian, a morning briefing to WeChat and market tools over MCP.
 
 # The table, the bus and the secrets are named after the stack. That is how the functions, and
 # `panqian --stack NAME`, find them. The partition names in the roles are those of
-# shared/service/src/store/keys.rs.
+# shared/service/src/store/keys/. IAM judges a transaction by each of its actions.
 
 Parameters:
   AlarmEmail:
@@ -15,6 +15,11 @@ Parameters:
     Type: Number
     Default: 30
     AllowedValues: [7, 14, 30, 90, 365]
+  RequestsPerSecond:
+    Type: Number
+    Description: The most that the endpoint takes, which bounds what a stranger can add to the bill.
+    Default: 30
+    MinValue: 5
 
 Globals:
   Function:
@@ -88,7 +93,7 @@ Resources:
   HttpApi:
     Type: AWS::Serverless::HttpApi
     Properties:
-      DefaultRouteSettings: {ThrottlingRateLimit: 30, ThrottlingBurstLimit: 60}
+      DefaultRouteSettings: {ThrottlingRateLimit: !Ref RequestsPerSecond, ThrottlingBurstLimit: !Ref RequestsPerSecond}
 
   McpFunction:
     Type: AWS::Serverless::Function
@@ -106,7 +111,7 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [install, token, link, profile, knowledge, calendar, directory,
+                    [install, token, link, profile, knowledge, calendar, directory, switch,
                      "guest#*", "market#*", "delivery#*", "audit#*", "pace#*"]
             - Effect: Allow
               Action: dynamodb:PutItem
@@ -261,6 +266,41 @@ Resources:
             Pattern: {source: [panqian], detail-type: [RefreshWanted, CheckupWanted]}
             RetryPolicy: {MaximumEventAgeInSeconds: 900}
 
+  JobsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-jobs}}
+    Properties:
+      CodeUri: functions
+      MemorySize: 1769 # One whole core.
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref JobsLogs}
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:GetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [calendar, directory, "market#*", "backtest*"]
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["market#*", "backtest*"]
+            - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OutsideTokens}
+      EventInvokeConfig:
+        MaximumRetryAttempts: 1
+        MaximumEventAgeInSeconds: 900
+        DestinationConfig: {OnFailure: {Type: SQS, Destination: !GetAtt Failures.Arn}}
+      Events:
+        Queued:
+          Type: EventBridgeRule
+          Properties:
+            EventBusName: !Ref Bus
+            Pattern: {source: [panqian], detail-type: [BacktestQueued]}
+            RetryPolicy: {MaximumEventAgeInSeconds: 900}
+
   McpLogs:
     Type: AWS::Logs::LogGroup
     DeletionPolicy: Delete
@@ -280,6 +320,12 @@ Resources:
     Properties: {RetentionInDays: !Ref LogRetentionDays}
 
   CalendarLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  JobsLogs:
     Type: AWS::Logs::LogGroup
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
@@ -323,6 +369,23 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alarms]
 
+  EndpointAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        The endpoint keeps failing. Read the mcp function's log, and see on the dashboard whether
+        Lambda or the table is throttled.
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{Name: ApiId, Value: !Ref HttpApi}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 4
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
   # A schedule that never fires logs no error, so silence is the alarm.
   TickAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -354,8 +417,48 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref Alarms]
 
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      # Dashboards are global, and a stack's name is not.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"start": "-P1D", "widgets": [
+          {"type": "metric", "width": 8, "properties": {"title": "Messages", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["Panqian", "Sent", "Stack", "${AWS::StackName}"],
+            ["Panqian", "Problems", "Stack", "${AWS::StackName}"],
+            ["Panqian", "PushHeartbeat", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Tool calls", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            [{"expression": "SEARCH('{Panqian,Stack,Tool} MetricName=\"Calls\" Stack=\"${AWS::StackName}\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
+            ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
+            ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Latency, p95", "region": "${AWS::Region}", "stat": "p95", "metrics": [
+            ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/Lambda", "Errors", "FunctionName", "${McpFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${PushFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${ReconcileFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${CalendarFunction}"],
+            ["AWS/Lambda", "Errors", "FunctionName", "${JobsFunction}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Throttles", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/Lambda", "Throttles", "FunctionName", "${McpFunction}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${PushFunction}"],
+            ["AWS/Lambda", "Throttles", "FunctionName", "${JobsFunction}"],
+            ["AWS/DynamoDB", "ReadThrottleEvents", "TableName", "${Table}"],
+            ["AWS/DynamoDB", "WriteThrottleEvents", "TableName", "${Table}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Table units", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+            ["AWS/DynamoDB", "ConsumedReadCapacityUnits", "TableName", "${Table}"],
+            ["AWS/DynamoDB", "ConsumedWriteCapacityUnits", "TableName", "${Table}"]]}},
+          {"type": "metric", "width": 8, "properties": {"title": "Failed events", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+            ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Failures.QueueName}"]]}}
+        ]}
+
 Outputs:
   McpUrl:
     Value: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/mcp
+  DashboardName:
+    Value: !Ref Dashboard
   FailureQueue:
     Value: !Ref Failures

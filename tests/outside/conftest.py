@@ -22,12 +22,23 @@ def moto_url():
 
 
 @pytest.fixture
-def stack(moto_url, robot):
-    """A stack with one user, who joined the evening before."""
+def upstream():
     with Server(real_bars_upstream) as upstream:
-        stack = stacks.Stack(moto_url, upstream.url)
-        with stack.gate:
-            settings = ["--positions", "茅台,300750", "--channel", robot.channel]
-            stack.cli.ok("user", "set", "me", *settings, **clock_at("2026-08-02T20:00:00+08:00"))
-            yield stack
+        yield upstream
+
+
+@pytest.fixture
+def new_stack(moto_url, upstream):
+    """A stack as a deployment leaves it. A call that its policies refuse fails the check."""
+    stack = stacks.Stack(moto_url, upstream.url)
+    with stack.gate:
+        yield stack
     assert stack.denied == []
+
+
+@pytest.fixture
+def stack(new_stack, robot):
+    """A stack with one user, who joined the evening before."""
+    settings = ["--positions", "茅台,300750", "--channel", robot.channel]
+    new_stack.cli.ok("user", "set", "me", *settings, **clock_at("2026-08-02T20:00:00+08:00"))
+    return new_stack

@@ -7,7 +7,10 @@ policy out of the template. A gate in front of moto refuses what a function's ro
 import base64
 import contextlib
 import json
+import logging
+import os
 import queue
+import re
 import secrets
 import subprocess
 import urllib.error
@@ -22,6 +25,14 @@ from harness import ENV, ROOT, Panqian, Server, clock_at
 from moto.server import ThreadedMotoServer
 
 SERVICES = {"DynamoDB_20120810": "dynamodb", "secretsmanager": "secretsmanager", "AWSEvents": "events"}
+IN_A_TRANSACTION = {
+    "Put": "PutItem",
+    "Update": "UpdateItem",
+    "Delete": "DeleteItem",
+    "ConditionCheck": "ConditionCheckItem",
+}
+# The operator may do what the manual says that they need, and no more.
+OPERATOR_ACTIONS = re.findall(r"`((?:dynamodb|secretsmanager|events):\w+)`", (ROOT / "docs/deploy.md").read_text())
 
 
 def template(stack_name="panqian"):
@@ -46,8 +57,34 @@ def listed(value):
     return value if isinstance(value, list) else [value]
 
 
+def needs(action, arguments):
+    """What IAM is asked about one call: each action, with its resource's name and its partition."""
+    if action == "dynamodb:TransactWriteItems":
+        parts = [part for item in arguments["TransactItems"] for part in item.items()]
+        return [need for kind, part in parts for need in needs(f"dynamodb:{IN_A_TRANSACTION[kind]}", part)]
+    if action == "events:PutEvents":
+        return [(action, entry["EventBusName"], "") for entry in arguments["Entries"]]
+    keys = arguments.get("Key") or arguments.get("Item") or arguments.get("ExpressionAttributeValues") or {}
+    partition = (keys.get("pk") or keys.get(":pk") or {}).get("S", "")
+    return [(action, arguments.get("TableName") or arguments["SecretId"], partition)]
+
+
+def binary_of(function):
+    """What `sam build` made, or with PANQIAN_FUNCTIONS=target/debug what cargo did."""
+    if folder := os.environ.get("PANQIAN_FUNCTIONS"):
+        return ROOT / folder / template()["Resources"][function]["Metadata"]["BuildProperties"]["Binary"]
+    return ROOT / ".aws-sam/build" / function / "bootstrap"
+
+
+def variables_of(function, stack_name="panqian"):
+    whole = template(stack_name)
+    levels = [whole["Globals"]["Function"], whole["Resources"][function]["Properties"]]
+    return {name: value for of in levels for name, value in of.get("Environment", {}).get("Variables", {}).items()}
+
+
 @contextlib.contextmanager
 def moto():
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
     server.start()
     yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
@@ -62,8 +99,8 @@ class Stack:
         }
         self.denied, self.calls, self.queues, self.entries_to_fail = [], [], {}, 0
         self.gate = Server(self.guard)
-        self.env = {"AWS_ENDPOINT_URL": self.gate.url, "PANQIAN_PROVIDER_URL": provider_url, "PANQIAN_STACK": self.name}
-        self.cli = Panqian(**self.env)
+        self.env = {"AWS_ENDPOINT_URL": self.gate.url, "PANQIAN_PROVIDER_URL": provider_url}
+        self.cli = Panqian(**self.env, PANQIAN_STACK=self.name)
         for name, (kind, properties) in self.resources.items():
             self.create(name, kind, properties)
 
@@ -96,6 +133,8 @@ class Stack:
     def events_for(self, function, wait=0):
         sqs, url = self.client("sqs"), self.queues[function]
         messages = sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10, WaitTimeSeconds=wait).get("Messages", [])
+        for message in messages:
+            sqs.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
         return [json.loads(message["Body"]) for message in messages]
 
     def guard(self, request, body):
@@ -103,8 +142,8 @@ class Stack:
         service, operation = request.headers["x-amz-target"].split(".")
         action, arguments = f"{SERVICES[service]}:{operation}", json.loads(body)
         self.calls.append((role, action))
-        if role != "operator" and not self.allows(role, action, arguments):
-            self.denied.append((role, action, arguments))
+        if denied := [(role, *need) for need in needs(action, arguments) if not self.allows(role, *need)]:
+            self.denied += denied
             return 400, {}, {"__type": "AccessDeniedException", "message": action}
         if operation == "PutEvents" and self.entries_to_fail:
             self.entries_to_fail -= 1
@@ -118,11 +157,7 @@ class Stack:
         with reply:
             return reply.status, {"content-type": reply.headers["content-type"]}, reply.read()
 
-    def allows(self, role, action, arguments):
-        name = arguments.get("TableName") or arguments.get("SecretId") or arguments["Entries"][0]["EventBusName"]
-        keys = arguments.get("Key") or arguments.get("Item") or arguments.get("ExpressionAttributeValues") or {}
-        partition = (keys.get("pk") or keys.get(":pk") or {}).get("S", "")
-
+    def allows(self, role, action, name, partition):
         def admits(statement):
             named = (self.resources[resource][1] for resource in listed(statement["Resource"]))
             patterns = (
@@ -134,6 +169,8 @@ class Stack:
                 and any(fnmatchcase(partition, pattern) for pattern in patterns)
             )
 
+        if role == "operator":
+            return action in OPERATOR_ACTIONS
         return any(admits(statement) for statement in self.resources[role][1]["Policies"][0]["Statement"])
 
     def function(self, name, now):
@@ -141,7 +178,7 @@ class Stack:
 
 
 class Function:
-    """One instance of what `sam build` made, whose clock starts at `now`."""
+    """One instance of a function, whose clock starts at `now`."""
 
     def __init__(self, stack, name, now):
         self.inbox, self.outbox = queue.Queue(), queue.Queue()
@@ -150,6 +187,7 @@ class Function:
         env = {
             **ENV,
             **stack.env,
+            **variables_of(name, stack.name),
             **clock_at(now),
             "AWS_ACCESS_KEY_ID": name,
             "AWS_LAMBDA_RUNTIME_API": self.api.url.removeprefix("http://"),
@@ -157,8 +195,7 @@ class Function:
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "512",
             "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
         }
-        binary = ROOT / ".aws-sam/build" / name / "bootstrap"
-        self.process = subprocess.Popen([binary], env=env, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen([binary_of(name)], env=env, stdout=subprocess.PIPE, text=True)
 
     def runtime_api(self, request, body):
         if request.path.endswith("/next"):
@@ -188,11 +225,14 @@ class Function:
             url, payload = urlparse(request.path), event("mcp")
             payload["requestContext"]["http"].update(method=request.command, path=url.path)
             headers = {name.lower(): value for name, value in request.headers.items()}
-            reply = self.invoke(
-                {**payload, "rawPath": url.path, "rawQueryString": url.query, "headers": headers, "body": body.decode()}
-            )
+            cookies = [cookie for cookie in headers.pop("cookie", "").split("; ") if cookie]
+            payload.update(rawPath=url.path, rawQueryString=url.query, headers=headers, cookies=cookies)
+            reply = self.invoke({**payload, "body": base64.b64encode(body).decode(), "isBase64Encoded": True})
             content = base64.b64decode(reply["body"]) if reply["isBase64Encoded"] else reply.get("body", "").encode()
-            return reply["statusCode"], {k: v for k, v in reply["headers"].items() if k != "content-length"}, content
+            headers = {name: value for name, value in reply["headers"].items() if name != "content-length"}
+            if reply["cookies"]:
+                [headers["set-cookie"]] = reply["cookies"]
+            return reply["statusCode"], headers, content
 
         return Server(forward)
 
