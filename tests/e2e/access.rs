@@ -15,20 +15,43 @@ const SECRET_HOLDING: &str = "601088";
 fn with_two_users() -> Home {
     let home = Home::new();
     home.ok(&format!("user set owner --positions {SECRET_HOLDING} --risk 5"));
+    home.ok(&format!("order place buy {SECRET_HOLDING} 100"));
     home.ok("user set member --positions 招行");
     home.ok(&format!("user link owner {LINKED_ID}"));
     home
 }
 
-/// Arguments with which each tool would do its work for `user_id`, if it takes one.
+/// Arguments with which each tool would do its work for `user_id`, if it takes one. What a tool
+/// requires and is not named here is made up from its schema, so a new tool needs no entry.
 fn arguments(tool: &str, user_id: Option<&str>) -> Value {
     let mut arguments = match tool {
         "set_preferences" => json!({"risk_level": 1}),
         "set_alert" => json!({"action": "add", "symbol": "茅台", "condition": "signal"}),
         _ => json!({}),
     };
+    let schema = json!(tools::all().find(|known| known.name == tool).unwrap().input_schema());
+    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if arguments[name].is_null() {
+            arguments[name] = example(&schema["properties"][name]);
+        }
+    }
     arguments["user_id"] = json!(user_id);
     arguments
+}
+
+fn example(property: &Value) -> Value {
+    match property["type"].as_str() {
+        _ if property["enum"].is_array() => property["enum"][0].clone(),
+        Some("number" | "integer") => json!(100),
+        Some("boolean") => json!(true),
+        Some("object") => json!({}),
+        Some("array") => json!([example(&property["items"])]),
+        _ => json!("510300.SH"),
+    }
+}
+
+fn in_scope(scope: Scope) -> Vec<&'static str> {
+    tools::all().filter(|tool| tool.scope == scope).map(|tool| tool.name).collect()
 }
 
 fn personal_tools() -> Vec<&'static str> {
@@ -73,9 +96,11 @@ async fn what_a_narrower_token_cannot_call_is_unknown_to_it_by_every_route_and_i
     let home = with_two_users();
     let (_server, url) = home.serve();
     for (name, grant, visible) in [
-        ("one", "--scope read,prefs --allow get_quote", &["get_quote"][..]),
-        ("prefs", "--scope prefs", &["set_preferences", "send_briefing", "set_alert"]),
-        ("none", "--scope compute", &[]),
+        ("one", "--scope read,prefs --allow get_quote", vec!["get_quote"]),
+        ("prefs", "--scope prefs", vec!["set_preferences", "send_briefing", "set_alert"]),
+        ("compute", "--scope compute", in_scope(Scope::Compute)),
+        ("paper", "--scope paper", vec!["place_paper_order", "cancel_paper_order"]),
+        ("live", "--scope live", vec!["place_live_order", "cancel_live_order", "get_live_account"]),
     ] {
         let token = home.ok(&format!("token create {name} {grant}"));
         let post = async |body| send(Method::POST, &url, &token, &body).await.1;
@@ -117,8 +142,8 @@ async fn what_a_narrower_token_cannot_call_is_unknown_to_it_by_every_route_and_i
 #[tokio::test]
 async fn neither_a_member_nor_a_stranger_reaches_the_owner() {
     let home = with_two_users();
-    let member = home.ok("token create m --user member --scope read,prefs");
-    let delegate = home.ok("token create dify --user owner --delegate --scope read,prefs");
+    let member = home.ok("token create m --user member --scope read,prefs,compute,paper,live");
+    let delegate = home.ok("token create dify --user owner --delegate --scope read,prefs,compute");
     let ((_server, url), owner_before) = (
         home.serve(),
         [home.json("call get_profile"), home.json(r#"call set_alert {"action":"list"}"#)],

@@ -1,4 +1,5 @@
 //! The nightly audit: was each report that was owed sent once, and did it say what the evidence says?
+//! Do the orders add up to the accounts?
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,6 +7,7 @@ use std::fmt;
 use futures::{StreamExt, TryStreamExt};
 use panqian_domain::calendar::is_weekend;
 use panqian_domain::delivery::{Delivery, DeliveryKey, Part, State};
+use panqian_domain::orders::Flow;
 use panqian_domain::profile::Handle;
 use panqian_domain::proofread::discrepancies;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
@@ -27,6 +29,9 @@ pub struct Reconciliation {
     pub day: Date,
     pub checked_at: Moment,
     pub deliveries: usize,
+    /// Every account's orders to date, by source. Not stored.
+    #[serde(default)]
+    pub orders: Vec<Flow>,
     pub findings: Vec<Finding>,
 }
 
@@ -42,6 +47,8 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
+    /// Orders, fills, cash and holdings disagree, or a fill had no approval.
+    Orders,
     Mismatch,
     Duplicate,
     Unverifiable,
@@ -50,6 +57,7 @@ pub enum Fault {
     Failed,
     Expired,
     Stuck,
+    OpenTicket,
 }
 
 impl Finding {
@@ -66,7 +74,7 @@ impl Finding {
         Self { fault: Fault::Unverifiable, user: None, kind: None, detail: why.message }
     }
 
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         let fault = match self.fault {
             Fault::Mismatch => "内容与依据不符",
             Fault::Duplicate => "重复发送",
@@ -76,11 +84,14 @@ impl Finding {
             Fault::Failed => "发送失败",
             Fault::Expired => "过时未发",
             Fault::Stuck => "发送卡住",
+            Fault::Orders => "委托与账户不符",
+            Fault::OpenTicket => "实盘工单过了交易日仍未登记",
         };
         let kind = match &self.kind {
             Some(ReportKind::Daily(session)) => session.title(),
             Some(ReportKind::Alert(_)) => "提醒",
             Some(ReportKind::Notice(_)) => "通知",
+            None if self.user.is_some() => "",
             None => return fault.to_owned(),
         };
         format!("{} 的{kind}{fault}", self.user.as_ref().map(Handle::to_string).unwrap_or_default())
@@ -99,7 +110,8 @@ impl App {
     pub async fn nightly(&self, scheduled: Moment) -> Result<Tally> {
         let mut tally = Tally::default();
         for day in [add_days(scheduled.date(), -1), scheduled.date()] {
-            tally.problems += self.record(&self.examine(day).await?).await?;
+            tally.problems +=
+                self.record(&self.examine(day, day == scheduled.date()).await?).await?;
         }
         Ok(tally)
     }
@@ -108,12 +120,13 @@ impl App {
         if day > self.now().date() {
             return Err(invalid(format!("{day} 还没有到，无法对账")));
         }
-        let result = self.examine(day).await?;
+        let result = self.examine(day, true).await?;
         self.record(&result).await?;
         Ok(result)
     }
 
-    async fn examine(&self, day: Date) -> Result<Reconciliation> {
+    /// Orders are checked as they stand now, whatever the day.
+    async fn examine(&self, day: Date, with_orders: bool) -> Result<Reconciliation> {
         let (mut deliveries, mut findings) = (Vec::new(), Vec::new());
         for stored in self.store.list(&Shelf::deliveries(day)).await? {
             deliveries.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
@@ -122,9 +135,12 @@ impl App {
         let count = deliveries.len();
         let checks = futures::stream::iter(deliveries).map(|delivery| self.check(delivery));
         findings.extend(checks.buffered(AT_ONCE).try_concat().await?);
+        let (orders, faults) =
+            if with_orders { self.audit_orders().await? } else { Default::default() };
+        findings.extend(faults);
         findings.sort();
         findings.dedup();
-        Ok(Reconciliation { day, checked_at: self.now(), deliveries: count, findings })
+        Ok(Reconciliation { day, checked_at: self.now(), deliveries: count, orders, findings })
     }
 
     /// What was owed by the profile in force that day, and has no record.
@@ -187,7 +203,7 @@ impl App {
     /// The record is written last, so that a failure before it is reported again.
     async fn record(&self, result: &Reconciliation) -> Result<usize> {
         let (day, key) = (result.day, Key::reconciliation(result.day));
-        let mut kept = result.clone();
+        let mut kept = Reconciliation { orders: Vec::new(), ..result.clone() };
         kept.findings.truncate(STORED_MAX);
         let known: BTreeSet<_> =
             self.store.get(&key).await?.into_iter().flat_map(|last| last.findings).collect();

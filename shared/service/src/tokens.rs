@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use panqian_domain::orders::{Standing, Switches};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::echo;
@@ -57,6 +58,8 @@ pub struct Token {
     pub grant: Grant,
     pub created_at: Moment,
     pub revoked_at: Option<Moment>,
+    /// Kept with the token, so that a later one of the same name does not inherit it.
+    pub standing: Option<Standing>,
     hash: String,
 }
 
@@ -88,7 +91,8 @@ pub struct Caller(Identity);
 
 #[derive(Clone, Debug)]
 enum Identity {
-    Agent(Grant),
+    /// With the switches that were on when it was let in.
+    Agent(Box<Token>, Vec<Switches>),
     /// Someone at the CLI, who holds the store itself. `None` acts as the owner.
     Operator(Option<Handle>),
 }
@@ -101,7 +105,7 @@ impl Caller {
     /// `None` for the operator.
     pub fn grant(&self) -> Option<&Grant> {
         match &self.0 {
-            Identity::Agent(grant) => Some(grant),
+            Identity::Agent(token, _) => Some(&token.grant),
             Identity::Operator(_) => None,
         }
     }
@@ -109,9 +113,22 @@ impl Caller {
     /// The user that the operator asked to act as.
     pub(crate) fn user(&self) -> Option<&Handle> {
         match &self.0 {
-            Identity::Agent(_) => None,
+            Identity::Agent(..) => None,
             Identity::Operator(user) => user.as_ref(),
         }
+    }
+
+    pub(crate) fn standing(&self) -> Option<&Standing> {
+        match &self.0 {
+            Identity::Agent(token, _) => token.standing.as_ref(),
+            Identity::Operator(_) => None,
+        }
+    }
+
+    /// Refuses an agent on behalf of a user who has disconnected them, as a delegate may be.
+    pub(crate) fn check_connected(&self, user: &Handle) -> Result<()> {
+        let Identity::Agent(_, switches) = &self.0 else { return Ok(()) };
+        switches.iter().filter(|on| on.binds(user)).try_for_each(Switches::admit_agent)
     }
 
     /// The tools that both the scopes and the allow-list admit.
@@ -142,7 +159,7 @@ impl App {
         let payload = [&random_bytes::<SECRET_BYTES>(), grant.name.to_string().as_bytes()].concat();
         let secret = format!("{PREFIX}{}", BASE64.encode(payload));
         let hash = self.vault.token_hash(&secret).await?;
-        let token = Token { grant, created_at: now, revoked_at: None, hash };
+        let token = Token { grant, created_at: now, revoked_at: None, standing: None, hash };
         let create = |stored: &mut Option<Token>| match stored {
             Some(old) if old.is_valid(now) && old.hash != token.hash => Err(Code::Conflict
                 .because(format!("令牌 {} 已存在，请换个名字或先撤销它", old.grant.name))),
@@ -173,21 +190,26 @@ impl App {
         .await
     }
 
-    /// Reads the token's record afresh, so that revoking it takes hold at once.
+    /// Reads the token's record and the switches afresh, so that either takes hold at once.
     pub async fn authenticate(&self, secret: &str) -> Result<Caller> {
         let refused = || Code::Unauthorized.because("令牌无效、已过期或已撤销");
         let name = name_in(secret).ok_or_else(refused)?;
         let key = Key::token(&name);
-        let (token, hash) =
-            futures::try_join!(self.store.get(&key), self.vault.token_hash(secret))?;
-        token
+        let (token, hash, switches) = futures::try_join!(
+            self.store.get(&key),
+            self.vault.token_hash(secret),
+            self.switches_on()
+        )?;
+        let token = token
             .filter(|token| verify_slices_are_equal(token.hash.as_bytes(), hash.as_bytes()).is_ok())
             .filter(|token| token.is_valid(self.now()))
-            .map(|token| Caller(Identity::Agent(token.grant)))
-            .ok_or_else(refused)
+            .ok_or_else(refused)?;
+        let user = token.grant.user.clone();
+        let caller = Caller(Identity::Agent(token.into(), switches));
+        caller.check_connected(&user).map(|()| caller)
     }
 
-    async fn change_token(
+    pub(crate) async fn change_token(
         &self,
         name: &Handle,
         change: impl Fn(&mut Token) -> Result<()>,

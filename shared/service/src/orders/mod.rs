@@ -1,13 +1,28 @@
 //! Orders, approvals and switches.
+//!
+//! The rules are the domain's. Here a `visit` reads a user's book with the switches and the market,
+//! and stores whatever happened to it in one transaction.
 
-use panqian_domain::refusal::Result;
+mod audit;
+mod decide;
+mod drill;
+mod letters;
+mod look;
+mod place;
+mod settings;
+mod statement;
+mod switches;
+mod tick;
+mod tickets;
+mod view;
+mod visit;
 
-use crate::App;
-use crate::bus::Tally;
-
-impl App {
-    /// The orders' share of each minute's tick, on every day of the year.
-    pub(crate) async fn tick_orders(&self, _tally: &mut Tally) -> Result<()> {
-        Ok(())
-    }
-}
+pub use self::drill::{Drill, Exercise};
+pub(crate) use self::letters::ticket_in;
+pub use self::place::Placement;
+pub use self::settings::{Act, LimitChange};
+pub use self::statement::{Balance, Position, Statement};
+pub use self::switches::SwitchState;
+pub use self::tick::Due;
+pub use self::view::OrderView;
+pub use self::visit::Payouts;

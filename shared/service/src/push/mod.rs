@@ -5,6 +5,7 @@
 
 mod address;
 mod alerts;
+mod notice;
 mod post;
 mod prepare;
 mod review;

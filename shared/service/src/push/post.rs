@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Address, Audit, Dispatch, Message, POST_TIMEOUT, Receipt, Text};
 use crate::App;
+use crate::orders::ticket_in;
 use crate::store::Key;
 use crate::vault::{digest, random_id};
 
@@ -112,9 +113,9 @@ impl App {
     /// Brings the delivery up to date, and marks the lane's next part as ours if one is ready.
     async fn claim(&self, key: &DeliveryKey, id: &str, profile: &Profile) -> Result<Option<Claim>> {
         let token = random_id();
-        let mark = |stored: &mut Option<Delivery>| {
+        let mark = |stored: &mut Option<Delivery>, may_leave: bool| {
             let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
-            delivery.age(now, |id| wanted(profile, id).is_some());
+            delivery.age(now, |id| may_leave && wanted(profile, id).is_some());
             let deadline = delivery.deadline;
             Ok(delivery.lane(id).and_then(|lane| {
                 let index = lane.claim(&token, now)?;
@@ -126,7 +127,20 @@ impl App {
                 })
             }))
         };
-        self.store.update(&Key::delivery(key), mark).await
+        let (place, Some(order)) = (Key::delivery(key), ticket_in(key)) else {
+            return self.store.update(&Key::delivery(key), |stored| mark(stored, true)).await;
+        };
+        // A ticket is claimed together with the switches, so that none leaves after a disconnection.
+        let mut transaction = self.store.begin();
+        loop {
+            let (mut stored, may_leave) =
+                futures::try_join!(transaction.get(&place), transaction.ticket_may_leave(&order))?;
+            let claim = mark(&mut stored, may_leave)?;
+            stored.iter().try_for_each(|delivery| transaction.put(&place, delivery))?;
+            if transaction.commit().await? {
+                return Ok(claim);
+            }
+        }
     }
 
     /// Takes one of the turns that all users of an address share, or says when the next one is.

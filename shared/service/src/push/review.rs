@@ -34,6 +34,15 @@ impl App {
     }
 
     pub async fn remedy(&self, key: &DeliveryKey, remedy: Remedy) -> Result<Dispatch> {
+        self.remedy_within(key, remedy, Terms::UNHURRIED).await
+    }
+
+    pub async fn remedy_within(
+        &self,
+        key: &DeliveryKey,
+        remedy: Remedy,
+        terms: Terms<'_>,
+    ) -> Result<Dispatch> {
         let chosen: &[State] = match remedy {
             Remedy::SendMissing => &[State::Failed, State::Expired],
             Remedy::SendUnknownToo => &[State::Failed, State::Expired, State::Unknown],
@@ -43,7 +52,7 @@ impl App {
         if !profile.schedule.push_enabled {
             return Err(invalid(format!("{} 已关闭推送，不能补发", key.user)));
         }
-        self.resend(key, &profile, chosen, Terms::UNHURRIED).await
+        self.resend(key, &profile, chosen, terms).await
     }
 
     async fn settle(&self, key: &DeliveryKey) -> Result<Dispatch> {

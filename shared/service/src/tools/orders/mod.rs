@@ -1,5 +1,46 @@
-//! The tools for orders.
+//! The tools for orders. None of them can approve one.
 
-use super::Tool;
+mod accounts;
+mod requests;
 
-pub static TOOLS: [Tool; 0] = [];
+use panqian_domain::orders::{Order, OrderId, Status};
+use panqian_domain::refusal::{Code, Result};
+
+use super::{Answered, Call, Tool, UserId};
+use crate::orders::OrderView;
+
+pub static TOOLS: [Tool; 7] = [
+    Tool::of::<accounts::GetPaperAccount>(),
+    Tool::of::<accounts::GetOrder>(),
+    Tool::of::<requests::PlacePaperOrder>(),
+    Tool::of::<requests::CancelPaperOrder>(),
+    Tool::of::<requests::PlaceLiveOrder>(),
+    Tool::of::<requests::CancelLiveOrder>(),
+    Tool::of::<accounts::GetLiveAccount>(),
+];
+
+impl Call<'_> {
+    /// Another user's order is answered as one that does not exist.
+    async fn own_order(&self, user_id: &Option<UserId>, id: &str) -> Result<Order> {
+        let (subject, id) = (self.subject(user_id).await?, id.parse::<OrderId>()?);
+        if *subject.user()? == id.user { self.app.order(&id).await } else { Err(id.unknown()) }
+    }
+}
+
+fn answer(order: &Order) -> Answered<OrderView> {
+    let mut lines = vec![order.to_string()];
+    if order.is_working() {
+        lines.extend(order.reviews.last().map(ToString::to_string));
+    }
+    if order.status == Status::PendingApproval {
+        lines.push("须由本人在控制台或命令行批准，智能体无法代办。请如实告知尚未成交。".to_owned());
+    }
+    Answered::new(order.into(), lines)
+}
+
+/// A request that the gate turned down is on record, and is still a failure.
+fn answer_to_request(order: &Order) -> Answered<OrderView> {
+    let refusal =
+        (order.status == Status::Rejected).then(|| Code::OrderRejected.because(&order.note));
+    Answered { refusal, ..answer(order) }
+}

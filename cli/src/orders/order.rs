@@ -1,0 +1,147 @@
+//! `panqian order` and `panqian ticket`.
+
+use anyhow::{Result, ensure};
+use panqian_domain::amount::{Money, Shares};
+use panqian_domain::money::Price;
+use panqian_domain::orders::{Execution, Order, Status, Tier};
+use panqian_domain::profile::Handle;
+use panqian_domain::rules::Side;
+use panqian_service::bus::Tally;
+use panqian_service::orders::{OrderView, Placement};
+
+use crate::install::Install;
+use crate::output::Done;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the latest orders
+    List {
+        /// [default: the owner]
+        #[arg(long)]
+        user: Option<Handle>,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// Show an order's whole record: request, gate, decision and result
+    Show { id: String },
+    /// Place your own order. It needs no approval, and passes the same gate
+    Place(Place),
+    /// Cancel an order. A ticket stays open until you close it
+    Cancel { id: String },
+    /// Do now what a running server does each minute: fill, expire and run strategies
+    Tick,
+}
+
+#[derive(clap::Args)]
+pub struct Place {
+    #[arg(value_parser = ["buy", "sell"])]
+    side: String,
+    symbol: String,
+    /// In shares, not lots
+    quantity: Shares,
+    /// The limit [default: at market]
+    #[arg(long, value_parser = price)]
+    price: Option<Price>,
+    /// Make a live ticket, and not a paper order
+    #[arg(long, requires = "price")]
+    live: bool,
+    /// Repeating it returns the same order
+    #[arg(long, value_name = "ID")]
+    client_order_id: Option<String>,
+    /// [default: the owner]
+    #[arg(long)]
+    user: Option<Handle>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Ticket {
+    /// List the open tickets
+    List,
+    /// Record a ticket's fill, which then reaches the ledger
+    Fill {
+        id: String,
+        /// The mean price
+        #[arg(long, value_parser = price)]
+        price: Price,
+        /// If only a part filled; the rest counts as withdrawn [default: all]
+        #[arg(long)]
+        shares: Option<Shares>,
+        /// All fees together [default: worked out]
+        #[arg(long, value_name = "SUM")]
+        fees: Option<Money>,
+        /// The ledger's account [default: the one that holds it, or the only one]
+        #[arg(long, value_name = "NAME")]
+        account: Option<String>,
+    },
+    /// Close a ticket of which nothing filled, and which is not at the broker
+    Close { id: String },
+}
+
+fn price(text: &str) -> Result<Price, &'static str> {
+    Price::parse(text).ok_or("write a price above 0, such as 42.00")
+}
+
+pub async fn run(install: &Install, command: Command) -> Result<Done> {
+    let (app, by) = (&install.app, &install.actor().await?);
+    Ok(match command {
+        Command::List { user, limit } => {
+            let profile = app.profile(&install.user_or_owner(user).await?).await?;
+            install.show_orders(&app.orders(&profile.user_id, limit).await?, "No orders yet.")
+        }
+        Command::Show { id } => {
+            let order = app.order(&id.parse()?).await?;
+            let mut lines = order.history();
+            let delivery = app.ticket_delivery(&order).await?;
+            lines.extend(delivery.map(|state| format!("The ticket's message: {state}")));
+            install.out.show(OrderView::from(&order), format!("{order}\n{}", lines.join("\n")));
+            Done::Well
+        }
+        Command::Place(Place { side, symbol, quantity, price, live, client_order_id, user }) => {
+            let side = if side == "buy" { Side::Buy } else { Side::Sell };
+            let (account, user) =
+                (if live { Tier::Live } else { Tier::Paper }, install.user_or_owner(user).await?);
+            let placement =
+                Placement { account, symbol, side, quantity, limit_price: price, client_order_id };
+            let order = install
+                .with_directory(async || app.place_order(by, &user, placement.clone()).await)
+                .await?;
+            warn_if_unsent(install, &order).await?;
+            install.show_order(&order);
+            Done::well_if(order.status != Status::Rejected)
+        }
+        Command::Cancel { id } => install.show_order(&app.cancel_order(by, &id.parse()?).await?),
+        Command::Tick => {
+            let mut tally = Tally::default();
+            app.tick_orders(&mut tally).await?;
+            ensure!(tally.errors + tally.problems == 0, "some orders could not be tended");
+            install.show_orders(&app.working_orders(None).await?, "No order is working.")
+        }
+    })
+}
+
+pub async fn ticket(install: &Install, command: Ticket) -> Result<Done> {
+    let (app, by) = (&install.app, &install.actor().await?);
+    Ok(match command {
+        Ticket::List => {
+            let mut tickets = app.working_orders(None).await?;
+            tickets.retain(Order::is_ticket);
+            install.show_orders(&tickets, "No ticket is open.")
+        }
+        Ticket::Fill { id, price, shares, fees, account } => {
+            let (execution, account) =
+                (Execution { shares, price, fees }, account.unwrap_or_default());
+            install.show_order(&app.record_fill(by, &id.parse()?, execution, &account).await?)
+        }
+        Ticket::Close { id } => install.show_order(&app.close_ticket(by, &id.parse()?).await?),
+    })
+}
+
+pub async fn warn_if_unsent(install: &Install, order: &Order) -> Result<()> {
+    if order.is_ticket() && !install.app.profile(&order.id.user).await?.takes_pushes() {
+        eprintln!(
+            "{} takes no pushes, so this ticket goes to no phone. See `panqian ticket list`.",
+            order.id.user
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! What `cancel` and `flatten` do to one book.
+
+use super::sight::{Hours, session};
+use super::{
+    Actor, Book, Leftover, Outcome, Proposal, Sight, Source, Status, Switches, Terms, Tier,
+};
+use crate::amount::Shares;
+use crate::directory::Instrument;
+use crate::refusal::Result;
+use crate::rules::{Costs, Rulebook, Side, Unfilled};
+use crate::symbol::Symbol;
+use crate::time::Moment;
+
+impl Book {
+    pub fn cancel_all(&mut self, by: &Actor, now: Moment) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        for id in self.working.iter().map(|order| order.id.clone()).collect::<Vec<_>>() {
+            match self.cancel(&id, &format!("{by}全部撤单"), now)? {
+                ticket if ticket.is_ticket() => outcome.left.push(Leftover::ticket(&ticket)),
+                order => outcome.cancelled.push(order),
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Sells at market all of a paper holding that may be sold, and reports the rest.
+    pub fn sell_out(&mut self, symbol: Symbol, by: &Actor, salt: u16, sight: &Sight) -> Outcome {
+        let (mut outcome, mut reasons) = (Outcome::default(), Vec::new());
+        if let Err(why) = self.sell_what_may_go(symbol, by, salt, sight, &mut outcome, &mut reasons)
+        {
+            reasons.push(why.message);
+        }
+        if let Some((_, holding)) = self.paper.held().find(|(held, _)| *held == symbol) {
+            let what = format!(
+                "模拟盘 {} {}",
+                Instrument::new(symbol, &holding.name),
+                super::wording::count(symbol, holding.shares)
+            );
+            outcome.left.push(Leftover {
+                user: Some(self.user.clone()),
+                what,
+                why: reasons.join("；"),
+            });
+        }
+        outcome
+    }
+
+    /// No order reaches a broker from here, so each real holding is for a person to sell.
+    pub fn left_to_sell_by_hand(&self, sight: &Sight) -> Vec<Leftover> {
+        let left =
+            |what, why: &str| Leftover { user: Some(self.user.clone()), what, why: why.to_owned() };
+        match self.account_of(Tier::Live, sight) {
+            _ if self.live_limits.is_none() => Vec::new(),
+            Ok((account, _)) => (account.held())
+                .map(|(symbol, holding)| {
+                    let shares = super::wording::count(symbol, holding.shares);
+                    left(
+                        format!("实盘 {} {shares}", Instrument::new(symbol, &holding.name)),
+                        "须本人在券商处卖出",
+                    )
+                })
+                .collect(),
+            Err(why) => vec![left("实盘持仓".to_owned(), &format!("请在券商处核对（{why}）"))],
+        }
+    }
+
+    fn sell_what_may_go(
+        &mut self,
+        symbol: Symbol,
+        by: &Actor,
+        salt: u16,
+        sight: &Sight,
+        outcome: &mut Outcome,
+        reasons: &mut Vec<String>,
+    ) -> Result<()> {
+        let (quote, day) =
+            (sight.fresh_quote(symbol)?, Hours::of(symbol, &sight.calendar, sight.now)?.day);
+        let rulebook = Rulebook::new(symbol, &quote.name, Costs::default())?;
+        let means = self.means(&self.paper, Tier::Paper, symbol, day, None);
+        let quantity = rulebook.sellable(means);
+        if means.held < self.paper.shares(symbol) {
+            reasons.push("已有卖出委托在等待成交".to_owned());
+        }
+        if quantity < means.held {
+            reasons
+                .push(format!("{} 股为当日买入，下一交易日才能卖出（T+1）", means.held - quantity));
+        }
+        if quantity == Shares::ZERO {
+            return Ok(());
+        }
+        let terms =
+            Terms { account: Tier::Paper, symbol, side: Side::Sell, quantity, limit_price: None };
+        match rulebook.fill(terms.for_the_rules(), session(quote, day), means) {
+            Err(Unfilled::LimitDown) if sight.is_trading(symbol) => {
+                reasons.push("跌停，没有买盘".to_owned())
+            }
+            Err(why @ Unfilled::Suspended) => reasons.push(why.to_string()),
+            _ => {
+                let proposal =
+                    Proposal { terms, source: Source::Flatten, client_order_id: None, salt };
+                let mut order = self.propose(proposal, &Switches::default(), sight)?;
+                if order.status == Status::PendingApproval {
+                    order = self.execute(order, by, false, sight);
+                }
+                match order.status {
+                    Status::Filled => outcome.sold.push(order),
+                    Status::Open => {
+                        reasons.push(format!("已挂出卖单 {}，{}", order.id, order.note))
+                    }
+                    _ => reasons.push(order.note),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,332 @@
+//! The one decision gate. It allows, cautions or rejects, and never changes an order.
+//!
+//! It fails closed: a paper fill can only be had from a [`Cleared`], which only this module makes.
+
+use std::cmp::Ordering;
+use std::fmt::Display;
+
+use rust_decimal::{Decimal, dec};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sight::session;
+use super::{Account, Book, Currency, Limits, Order, Sight, Source, Tier};
+use crate::amount::Money;
+use crate::quote::{Quote, TradingState};
+use crate::refusal::{Code, Refusal, Result};
+use crate::rules::{self, Fill, Means, Rulebook, Session, Side, Unfilled};
+use crate::signal::Direction;
+use crate::symbol::Symbol;
+use crate::time::Moment;
+
+/// With these, a book fits in one item, and cancelling everything in one transaction.
+const HOLDINGS_MAX: usize = 50;
+const WORKING_MAX: usize = 40;
+/// A limit price so many percent from the market is worth a second look.
+const GAP_TO_MENTION: Decimal = dec!(5);
+/// One that gives away so many percent is taken for a slip. A main-board limit lies within it.
+const GAP_TO_REFUSE: Decimal = dec!(15);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    pub stage: Stage,
+    pub at: Moment,
+    pub choice: Choice,
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Proposal,
+    Execution,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Allow,
+    Caution,
+    Reject,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reason {
+    pub check: Check,
+    pub choice: Choice,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Data,
+    Rules,
+    Price,
+    Size,
+    Concentration,
+    DailyLoss,
+    Rate,
+    Signal,
+    Regime,
+}
+
+/// An order that has just passed, with the market and the means that it passed on.
+pub(super) struct Cleared {
+    rulebook: Rulebook,
+    order: rules::Order,
+    session: Session,
+    means: Means,
+    pub estimate: Fill,
+    pub is_trading: bool,
+}
+
+impl Cleared {
+    pub fn fill(&self) -> Result<Fill, Unfilled> {
+        self.rulebook.fill(self.order, self.session, self.means)
+    }
+}
+
+impl Review {
+    pub fn objections(&self) -> impl Iterator<Item = &Reason> {
+        self.reasons.iter().filter(|reason| reason.choice == Choice::Reject)
+    }
+
+    pub(super) fn lacked_data(&self) -> bool {
+        self.objections().any(|reason| reason.check == Check::Data)
+    }
+}
+
+/// Whether a resting paper order has waited long enough: it can fill now, or it never will.
+pub(super) fn is_reached(book: &Book, order: &Order, sight: &Sight) -> bool {
+    let mut gate = Gate { book, order, sight, reasons: Vec::new() };
+    let quote = sight.fresh_quote(order.terms.symbol).ok();
+    let checked = quote
+        .filter(|quote| quote.state == TradingState::Trading)
+        .and_then(|quote| gate.rules(book.paper(), quote).ok());
+    checked.is_some_and(|cleared| {
+        cleared.is_none_or(|cleared| !cleared.fill().is_err_and(Unfilled::may_wait))
+    })
+}
+
+pub(super) fn review(
+    book: &Book,
+    order: &Order,
+    stage: Stage,
+    sight: &Sight,
+) -> (Review, Option<Cleared>) {
+    let mut gate = Gate { book, order, sight, reasons: Vec::new() };
+    let cleared = gate.run(stage).unwrap_or_else(|unknown| {
+        gate.reject(Check::Data, unknown);
+        None
+    });
+    let choice = gate.reasons.iter().map(|reason| reason.choice).max().unwrap_or(Choice::Allow);
+    let review = Review { stage, at: sight.now, choice, reasons: gate.reasons };
+    (review, cleared.filter(|_| choice != Choice::Reject))
+}
+
+struct Gate<'a> {
+    book: &'a Book,
+    order: &'a Order,
+    sight: &'a Sight,
+    reasons: Vec<Reason>,
+}
+
+impl Gate<'_> {
+    /// An error is something that could not be found out.
+    fn run(&mut self, stage: Stage) -> Result<Option<Cleared>> {
+        let (book, sight, terms) = (self.book, self.sight, self.order.terms);
+        let limits = book.limits_of(terms.account)?;
+        let quote = sight.fresh_quote(terms.symbol)?;
+        let (account, unlisted) = book.account_of(terms.account, sight)?;
+        let Some(cleared) = self.rules(&account, quote)? else { return Ok(None) };
+        if self.order.source == Source::Flatten {
+            return Ok(Some(cleared));
+        }
+        self.price(quote);
+        self.size(cleared.estimate.gross, limits);
+        if terms.side == Side::Buy {
+            let (worth, gain) = self.valued(&account)?;
+            self.concentration(&account, quote, cleared.estimate.gross, worth + unlisted, limits);
+            self.daily_loss(gain, worth + unlisted, limits);
+        }
+        if stage == Stage::Proposal {
+            self.rate(limits);
+        }
+        self.agreement();
+        Ok(Some(cleared))
+    }
+
+    fn rules(&mut self, account: &Account, quote: &Quote) -> Result<Option<Cleared>> {
+        let Order { terms, day, .. } = self.order;
+        if self.sight.awaits_action(terms.symbol) == Some(Ordering::Greater) {
+            return Err(Code::AdjustmentUnavailable.because("今日份额折算，折算比例收盘后才能取到"));
+        }
+        let rulebook = Rulebook::new(terms.symbol, &quote.name, self.book.costs_of(self.order))?;
+        let means =
+            self.book.means(account, terms.account, terms.symbol, *day, Some(&self.order.id));
+        let (order, session) = (terms.for_the_rules(), session(quote, *day));
+        let is_trading =
+            self.sight.is_trading(terms.symbol) && quote.state == TradingState::Trading;
+        match rulebook.admit(order, session, means) {
+            Ok(estimate) => {
+                Ok(Some(Cleared { rulebook, order, session, means, estimate, is_trading }))
+            }
+            Err(broken) => {
+                let reserved = account.shares(terms.symbol) - means.held;
+                let aside = match terms.side == Side::Sell && reserved.is_positive() {
+                    true => format!("（另有 {reserved} 已被未成交的委托占用）"),
+                    false => String::new(),
+                };
+                self.reject(Check::Rules, format!("{broken}{aside}"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn price(&mut self, quote: &Quote) {
+        let terms = self.order.terms;
+        if let Some(premium) = quote.premium_pct
+            && premium.decimal() > GAP_TO_MENTION
+            && terms.side == Side::Buy
+        {
+            self.caution(Check::Price, format!("现价比净值高，溢价率 {premium}"));
+        }
+        let Some(gap) = terms.limit_price.map(|limit| limit.change_from(quote.price)) else {
+            return;
+        };
+        let given_away = if terms.side == Side::Buy { gap.decimal() } else { -gap.decimal() };
+        let text = format!("限价偏离{} {} 达 {gap}", quote.label(), terms.symbol.show(quote.price));
+        if given_away > GAP_TO_REFUSE {
+            self.reject(Check::Price, format!("{text}，疑为笔误"));
+        } else if given_away.abs() > GAP_TO_MENTION {
+            self.caution(Check::Price, text);
+        }
+    }
+
+    fn size(&mut self, gross: Money, limits: Limits) {
+        let currency = self.order.terms.currency();
+        let most = limits.order_max(currency);
+        if gross > most {
+            self.reject(
+                Check::Size,
+                format!("金额 {gross} {currency}，超过单笔上限 {most} {currency}"),
+            );
+        }
+    }
+
+    /// The account's worth and the day's gain, in the order's currency.
+    fn valued(&self, account: &Account) -> Result<(Money, Money)> {
+        let currency = self.order.terms.currency();
+        let (mut worth, mut gain) = (account.cash(currency), Money::ZERO);
+        for (&symbol, holding) in
+            account.holdings.iter().filter(|(held, _)| Currency::of(**held) == currency)
+        {
+            match self.sight.quote(symbol) {
+                Ok(quote) => {
+                    worth += holding.shares.at(quote.price);
+                    gain += holding.gain_on(self.sight.now.date(), quote);
+                }
+                // What is delisted counts for nothing, which only tightens the limits.
+                Err(why) if matches!(why.code, Code::NotListed | Code::NoData) => {}
+                Err(why) => {
+                    return Err(Refusal {
+                        message: format!("持仓 {symbol} 无法估值：{why}"),
+                        ..why
+                    });
+                }
+            }
+        }
+        Ok((worth, gain))
+    }
+
+    fn concentration(
+        &mut self,
+        account: &Account,
+        quote: &Quote,
+        gross: Money,
+        worth: Money,
+        limits: Limits,
+    ) {
+        let (Order { id, terms, .. }, most) = (self.order, limits.position_pct);
+        let others = self.book.reserved(terms.account, Some(id));
+        let on_order: Money = others
+            .filter(|other| other.terms.symbol == terms.symbol)
+            .map(Order::reserved_cash)
+            .sum();
+        let held = account.shares(terms.symbol);
+        let share = percent(held.at(quote.price) + on_order + gross, worth);
+        if share > most.into() {
+            self.reject(
+                Check::Concentration,
+                format!("买入后将占账户的 {share:.2}%，超过上限 {most}%"),
+            );
+        }
+        if terms.account == Tier::Paper && held.is_zero() && account.held().count() >= HOLDINGS_MAX
+        {
+            self.reject(Check::Concentration, format!("模拟盘最多同时持有 {HOLDINGS_MAX} 只"));
+        }
+    }
+
+    fn daily_loss(&mut self, gain: Money, worth: Money, limits: Limits) {
+        let (lost, most) = (percent(-gain, worth - gain), limits.daily_loss_pct);
+        if gain < Money::ZERO && lost >= most.into() {
+            self.reject(
+                Check::DailyLoss,
+                format!("今日已亏损 {lost:.2}%，达到上限 {most}%，不再买入"),
+            );
+        }
+    }
+
+    fn rate(&mut self, limits: Limits) {
+        let most = limits.orders_a_day;
+        if self.book.placed_today(self.order.terms.account) >= most {
+            self.reject(Check::Rate, format!("今日已有 {most} 笔委托，达到每日上限"));
+        }
+        if self.book.working().len() >= WORKING_MAX {
+            self.reject(Check::Rate, format!("未了结的委托已有 {WORKING_MAX} 笔，请先撤销一些"));
+        }
+    }
+
+    fn agreement(&mut self) {
+        let terms = self.order.terms;
+        let against = if terms.side == Side::Buy { Direction::Sell } else { Direction::Buy };
+        match self.sight.signal(terms.symbol) {
+            Some(signal) if signal.direction == against => {
+                self.caution(
+                    Check::Signal,
+                    format!("与信号相反：评分 {}，信号为{against}", signal.score),
+                );
+            }
+            Some(_) => {}
+            None => self.caution(Check::Signal, "没有可用的评分，未与信号核对"),
+        }
+        if terms.side == Side::Buy && terms.symbol.is_on_exchange() {
+            match self.sight.signal(Symbol::CSI_300) {
+                Some(signal) if signal.direction == against => {
+                    self.caution(Check::Regime, format!("大盘偏弱：沪深300 评分 {}", signal.score));
+                }
+                Some(_) => {}
+                None => self.caution(Check::Regime, "没有沪深300 的评分，未与大盘核对"),
+            }
+        }
+    }
+
+    fn caution(&mut self, check: Check, text: impl Display) {
+        self.reasons.push(Reason { check, choice: Choice::Caution, text: text.to_string() });
+    }
+
+    fn reject(&mut self, check: Check, text: impl Display) {
+        self.reasons.push(Reason { check, choice: Choice::Reject, text: text.to_string() });
+    }
+}
+
+/// Any part of nothing is over every limit.
+fn percent(part: Money, whole: Money) -> Decimal {
+    match whole.is_positive() {
+        true => crate::money::round_half_up(part.decimal() / whole.decimal() * dec!(100), 2),
+        false => dec!(999),
+    }
+}

@@ -1,0 +1,206 @@
+//! Every way in which an order moves, from its proposal to its fill.
+
+use serde::{Deserialize, Serialize};
+
+use super::gate::{self, Cleared};
+use super::sight::Hours;
+use super::{
+    Actor, Book, Currency, Decision, Letter, Order, OrderId, Review, Sight, Source, Stage, Status,
+    Switches, Terms, Tier,
+};
+use crate::amount::Money;
+use crate::refusal::{Code, Result};
+use crate::time::{MINUTE, Moment};
+
+/// How long a request waits for a person, counted from when its market trades.
+const DECISION_TIME: i64 = 30 * MINUTE;
+const PENDING_MAX: usize = 10;
+
+pub struct Proposal {
+    pub terms: Terms,
+    pub source: Source,
+    pub client_order_id: Option<String>,
+    /// Random, for the order's id.
+    pub salt: u16,
+}
+
+/// A person's approval, given ahead, of one token's paper orders.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub by: Actor,
+    pub until: Moment,
+    pub currency: Currency,
+    pub order_max: Money,
+    pub day_max: Money,
+}
+
+impl Book {
+    /// Records a request with the gate's word on it. Nothing is reserved, and nothing fills.
+    pub fn propose(
+        &mut self,
+        proposal: Proposal,
+        switches: &Switches,
+        sight: &Sight,
+    ) -> Result<Order> {
+        let Proposal { terms, source, client_order_id, salt } = proposal;
+        terms.check()?;
+        switches.admit(&source, terms.account)?;
+        self.limits_of(terms.account)?;
+        let is_pending =
+            |order: &&Order| order.status == Status::PendingApproval && order.source == source;
+        if self.working.iter().filter(is_pending).count() >= PENDING_MAX {
+            return Err(Code::QuotaExceeded
+                .because(format!("已有 {PENDING_MAX} 笔委托等待批准，请等它们有结果或先撤销")));
+        }
+        let hours = Hours::of(terms.symbol, &sight.calendar, sight.now)?;
+        self.numbered += 1;
+        let mut order = Order {
+            id: OrderId { user: self.user.clone(), number: self.numbered, check: salt },
+            status: Status::PendingApproval,
+            name: sight.quote(terms.symbol).map(|quote| quote.name.clone()).unwrap_or_default(),
+            requested_at: sight.now,
+            day: hours.day,
+            approve_by: hours.opens.plus(DECISION_TIME).min(hours.closes),
+            good_until: hours.closes,
+            estimate: None,
+            reviews: Vec::new(),
+            decision: None,
+            fill: None,
+            recalled_at: None,
+            closed_at: None,
+            note: String::new(),
+            terms,
+            source,
+            client_order_id,
+        };
+        if self.judge(&mut order, Stage::Proposal, sight).is_some() {
+            *self.today.placed.entry(terms.account).or_default() += 1;
+            self.outbox.push((Letter::Request, order.id.clone()));
+        }
+        Ok(self.file(order))
+    }
+
+    /// Approves a pending order, and executes it as far as the gate and the market allow.
+    pub fn approve(
+        &mut self,
+        id: &OrderId,
+        by: &Actor,
+        switches: &Switches,
+        sight: &Sight,
+    ) -> Result<Order> {
+        let order = self.pending(id)?;
+        switches.admit_approval(order)?;
+        Ok(self.execute(order.clone(), by, false, sight))
+    }
+
+    /// Approves a token's new paper order if `standing` covers it, and else leaves it to a person.
+    pub fn approve_under(&mut self, standing: &Standing, order: Order, sight: &Sight) -> Order {
+        let (Source::Mcp(Some(token)), Some(estimate)) = (&order.source, order.estimate) else {
+            return order;
+        };
+        let spent = self.today.unasked.get(token).copied().unwrap_or_default() + estimate.gross;
+        let is_covered = (order.status, order.terms.account)
+            == (Status::PendingApproval, Tier::Paper)
+            && sight.now < standing.until
+            && order.terms.currency() == standing.currency
+            && estimate.gross <= standing.order_max
+            && spent <= standing.day_max;
+        if !is_covered {
+            return order;
+        }
+        self.today.unasked.insert(token.clone(), spent);
+        self.execute(order, &standing.by, true, sight)
+    }
+
+    pub fn decline(&mut self, id: &OrderId, by: &Actor, now: Moment) -> Result<Order> {
+        let mut order = self.pending(id)?.clone();
+        order.decision =
+            Some(Decision { at: now, approved: false, by: by.clone(), standing: false });
+        order.close(Status::Rejected, format!("{by}未批准"), now);
+        Ok(self.file(order))
+    }
+
+    /// Only a person can take a ticket back from the broker, so it stays open and they are asked to.
+    pub fn cancel(&mut self, id: &OrderId, why: &str, now: Moment) -> Result<Order> {
+        let mut order = self.find(id)?.clone();
+        if !order.is_ticket() {
+            order.close(Status::Cancelled, why, now);
+        } else if order.status == Status::Open && order.recalled_at.is_none() {
+            (order.recalled_at, order.note) = (Some(now), format!("{why}，须本人在券商处撤单"));
+            self.outbox.push((Letter::Recall, order.id.clone()));
+        }
+        Ok(self.file(order))
+    }
+
+    /// The open paper orders whose market is trading.
+    pub fn resting(&self, sight: &Sight) -> impl Iterator<Item = &Order> {
+        self.reserved(Tier::Paper, None).filter(|order| sight.is_trading(order.terms.symbol))
+    }
+
+    /// Fills the resting orders that the market has reached, oldest first.
+    pub fn work(&mut self, sight: &Sight) {
+        for mut order in self.resting(sight).cloned().collect::<Vec<_>>() {
+            if !gate::is_reached(self, &order, sight) {
+                continue;
+            }
+            match self.judge(&mut order, Stage::Execution, sight) {
+                Some(cleared) => self.try_to_fill(&mut order, &cleared, sight.now),
+                // An outage is no reason to end an approved order, which only waits.
+                None if order.reviews.last().is_some_and(Review::lacked_data) => continue,
+                None => {}
+            }
+            self.file(order);
+        }
+    }
+
+    pub(super) fn execute(
+        &mut self,
+        mut order: Order,
+        by: &Actor,
+        standing: bool,
+        sight: &Sight,
+    ) -> Order {
+        order.decision = Some(Decision { at: sight.now, approved: true, by: by.clone(), standing });
+        self.outbox.retain(|(_, id)| *id != order.id);
+        if let Some(cleared) = self.judge(&mut order, Stage::Execution, sight) {
+            order.status = Status::Open;
+            match order.terms.account {
+                Tier::Paper => self.try_to_fill(&mut order, &cleared, sight.now),
+                Tier::Live => self.outbox.push((Letter::Ticket, order.id.clone())),
+            }
+        }
+        self.file(order)
+    }
+
+    fn judge(&self, order: &mut Order, stage: Stage, sight: &Sight) -> Option<Cleared> {
+        let (review, cleared) = gate::review(self, order, stage, sight);
+        match &cleared {
+            Some(cleared) => order.estimate = Some(cleared.estimate),
+            None => {
+                let reasons: Vec<_> = review.objections().map(|reason| &*reason.text).collect();
+                order.close(Status::Rejected, reasons.join("；"), sight.now);
+            }
+        }
+        order.reviews.push(review);
+        cleared
+    }
+
+    fn try_to_fill(&mut self, order: &mut Order, cleared: &Cleared, now: Moment) {
+        match cleared.fill() {
+            _ if !cleared.is_trading => order.note = "等待开盘".to_owned(),
+            Ok(fill) => {
+                self.paper.book(order.terms.symbol, &order.name, &fill, now.date());
+                order.fill = Some(fill);
+                order.close(Status::Filled, "", now);
+            }
+            Err(why) if why.may_wait() => order.note = why.to_string(),
+            Err(why) => order.close(Status::Rejected, why, now),
+        }
+    }
+
+    fn pending(&self, id: &OrderId) -> Result<&Order> {
+        Some(self.find(id)?)
+            .filter(|order| order.status == Status::PendingApproval)
+            .ok_or_else(|| id.unknown())
+    }
+}

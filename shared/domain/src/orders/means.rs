@@ -1,0 +1,78 @@
+//! What an account has free for an order, once the other open orders have had their share.
+
+use std::borrow::Cow;
+
+use super::{Account, Book, Currency, Limits, Order, OrderId, Sight, Tier};
+use crate::amount::Money;
+use crate::refusal::{Code, Result};
+use crate::rules::{Costs, Means, Side};
+use crate::symbol::Symbol;
+use crate::time::Date;
+
+impl Book {
+    pub fn limits_of(&self, account: Tier) -> Result<Limits> {
+        match account {
+            Tier::Paper => Ok(self.paper_limits),
+            Tier::Live => self.live_limits.ok_or_else(|| {
+                Code::Forbidden.because("实盘未开启。须由管理员运行 panqian live on 并设定限额")
+            }),
+        }
+    }
+
+    /// The open orders of an account, which hold its cash and shares.
+    pub fn reserved(
+        &self,
+        account: Tier,
+        except: Option<&OrderId>,
+    ) -> impl Iterator<Item = &Order> {
+        self.working.iter().filter(move |order| {
+            order.is_reserved() && order.terms.account == account && Some(&order.id) != except
+        })
+    }
+
+    pub fn reserved_cash(&self, tier: Tier, currency: Currency, except: Option<&OrderId>) -> Money {
+        let orders = self.reserved(tier, except).filter(|order| order.terms.currency() == currency);
+        orders.map(Order::reserved_cash).sum()
+    }
+
+    /// What the other open orders leave for an order on `day`.
+    pub fn means(
+        &self,
+        account: &Account,
+        tier: Tier,
+        symbol: Symbol,
+        day: Date,
+        except: Option<&OrderId>,
+    ) -> Means {
+        let on_order = self.reserved(tier, except).map(|order| order.terms);
+        let selling = on_order.filter(|terms| terms.symbol == symbol && terms.side == Side::Sell);
+        let (currency, holding) = (Currency::of(symbol), account.holdings.get(&symbol));
+        Means {
+            cash: account.cash(currency) - self.reserved_cash(tier, currency, except),
+            held: account.shares(symbol) - selling.map(|terms| terms.quantity).sum(),
+            bought_today: holding.map(|holding| holding.bought_since(day)).unwrap_or_default(),
+        }
+    }
+
+    /// An account, and the value of what it holds off the exchanges.
+    pub fn account_of(&self, tier: Tier, sight: &Sight) -> Result<(Cow<'_, Account>, Money)> {
+        if tier == Tier::Paper {
+            return Ok((Cow::Borrowed(&self.paper), Money::ZERO));
+        }
+        let unread = || Err(Code::StoreUnavailable.because("没有读到账本"));
+        let mut ledger = sight.ledger.clone().unwrap_or_else(unread)?;
+        for (symbol, fill) in &self.today.ticket_fills {
+            ledger.account.holding(*symbol, "", self.today.day).note(fill, self.today.day);
+        }
+        Ok((Cow::Owned(ledger.account), ledger.unlisted))
+    }
+
+    pub(super) fn costs_of(&self, order: &Order) -> Costs {
+        let commission = self.commission.filter(|_| order.terms.symbol.is_on_exchange());
+        Costs { commission, slippage_bps: 0 }
+    }
+
+    pub(super) fn placed_today(&self, account: Tier) -> u32 {
+        self.today.placed.get(&account).copied().unwrap_or_default()
+    }
+}

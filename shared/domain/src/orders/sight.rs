@@ -1,0 +1,147 @@
+//! What is known of the market and the ledger when an order is judged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Account;
+use crate::amount::{Money, Shares};
+use crate::calendar::{AFTERNOON, CLOSE, Calendar, OPEN, Phase};
+use crate::quote::{Quote, TradingState};
+use crate::refusal::{Code, Result};
+use crate::rules::{self, Session, price_limits};
+use crate::series::Series;
+use crate::signal::{self, Signal, Window};
+use crate::symbol::Symbol;
+use crate::time::{DAY, Date, Moment};
+
+pub struct Sight {
+    pub now: Moment,
+    pub calendar: Arc<Calendar>,
+    pub quotes: BTreeMap<Symbol, Result<Quote>>,
+    pub series: BTreeMap<Symbol, Result<Series>>,
+    /// `None` unless a live order is concerned.
+    pub ledger: Option<Result<Ledger>>,
+}
+
+/// The real account, as the user's ledger has it.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    pub as_of: Date,
+    pub account: Account,
+    /// The value of what no exchange quotes, such as open-end funds.
+    pub unlisted: Money,
+}
+
+/// The session in which an order placed now would trade.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Hours {
+    pub day: Date,
+    /// Now, while it trades.
+    pub opens: Moment,
+    pub closes: Moment,
+}
+
+impl Ledger {
+    pub fn new(as_of: Date, cash: Money) -> Self {
+        let account = Account { cash: [(super::Currency::Cny, cash)].into(), ..Account::default() };
+        Self { as_of, account, unlisted: Money::ZERO }
+    }
+
+    pub fn add_listed(&mut self, symbol: Symbol, name: &str, shares: Shares) {
+        self.account.holding(symbol, name, self.as_of).shares += shares;
+    }
+}
+
+impl Hours {
+    pub fn of(symbol: Symbol, calendar: &Calendar, now: Moment) -> Result<Self> {
+        let today = now.date();
+        if !symbol.is_on_exchange() {
+            return Ok(Self { day: today, opens: now, closes: now.plus(DAY) });
+        }
+        let day = match calendar.is_open(today)? && now.time() < CLOSE {
+            true => today,
+            false => calendar.next(today).ok_or_else(|| {
+                Code::CalendarUnknown.because(format!("交易日历里没有 {today} 之后的交易日"))
+            })?,
+        };
+        let opens = if calendar.phase(now) == Phase::Lunch { AFTERNOON } else { OPEN };
+        Ok(Self { day, opens: Moment::at(day, opens).max(now), closes: Moment::at(day, CLOSE) })
+    }
+}
+
+impl Sight {
+    pub fn new(now: Moment, calendar: Arc<Calendar>) -> Self {
+        Self { now, calendar, quotes: BTreeMap::new(), series: BTreeMap::new(), ledger: None }
+    }
+
+    /// However old.
+    pub fn quote(&self, symbol: Symbol) -> Result<&Quote> {
+        match self.quotes.get(&symbol) {
+            Some(quote) => quote.as_ref().map_err(Clone::clone),
+            None => Err(Code::MarketUnavailable.because("没有取到行情")),
+        }
+    }
+
+    pub fn fresh_quote(&self, symbol: Symbol) -> Result<&Quote> {
+        match self.quote(symbol)? {
+            quote if quote.stale || quote.is_behind(&self.calendar, self.now) => {
+                Err(Code::StaleData
+                    .because(format!("行情停在 {}，已经过时", quote.as_of.to_minute())))
+            }
+            quote => Ok(quote),
+        }
+    }
+
+    pub fn is_trading(&self, symbol: Symbol) -> bool {
+        !symbol.is_on_exchange() || self.calendar.phase(self.now) == Phase::Trading
+    }
+
+    /// Whether the exchange has moved today's reference price for an action that no feed lists yet.
+    pub fn awaits_action(&self, symbol: Symbol) -> Option<std::cmp::Ordering> {
+        let (quote, series) = (self.quote(symbol).ok()?, self.series.get(&symbol)?.as_ref().ok()?);
+        let (day, last) = (quote.as_of.date(), series.last());
+        let is_listed = series.actions()?.iter().any(|action| action.ex_date == day);
+        let is_the_eve = symbol.is_on_exchange() && self.calendar.previous(day) == Some(last.date);
+        Some(quote.prev_close?.cmp(&last.close))
+            .filter(|moved| moved.is_ne() && is_the_eve && !is_listed)
+    }
+
+    pub(super) fn signal(&self, symbol: Symbol) -> Option<Signal> {
+        let series = self.series.get(&symbol)?.as_ref().ok()?;
+        let is_current = self.calendar.days_behind(symbol, series.last().date, self.now) == 0;
+        signal::score(series, Window::default()).ok().filter(|_| is_current)
+    }
+}
+
+/// The market on `day` as far as `quote` tells. For a later day its price is the reference.
+pub(super) fn session(quote: &Quote, day: Date) -> Session {
+    let limits = match quote.limit_up.zip(quote.limit_down) {
+        _ if quote.as_of.date() < day => price_limits(quote.symbol, &quote.name, day, quote.price),
+        limits => limits.map(|(up, down)| rules::Limits { up, down }),
+    };
+    Session {
+        day,
+        price: Some(quote.price).filter(|_| quote.state != TradingState::Suspended),
+        limits,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{moment, symbol};
+
+    #[test]
+    fn outside_the_session_an_order_is_for_the_next_one() {
+        let opens = |code, now| {
+            let hours = Hours::of(symbol(code), &Calendar::default(), moment(now));
+            hours.map(|hours| hours.opens.to_minute().to_string()).map_err(|why| why.code)
+        };
+        assert_eq!(opens("600036.SH", "2026-09-30 08:00").unwrap(), "2026-09-30 09:30");
+        assert_eq!(opens("600036.SH", "2026-09-30 12:00").unwrap(), "2026-09-30 13:00");
+        assert_eq!(opens("600036.SH", "2026-09-30 14:59").unwrap(), "2026-09-30 14:59");
+        assert_eq!(opens("600036.SH", "2026-09-30 15:00").unwrap(), "2026-10-08 09:30");
+        assert_eq!(opens("BTC-USDT", "2026-10-03 03:00").unwrap(), "2026-10-03 03:00");
+        assert_eq!(opens("600036.SH", "2027-12-31 16:00"), Err(Code::CalendarUnknown));
+    }
+}

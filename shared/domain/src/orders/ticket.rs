@@ -1,0 +1,115 @@
+//! A live order after its approval: a person enters it at their broker, and says what came of it.
+
+use rust_decimal::Decimal;
+
+use super::{Actor, Book, Order, OrderId, Status};
+use crate::amount::{Money, Shares};
+use crate::money::Price;
+use crate::refusal::{Code, Result, invalid};
+use crate::rules::{Fees, Fill, Side, fees};
+use crate::time::{Date, Moment};
+
+/// What the broker reported. A part of the order closes it: the rest counts as withdrawn.
+#[derive(Clone, Copy, Debug)]
+pub struct Execution {
+    /// `None` is the whole order.
+    pub shares: Option<Shares>,
+    pub price: Price,
+    /// All fees together. `None` works them out.
+    pub fees: Option<Money>,
+}
+
+impl Execution {
+    /// Whether this is the fill that `order` has.
+    pub fn matches(&self, order: &Order) -> bool {
+        order.fill.is_some_and(|fill| {
+            (fill.shares, fill.price) == (self.shares.unwrap_or(order.terms.quantity), self.price)
+                && self.fees.is_none_or(|all| all.decimal() == fill.fees.total())
+        })
+    }
+}
+
+impl Book {
+    /// Marks a ticket's fill before the ledger hears of it. A repeat changes nothing.
+    pub fn mark_fill(&mut self, id: &OrderId, execution: Execution, now: Moment) -> Result<Order> {
+        let mut order = self.ticket(id)?.clone();
+        let fill = self.fill_from(&order, execution, now.date())?;
+        if order.fill.is_some_and(|marked| marked != fill) {
+            return Err(Code::Conflict
+                .because(format!("这张工单已按另一组数字登记，请照原样再登记一次：{order}")));
+        }
+        (order.status, order.fill) = (Status::Unknown, Some(fill));
+        Ok(self.file(order))
+    }
+
+    /// The ledger has the fill.
+    pub fn confirm_fill(&mut self, id: &OrderId, by: &Actor, now: Moment) -> Result<Order> {
+        let mut order = self.ticket(id)?.clone();
+        let fill = order.fill.ok_or_else(|| Code::Conflict.because("登记已被撤回，请重新登记"))?;
+        if order.day >= now.date() {
+            self.today.ticket_fills.push((order.terms.symbol, fill));
+        }
+        order.close(Status::Filled, format!("{by}登记"), now);
+        Ok(self.file(order))
+    }
+
+    /// The ledger refused the fill, so the ticket is open again.
+    pub fn unmark_fill(&mut self, id: &OrderId) -> Result<Order> {
+        let order = Order { status: Status::Open, fill: None, ..self.ticket(id)?.clone() };
+        Ok(self.file(order))
+    }
+
+    /// Nothing of the ticket filled, and it is no longer at the broker.
+    pub fn close_ticket(&mut self, id: &OrderId, by: &Actor, now: Moment) -> Result<Order> {
+        let mut order = self.ticket(id)?.clone();
+        if order.fill.is_some() {
+            return Err(
+                Code::Conflict.because(format!("这张工单已报告成交，请先完成登记：{order}"))
+            );
+        }
+        order.close(Status::Cancelled, format!("{by}确认未成交"), now);
+        Ok(self.file(order))
+    }
+
+    fn ticket(&self, id: &OrderId) -> Result<&Order> {
+        match self.find(id)? {
+            order if order.is_ticket() => Ok(order),
+            order => Err(Code::Conflict.because(format!("这不是待登记的实盘工单：{order}"))),
+        }
+    }
+
+    fn fill_from(&self, order: &Order, execution: Execution, today: Date) -> Result<Fill> {
+        let (terms, price) = (order.terms, execution.price);
+        let (side, shares) = (terms.side, execution.shares.unwrap_or(terms.quantity));
+        if today < order.day {
+            return Err(invalid(format!("这张工单 {} 才能成交", order.day)));
+        }
+        if shares.whole().is_none_or(|whole| whole == 0) || shares > terms.quantity {
+            return Err(invalid(format!("成交数量应为 1 至 {} 的整数", terms.quantity)));
+        }
+        let is_beyond =
+            |limit: &Price| if side == Side::Buy { price > *limit } else { price < *limit };
+        if let Some(limit) = terms.limit_price.filter(is_beyond) {
+            return Err(invalid(format!(
+                "成交价 {price} 超出了批准的限价 {limit}。如确以别的条件成交，请关闭工单，再导入交割单"
+            )));
+        }
+        let gross = shares.at(price);
+        let fees = match execution.fees {
+            Some(all) if all < Money::ZERO => return Err(invalid("费用不能为负")),
+            Some(all) => Fees {
+                commission: all.decimal(),
+                stamp_duty: Decimal::ZERO,
+                transfer: Decimal::ZERO,
+            },
+            None => fees(
+                terms.symbol,
+                side,
+                gross.decimal(),
+                order.day,
+                self.commission.unwrap_or_default(),
+            ),
+        };
+        Ok(Fill { side, shares, price, gross, fees })
+    }
+}

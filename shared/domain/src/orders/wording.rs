@@ -1,0 +1,219 @@
+//! Orders in plain words. Nothing is called bought or sold before it has filled.
+
+use std::fmt;
+
+use super::{Actor, Choice, Letter, Order, Outcome, Review, Source, Stage, Status, Switch, Via};
+use crate::amount::{Money, Shares};
+use crate::directory::Instrument;
+use crate::rules::{Fill, Side};
+use crate::symbol::{Kind, Symbol};
+
+impl Order {
+    /// `模拟盘 买入 招商银行 600036.SH 200 股，限价 42.00`
+    pub fn plain_terms(&self) -> String {
+        let (terms, symbol) = (self.terms, self.terms.symbol);
+        let price = terms
+            .limit_price
+            .map_or("市价".to_owned(), |limit| format!("限价 {}", exact(symbol, limit)));
+        let (instrument, quantity) =
+            (Instrument::new(symbol, &self.name), count(symbol, terms.quantity));
+        format!("{} {} {instrument} {quantity}，{price}", terms.account, terms.side)
+    }
+
+    /// What it cost or brought, or until then what it is expected to.
+    pub fn plain_cost(&self) -> Option<String> {
+        let (fill, is_buy) = (
+            self.fill.or(self.estimate.filter(|_| self.is_working()))?,
+            self.terms.side == Side::Buy,
+        );
+        let lead = match (self.fill, is_buy) {
+            (Some(Fill { shares, price, .. }), _) => {
+                let symbol = self.terms.symbol;
+                let flow = if is_buy { "支出" } else { "收入" };
+                format!("成交 {}，成交价 {}，{flow}", count(symbol, shares), exact(symbol, price))
+            }
+            (None, true) => "预计支出".to_owned(),
+            (None, false) => "预计收入".to_owned(),
+        };
+        let (fees, currency) = (Money::new(fill.fees.total()), self.terms.currency());
+        Some(format!("{lead} {} {currency}（已计费用 {fees}）", fill.cash().abs()))
+    }
+
+    pub fn plain_status(&self) -> String {
+        let status = match self.status {
+            Status::PendingApproval => {
+                format!("等待批准，尚未执行，{} 前有效", self.approve_by.to_minute())
+            }
+            Status::Open if self.is_ticket() => {
+                "已批准，尚未成交：工单须本人在券商处录入，再登记结果".to_owned()
+            }
+            Status::Open => format!("已批准，尚未成交，{} 前有效", self.good_until.to_minute()),
+            status => status.to_string(),
+        };
+        if self.note.is_empty() { status } else { format!("{status}（{}）", self.note) }
+    }
+
+    /// Each stage with its time, for an audit.
+    pub fn history(&self) -> Vec<String> {
+        let tool = self.source.tool(self.terms.account);
+        let reviews = |stage| {
+            let reviews = self.reviews.iter().filter(move |review| review.stage == stage);
+            reviews.map(|review| (review.at, review.to_string()))
+        };
+        let mut stages = vec![(
+            self.requested_at,
+            format!("{}经 {tool} 提出：{}", self.source, self.plain_terms()),
+        )];
+        stages.extend(reviews(Stage::Proposal));
+        stages.extend(self.decision.as_ref().map(|made| {
+            let word = match made.approved {
+                true if made.standing => "事先给出的额度内，免于批准",
+                true => "批准",
+                false => "拒绝",
+            };
+            (made.at, format!("{}{word}", made.by))
+        }));
+        stages.extend(
+            reviews(Stage::Execution).map(|(at, review)| (at, format!("执行前复核，{review}"))),
+        );
+        stages.extend(self.recalled_at.map(|at| (at, "通知本人撤回工单".to_owned())));
+        stages.extend(self.closed_at.map(|at| (at, self.plain_status())));
+        stages.into_iter().map(|(at, what)| format!("{at} {what}")).collect()
+    }
+
+    /// The subject and the lines of a message about it.
+    pub fn letter(&self, letter: Letter) -> (String, Vec<String>) {
+        let Self { id, terms, .. } = self;
+        let mut lines = vec![self.plain_terms()];
+        lines.extend(self.plain_cost().filter(|_| letter != Letter::Recall));
+        let subject = match letter {
+            Letter::Request => {
+                lines.push(format!("来源：{}", self.source));
+                lines.extend(self.reviews.last().map(ToString::to_string));
+                lines.push(format!("尚未执行，{} 前不批准即失效。", self.approve_by.to_minute()));
+                lines.push(format!("批准：panqian approval approve {id}"));
+                format!("有一笔{}委托等你批准", terms.account)
+            }
+            Letter::Ticket => {
+                lines.push(format!("尚未成交。请于 {} 在券商处录入一次，不要重复下单。", self.day));
+                lines.push(format!("成交后登记：panqian ticket fill {id} --price 成交价"));
+                lines.push(format!("未成交则关闭：panqian ticket close {id}"));
+                format!("实盘工单 {id}")
+            }
+            Letter::Recall => {
+                lines.push(format!("{}。还没录入的，请不要录入。", self.note));
+                lines.push(format!("撤单后关闭：panqian ticket close {id}"));
+                format!("请撤回工单 {id}")
+            }
+        };
+        (subject, lines)
+    }
+}
+
+impl Outcome {
+    /// A headline, then what was done, then what was not.
+    pub fn lines(&self, switch: Switch) -> Vec<String> {
+        let (cancelled, sold) = (self.cancelled.len(), self.sold.len());
+        let headline = match switch {
+            Switch::Halt => "已暂停新委托和批准。".to_owned(),
+            Switch::Cancel => format!("撤销了 {cancelled} 笔委托。"),
+            Switch::Flatten => {
+                let state = if self.left.is_empty() { "已清仓" } else { "尚未清仓" };
+                format!("{state}：撤销了 {cancelled} 笔委托，卖出了 {sold} 只。")
+            }
+            Switch::Disconnect => "已断开：智能体令牌不再有效，工单不再发出。".to_owned(),
+            Switch::Resume => "已恢复。".to_owned(),
+        };
+        let done = self.cancelled.iter().chain(&self.sold).map(ToString::to_string);
+        let left = self.left.iter().map(|left| format!("未了结：{}：{}", left.what, left.why));
+        [headline].into_iter().chain(done).chain(left).collect()
+    }
+}
+
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}｜{}｜{}", self.id, self.plain_terms(), self.plain_status())?;
+        self.plain_cost().map_or(Ok(()), |cost| write!(f, "｜{cost}"))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::PendingApproval => "等待批准",
+            Self::Open => "尚未成交",
+            Self::Filled => "已成交",
+            Self::Cancelled => "已撤销",
+            Self::Rejected => "已拒绝",
+            Self::Expired => "已失效",
+            Self::Unknown => "已报告成交，但不确定是否记入账本，请再登记一次",
+        })
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Allow => "通过",
+            Self::Caution => "提醒",
+            Self::Reject => "拒绝",
+        })
+    }
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reasons: Vec<_> = self.reasons.iter().map(|reason| &*reason.text).collect();
+        let colon = if reasons.is_empty() { "" } else { "：" };
+        write!(f, "风控{}{colon}{}", self.choice, reasons.join("；"))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mcp(Some(token)) => write!(f, "智能体（令牌 {token}）"),
+            Self::Mcp(None) => f.write_str("智能体工具（panqian call）"),
+            Self::Strategy(name) => write!(f, "策略 {name}"),
+            Self::Owner => f.write_str("本人"),
+            Self::Flatten => f.write_str("本人（清仓）"),
+        }
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} 在{}", self.user, if self.via == Via::Cli { "命令行" } else { "控制台" })
+    }
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Halt => "暂停新委托",
+            Self::Cancel => "全部撤单",
+            Self::Flatten => "清仓",
+            Self::Disconnect => "断开智能体",
+            Self::Resume => "恢复",
+        })
+    }
+}
+
+/// `200 股`, `100 份` or `0.5 枚`.
+pub fn count(symbol: Symbol, shares: Shares) -> String {
+    let unit = match symbol.kind() {
+        Kind::Stock(_) => "股",
+        Kind::Crypto => "枚",
+        _ => "份",
+    };
+    format!("{shares} {unit}")
+}
+
+/// As the screen shows it, unless that would round away a digit that was typed.
+fn exact(symbol: Symbol, price: crate::money::Price) -> String {
+    if price.decimal().scale() > symbol.tick_places() {
+        price.to_string()
+    } else {
+        symbol.show(price)
+    }
+}

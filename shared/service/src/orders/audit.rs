@@ -1,0 +1,60 @@
+//! The orders' share of the nightly audit.
+
+use futures::{StreamExt, TryStreamExt};
+use panqian_domain::orders::{Audit, Book, Flow, audit};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Result};
+
+use crate::App;
+use crate::reconcile::{Fault, Finding};
+use crate::store::{Key, Shelf};
+
+const USERS_AT_ONCE: usize = 8;
+const READS_MAX: usize = 5;
+
+impl App {
+    /// Checks every book against all of its orders, as they stand now.
+    pub(crate) async fn audit_orders(&self) -> Result<(Vec<Flow>, Vec<Finding>)> {
+        let check = |book: Result<Book>| async move {
+            let user = book.as_ref().ok().map(|book| book.user.clone());
+            let found = |fault, detail| Finding { fault, user: user.clone(), kind: None, detail };
+            match async { self.audit_book(book?).await }.await {
+                Ok(Audit { flows, faults, overdue }) => {
+                    let faults = faults.into_iter().map(|detail| found(Fault::Orders, detail));
+                    let overdue =
+                        overdue.into_iter().map(|detail| found(Fault::OpenTicket, detail));
+                    Ok((flows, faults.chain(overdue).collect()))
+                }
+                Err(why) if why.code.is_passing() => Err(why),
+                Err(why) => Ok((Vec::new(), vec![found(Fault::Unverifiable, why.message)])),
+            }
+        };
+        let checks = futures::stream::iter(self.books(None).await?).map(check);
+        let audits: Vec<(Vec<Flow>, Vec<Finding>)> =
+            checks.buffered(USERS_AT_ONCE).try_collect().await?;
+        let (flows, findings): (Vec<_>, Vec<_>) = audits.into_iter().unzip();
+        Ok((flows.concat(), findings.concat()))
+    }
+
+    /// The records are read one after another, so they count only if the book stood still meanwhile.
+    async fn audit_book(&self, mut book: Book) -> Result<Audit> {
+        let user: &Handle = &book.user.clone();
+        let (orders, payouts) = (Shelf::orders(user), Shelf::payouts(user));
+        for _ in 0..READS_MAX {
+            let (orders, payouts) =
+                futures::try_join!(self.store.list(&orders), self.store.list(&payouts))?;
+            let after =
+                self.store.get(&Key::order_book(user)).await?.unwrap_or_else(|| book.clone());
+            if after != book {
+                book = after;
+                continue;
+            }
+            let orders: Vec<_> = orders.into_iter().collect::<Result<_>>()?;
+            let mut payouts: Vec<_> = payouts.into_iter().collect::<Result<_>>()?;
+            payouts.retain(|payouts| payouts.round == book.opening.round);
+            let paid: Vec<_> = payouts.into_iter().flat_map(|payouts| payouts.paid).collect();
+            return Ok(audit(&book, &orders, &paid, self.now()));
+        }
+        Err(Code::Conflict.because("对账期间账户一直在变动"))
+    }
+}

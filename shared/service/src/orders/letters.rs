@@ -1,0 +1,90 @@
+//! Telling a user of a request or a ticket.
+//!
+//! A letter joins the book's outbox with the change that calls for it, and leaves once it is a
+//! delivery. A delivery's key is fixed by the order, so any number of tries make one message.
+
+use panqian_domain::delivery::{DeliveryKey, State};
+use panqian_domain::orders::{Book, Letter, Order, OrderId, Status};
+use panqian_domain::profile::GRACE;
+use panqian_domain::refusal::Result;
+use panqian_domain::report::ReportKind;
+use panqian_domain::time::Moment;
+
+use super::look::Look;
+use crate::App;
+use crate::store::{Key, Transaction};
+
+const TICKET: &str = "ticket-";
+
+impl App {
+    /// How a ticket's message stands. `None` if there was nowhere to send it, or not yet.
+    pub async fn ticket_delivery(&self, order: &Order) -> Result<Option<State>> {
+        let delivery = self.store.get(&Key::delivery(&addressed(order, Letter::Ticket).0)).await?;
+        Ok(delivery.map(|mut delivery| {
+            delivery.age(self.now(), |_| true);
+            delivery.state()
+        }))
+    }
+
+    /// The change is stored by now, so a failure here is left to the next tick.
+    pub(super) async fn post_letters(&self, book: &Book) {
+        if !book.outbox.is_empty()
+            && let Err(error) = self.try_to_post(book).await
+        {
+            tracing::warn!(user = %book.user, %error, "order message will be tried again");
+        }
+    }
+
+    async fn try_to_post(&self, posted: &Book) -> Result<()> {
+        let (profile, console) =
+            futures::try_join!(self.profile(&posted.user), self.console_url())?;
+        for (letter, id) in posted.outbox.iter().filter(|_| profile.takes_pushes()) {
+            let Some(order) = posted.working().iter().find(|order| order.id == *id) else {
+                continue;
+            };
+            let ((key, deadline), (subject, mut lines)) =
+                (addressed(order, *letter), order.letter(*letter));
+            lines.extend(console.iter().map(|url| format!("控制台（须登录）：{}", url.order(id))));
+            self.notify(key, &profile, &subject, lines, deadline).await?;
+        }
+        let mut visit = self.visit(&posted.user).await?;
+        loop {
+            let mut book = visit.open(Look::nowhere).await?;
+            book.outbox.retain(|letter| !posted.outbox.contains(letter));
+            if visit.close(&book).await? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// The order whose ticket a delivery carries.
+pub(crate) fn ticket_in(key: &DeliveryKey) -> Option<OrderId> {
+    match &key.kind {
+        ReportKind::Notice(topic) => topic.strip_prefix(TICKET)?.parse().ok(),
+        _ => None,
+    }
+}
+
+impl Transaction<'_> {
+    /// Disconnecting or cancelling after this makes the transaction fail.
+    pub(crate) async fn ticket_may_leave(&self, id: &OrderId) -> Result<bool> {
+        let key = Key::order(id);
+        let (switches, order) = futures::try_join!(self.switches(&id.user), self.get(&key))?;
+        let is_wanted = |order: Order| order.status == Status::Open && order.recalled_at.is_none();
+        Ok(switches.disconnected.is_none() && order.is_some_and(is_wanted))
+    }
+}
+
+/// The letter's key, and when it is too late to be of use.
+fn addressed(order: &Order, letter: Letter) -> (DeliveryKey, Moment) {
+    let decided = order.decision.as_ref().map(|decision| decision.at);
+    let (topic, written) = match letter {
+        Letter::Request => ("approval-", None),
+        Letter::Ticket => (TICKET, decided),
+        Letter::Recall => ("recall-", order.recalled_at),
+    };
+    let written = written.unwrap_or(order.requested_at);
+    let kind = ReportKind::Notice(format!("{topic}{}", order.id));
+    (DeliveryKey { day: written.date(), user: order.id.user.clone(), kind }, written.plus(GRACE))
+}

@@ -1,0 +1,109 @@
+//! Gathers what a change to a book has to know. What cannot be had is left for the gate to refuse.
+
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+use panqian_domain::orders::{Book, Currency, Sight, Terms, Tier};
+use panqian_domain::refusal::Result;
+use panqian_domain::rules::Side;
+use panqian_domain::symbol::Symbol;
+use panqian_domain::time::add_days;
+use tokio::time::Instant;
+
+use crate::market::live::Uncached;
+use crate::market::{Ask, Depth, Market};
+use crate::research::Desk;
+use crate::{App, PATIENCE};
+
+/// The recent history reaches back further than this.
+const RECENT_DAYS: i64 = 280;
+
+#[derive(Default)]
+pub(super) struct Look {
+    quotes: BTreeSet<Symbol>,
+    series: BTreeSet<Symbol>,
+    ledger: bool,
+}
+
+impl Look {
+    pub fn nowhere(_: &Book, _: &Sight) -> Self {
+        Self::default()
+    }
+
+    /// Enough to judge orders on these terms.
+    pub fn for_orders(book: &Book, orders: impl IntoIterator<Item = Terms>) -> Self {
+        let mut look = Self::default();
+        for terms in orders {
+            look.add([terms.symbol]);
+            look.ledger |= terms.account == Tier::Live;
+            if terms.side == Side::Buy && terms.symbol.is_on_exchange() {
+                look.series.insert(Symbol::CSI_300);
+            }
+            if terms.side == Side::Buy && terms.account == Tier::Paper {
+                let held = book.paper().holdings.keys().copied();
+                look.add(held.filter(|&held| Currency::of(held) == terms.currency()));
+            }
+        }
+        look
+    }
+
+    /// Enough to value these accounts.
+    pub fn at_accounts(book: &Book, accounts: &[Tier]) -> Self {
+        let mut look = Self { ledger: accounts.contains(&Tier::Live), ..Self::default() };
+        if accounts.contains(&Tier::Paper) {
+            look.add(book.paper().holdings.keys().copied());
+        }
+        look
+    }
+
+    fn add(&mut self, symbols: impl IntoIterator<Item = Symbol>) {
+        for symbol in symbols {
+            self.quotes.insert(symbol);
+            self.series.insert(symbol);
+        }
+    }
+}
+
+impl App {
+    /// With quotes from past the cache, as any fill needs.
+    pub(super) async fn look_afresh(&self, book: &Book, look: Look, sight: &mut Sight) {
+        self.look(&Uncached { market: &*self.market, feeds: &self.feeds }, book, look, sight).await;
+    }
+
+    /// Adds to `sight` what it lacks.
+    pub(super) async fn look(
+        &self,
+        market: &dyn Market,
+        book: &Book,
+        mut look: Look,
+        sight: &mut Sight,
+    ) {
+        // Always after the book, so that a ticket's cost is in the one or the other.
+        if look.ledger {
+            let ledger = self.ledger_for_orders(&book.user).await;
+            look.quotes.extend(ledger.iter().flat_map(|ledger| ledger.account.holdings.keys()));
+            sight.ledger = Some(ledger);
+        }
+        look.quotes.retain(|symbol| !sight.quotes.contains_key(symbol));
+        look.series.retain(|symbol| !sight.series.contains_key(symbol));
+        let (now, calendar) = (self.now(), sight.calendar.clone());
+        let ask = &Ask { now, calendar, deadline: Instant::now() + PATIENCE };
+        let series = look.series.into_iter().map(|symbol| async move {
+            let since = book.paper().holdings.get(&symbol).map(|held| held.settled_through);
+            let is_old = since.is_some_and(|since| since < add_days(now.date(), -RECENT_DAYS));
+            let history =
+                market.history(symbol, if is_old { Depth::Whole } else { Depth::Recent }, ask);
+            (symbol, history.await.map(|history| history.series))
+        });
+        let (desk, symbols) = (Desk::new(market, ask.clone()), Vec::from_iter(look.quotes));
+        let (found, series) = futures::join!(desk.quotes(&symbols), join_all(series));
+        let missing = found.unavailable.into_iter();
+        let missing =
+            missing.filter_map(|item| Some((item.symbol.parse().ok()?, Result::Err(item.refusal))));
+        sight
+            .quotes
+            .extend(found.quotes.into_iter().map(|quote| (quote.symbol, Ok(quote))).chain(missing));
+        sight.series.extend(series);
+        sight.now = self.now();
+    }
+}

@@ -1,0 +1,223 @@
+//! An account as it stands. Reading it changes nothing.
+
+use panqian_domain::amount::{Money, Shares};
+use panqian_domain::directory::Instrument;
+use panqian_domain::money::{Price, round_half_up};
+use panqian_domain::orders::{Account, Book, Currency, Holding, Limits, Order, Sight, Tier, count};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::Result;
+use panqian_domain::rules::{Costs, Rulebook};
+use panqian_domain::symbol::Symbol;
+use panqian_domain::time::{Date, Moment};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::look::Look;
+use super::view::Brief;
+use crate::App;
+
+const ORDERS_SHOWN: usize = 8;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Statement {
+    pub account: Tier,
+    /// 人民币现金，含冻结的部分
+    pub cash: Money,
+    pub balances: Vec<Balance>,
+    pub holdings: Vec<Position>,
+    /// 未了结的委托在前，然后是最近的几笔
+    #[serde(serialize_with = "in_brief")]
+    #[schemars(with = "Vec<Brief>")]
+    pub orders: Vec<Order>,
+    pub working_orders: usize,
+    pub limits: Limits,
+    /// true 表示已暂停新委托
+    pub halted: bool,
+    /// 实盘：账本里现金的日期
+    #[schemars(with = "Option<String>")]
+    pub ledger_date: Option<Date>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Balance {
+    pub currency: Currency,
+    pub cash: Money,
+    /// 被未成交的买单冻结
+    pub reserved: Money,
+    pub available: Money,
+    /// 现金加持仓；有持仓取不到价格时为 null
+    pub total: Option<Money>,
+    /// 模拟盘开户以来的盈亏
+    pub gain: Option<Money>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Position {
+    pub symbol: Symbol,
+    pub name: String,
+    pub shares: Shares,
+    /// 今天还能卖出的数量
+    pub sellable: Shares,
+    /// 模拟盘的每股成本，含费用
+    pub cost: Option<Price>,
+    pub price: Option<Price>,
+    pub as_of: Option<Moment>,
+    pub value: Option<Money>,
+    /// 占同币种总额的比例，0.12 即 12%
+    pub weight: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl App {
+    pub async fn statement(&self, user: &Handle, tier: Tier) -> Result<Statement> {
+        let (mut book, recent, on, calendar) = futures::try_join!(
+            self.stored_book(user),
+            self.orders(user, ORDERS_SHOWN),
+            self.switches_on(),
+            self.calendar()
+        )?;
+        let (limits, mut sight) = (book.limits_of(tier)?, Sight::new(self.now(), calendar));
+        self.look(&*self.market, &book, Look::at_accounts(&book, &[tier]), &mut sight).await;
+        book.catch_up(&sight);
+        let (account, unlisted) = book.account_of(tier, &sight)?;
+        let reader = Reader { book: &book, tier, account: &account, sight: &sight };
+        let mut holdings: Vec<_> =
+            account.held().map(|(symbol, held)| reader.position(symbol, held)).collect();
+        let balances: Vec<_> = account
+            .cash
+            .keys()
+            .map(|&currency| reader.balance(currency, &holdings, unlisted))
+            .collect();
+        for position in &mut holdings {
+            let balance =
+                balances.iter().find(|balance| balance.currency == Currency::of(position.symbol));
+            let weight = || position.value?.decimal().checked_div(balance?.total?.decimal());
+            position.weight = weight().map(|weight| round_half_up(weight, 4).as_f64());
+        }
+        let is_own = |order: &Order| order.terms.account == tier;
+        let mut orders: Vec<_> =
+            book.working().iter().rev().filter(|order| is_own(order)).cloned().collect();
+        let working_orders = orders.len();
+        orders.extend(recent.into_iter().filter(|order| is_own(order) && !order.is_working()));
+        orders.truncate(ORDERS_SHOWN);
+        Ok(Statement {
+            account: tier,
+            cash: account.cash(Currency::Cny),
+            halted: on.iter().any(|on| on.halted.is_some() && on.binds(user)),
+            ledger_date: sight.ledger.iter().flatten().map(|ledger| ledger.as_of).next(),
+            balances,
+            holdings,
+            orders,
+            working_orders,
+            limits,
+        })
+    }
+}
+
+struct Reader<'a> {
+    book: &'a Book,
+    tier: Tier,
+    account: &'a Account,
+    sight: &'a Sight,
+}
+
+impl Reader<'_> {
+    fn position(&self, symbol: Symbol, held: &Holding) -> Position {
+        let Self { book, tier, account, sight } = *self;
+        let means = book.means(account, tier, symbol, sight.now.date(), None);
+        let (quote, rulebook) =
+            (sight.quote(symbol).ok(), Rulebook::new(symbol, &held.name, Costs::default()));
+        let has_actions = sight
+            .series
+            .get(&symbol)
+            .is_some_and(|series| series.as_ref().is_ok_and(|series| series.actions().is_some()));
+        let note = match sight.fresh_quote(symbol) {
+            Err(why) => Some(why.message),
+            Ok(_) if tier == Tier::Live => None,
+            Ok(_) if !has_actions => Some("暂时取不到分红送转记录，取到后补记".to_owned()),
+            Ok(_) => {
+                sight.awaits_action(symbol).map(|_| "今日除权除息，分红送转收盘后补记".to_owned())
+            }
+        };
+        Position {
+            symbol,
+            name: held.name.clone(),
+            shares: held.shares,
+            sellable: rulebook.map(|rulebook| rulebook.sellable(means)).unwrap_or_default(),
+            cost: Price::new(round_half_up(
+                held.cost.decimal() / held.shares.decimal(),
+                symbol.tick_places().max(4),
+            )),
+            price: quote.map(|quote| quote.price),
+            as_of: quote.map(|quote| quote.as_of),
+            value: quote.map(|quote| held.shares.at(quote.price)),
+            weight: None,
+            note,
+        }
+    }
+
+    fn balance(&self, currency: Currency, holdings: &[Position], unlisted: Money) -> Balance {
+        let (cash, reserved) =
+            (self.account.cash(currency), self.book.reserved_cash(self.tier, currency, None));
+        let own = holdings.iter().filter(|position| Currency::of(position.symbol) == currency);
+        let total = own
+            .map(|position| position.value)
+            .sum::<Option<Money>>()
+            .map(|held| held + cash + unlisted);
+        let opened = self.book.opening.cash.get(&currency).filter(|_| self.tier == Tier::Paper);
+        let gain = total.zip(opened).map(|(total, &opened)| total - opened);
+        Balance { currency, cash, reserved, available: cash - reserved, total, gain }
+    }
+}
+
+impl Statement {
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = vec![match self.ledger_date {
+            Some(day) => format!("实盘（按账本，现金截至 {day}）"),
+            None => "模拟盘（虚拟资金）".to_owned(),
+        }];
+        lines.extend(self.halted.then(|| "已暂停新委托".to_owned()));
+        lines.extend(self.balances.iter().map(Balance::line));
+        lines.extend(self.holdings.iter().map(Position::line));
+        lines.push(format!("未了结的委托 {} 笔", self.working_orders));
+        lines.extend(
+            self.orders
+                .iter()
+                .map(|order| format!("{}｜{}｜{}", order.id, order.plain_terms(), order.status)),
+        );
+        lines.push(format!("限额：{}", self.limits));
+        lines
+    }
+}
+
+impl Balance {
+    fn line(&self) -> String {
+        let Self { currency, cash, reserved, available, .. } = self;
+        let total = self.total.map_or("未知（有持仓取不到价格）".to_owned(), |total| {
+            format!("{total} {currency}")
+        });
+        let gain =
+            self.gain.map(|gain| format!("，累计盈亏 {}", gain.signed())).unwrap_or_default();
+        format!("总资产 {total}{gain}；现金 {cash}，其中冻结 {reserved}，可用 {available}")
+    }
+}
+
+impl Position {
+    fn line(&self) -> String {
+        let Self { symbol, shares, sellable, .. } = *self;
+        let mut line = format!(
+            "{} {}，可卖 {sellable}",
+            Instrument::new(symbol, &self.name),
+            count(symbol, shares)
+        );
+        if let (Some(price), Some(as_of), Some(value)) = (self.price, self.as_of, self.value) {
+            line += &format!("，市值 {value}（{}，{}）", symbol.show(price), as_of.to_minute());
+        }
+        self.note.iter().fold(line, |line, note| format!("{line}。{note}"))
+    }
+}
+
+fn in_brief<S: serde::Serializer>(orders: &[Order], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(orders.iter().map(Brief::from))
+}

@@ -1,0 +1,176 @@
+//! The four switches, and resuming. None of them needs a model, and only `flatten` needs the market.
+
+use futures::StreamExt;
+use panqian_domain::orders::{
+    Actor, Book, Leftover, Outcome, Sight, Switch, Switches, Thrown, Tier,
+};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_domain::text::one_line;
+use serde::Serialize;
+
+use super::look::Look;
+use super::place::salt;
+use super::visit::Visit;
+use super::{Act, Drill};
+use crate::App;
+use crate::store::{Key, Shelf};
+
+const USERS_AT_ONCE: usize = 16;
+const WHY_CHARS_MAX: usize = 200;
+
+#[derive(Debug, Serialize)]
+pub struct SwitchState {
+    /// Those that are on: for everyone, and for the users asked about.
+    pub on: Vec<Switches>,
+    pub last_drill: Option<Drill>,
+}
+
+impl App {
+    /// Throws a switch for one user, or for everyone.
+    pub async fn throw(
+        &self,
+        by: &Actor,
+        switch: Switch,
+        user: Option<&Handle>,
+        why: &str,
+    ) -> Result<Outcome> {
+        self.check_may_act(by, user).await?;
+        if let Some(user) = user {
+            self.profile(user).await?;
+        }
+        let why = one_line(why).chars().take(WHY_CHARS_MAX).collect();
+        self.set_switch(Thrown { at: self.now(), by: by.clone(), why }, switch, user).await?;
+        if switch == Switch::Resume {
+            return self.still_on(user).await;
+        }
+        let sweep = |book: Result<Book>| async move {
+            match book {
+                Ok(book) => self.sweep(by, switch, book).await,
+                Err(why) => failure(None, &why),
+            }
+        };
+        let swept =
+            futures::stream::iter(self.books(user).await?).map(sweep).buffered(USERS_AT_ONCE);
+        let mut outcome = Outcome::default();
+        swept.collect::<Vec<_>>().await.into_iter().for_each(|part| outcome.absorb(part));
+        Ok(outcome)
+    }
+
+    /// What concerns one user, or anyone.
+    pub async fn switch_state(&self, user: Option<&Handle>) -> Result<SwitchState> {
+        let key = Key::drill();
+        let (mut on, last_drill) = futures::try_join!(self.switches_on(), self.store.get(&key))?;
+        on.retain(|on| user.is_none_or(|user| on.binds(user)));
+        Ok(SwitchState { on, last_drill })
+    }
+
+    pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
+        self.store.list(&Shelf::switches()).await?.into_iter().collect()
+    }
+
+    /// Records who threw it, and with that sets the two that stay on.
+    async fn set_switch(
+        &self,
+        thrown: Thrown,
+        switch: Switch,
+        user: Option<&Handle>,
+    ) -> Result<()> {
+        let (key, mut transaction) = (Key::switches(user), self.store.begin());
+        let Thrown { at, by, why } = thrown.clone();
+        let act = Act { at, by, user: user.cloned(), what: switch.to_string(), why };
+        loop {
+            let mut set = Switches {
+                user: user.cloned(),
+                ..transaction.get(&key).await?.unwrap_or_default()
+            };
+            // The owner's word stands over a member's, also where the member threw it first.
+            let set_on = |slot: &mut Option<Thrown>| {
+                slot.take_if(|earlier| {
+                    Some(&earlier.by.user) == user && earlier.by.user != act.by.user
+                });
+                slot.get_or_insert_with(|| thrown.clone());
+            };
+            match switch {
+                Switch::Halt => set_on(&mut set.halted),
+                Switch::Disconnect => set_on(&mut set.disconnected),
+                Switch::Cancel | Switch::Flatten => {}
+                Switch::Resume => {
+                    let lifted = [set.halted.take(), set.disconnected.take()];
+                    if lifted.iter().flatten().any(|earlier| earlier.by.user != act.by.user) {
+                        self.check_may_act(&act.by, None).await?;
+                    }
+                }
+            }
+            if set.is_off() {
+                transaction.remove(&key)
+            } else {
+                transaction.put(&key, &set)?
+            }
+            transaction.put(&Key::act(&act), &act)?;
+            if transaction.commit().await? {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn still_on(&self, user: Option<&Handle>) -> Result<Outcome> {
+        let left = |on: Switches| Leftover {
+            what: on
+                .user
+                .as_ref()
+                .map_or("对所有人的开关".to_owned(), |user| format!("对 {user} 的开关")),
+            why: "仍然有效，须单独恢复".to_owned(),
+            user: on.user,
+        };
+        let left = self.switch_state(user).await?.on.into_iter().map(left).collect();
+        Ok(Outcome { left, ..Outcome::default() })
+    }
+
+    async fn sweep(&self, by: &Actor, switch: Switch, mut book: Book) -> Outcome {
+        let user = &book.user.clone();
+        if matches!(switch, Switch::Halt | Switch::Disconnect) {
+            book.catch_up(&Sight::new(self.now(), Default::default()));
+            let open = book.working().iter().filter(|order| order.is_reserved());
+            let left = open.map(|order| match order.is_ticket() {
+                true => Leftover::ticket(order),
+                false => Leftover::of(order, "已批准的委托仍然有效，可用“全部撤单”撤销"),
+            });
+            return Outcome { left: left.collect(), ..Outcome::default() };
+        }
+        let or_failure =
+            |done: Result<Outcome>| done.unwrap_or_else(|why| failure(Some(user), &why));
+        let cancel = |book: &mut Book, visit: &mut Visit<'_>| book.cancel_all(by, visit.sight.now);
+        let mut outcome = or_failure(self.change_book(user, Look::nowhere, cancel).await);
+        if switch == Switch::Flatten {
+            outcome.absorb(or_failure(self.flatten(by, user).await));
+        }
+        outcome
+    }
+
+    async fn flatten(&self, by: &Actor, user: &Handle) -> Result<Outcome> {
+        let look = |book: &Book, _: &Sight| {
+            let accounts = [Tier::Paper, Tier::Live].into_iter();
+            Look::at_accounts(
+                book,
+                &Vec::from_iter(accounts.filter(|&tier| book.limits_of(tier).is_ok())),
+            )
+        };
+        let sell = |book: &mut Book, visit: &mut Visit<'_>| {
+            let mut outcome = Outcome::default();
+            for symbol in Vec::from_iter(book.paper().held().map(|(symbol, _)| symbol)) {
+                outcome.absorb(book.sell_out(symbol, by, salt(), &visit.sight));
+            }
+            outcome.left.extend(book.left_to_sell_by_hand(&visit.sight));
+            Ok(outcome)
+        };
+        self.change_book(user, look, sell).await
+    }
+}
+
+fn failure(user: Option<&Handle>, why: &Refusal) -> Outcome {
+    let what = user.map_or("一个账户".to_owned(), |user| format!("{user} 的账户"));
+    let advice = if why.code == Code::Internal { "" } else { "，请再试一次" };
+    let left = Leftover { user: user.cloned(), what, why: format!("未能处理：{why}{advice}") };
+    Outcome { left: vec![left], failed: true, ..Outcome::default() }
+}

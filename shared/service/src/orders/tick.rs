@@ -1,0 +1,66 @@
+//! The orders' share of each minute's tick. With nothing to do it is one query.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use panqian_domain::orders::{Book, Sight};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::Result;
+use panqian_domain::time::{MINUTE, Moment};
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::look::Look;
+use super::visit::Visit;
+use crate::App;
+use crate::bus::Tally;
+use crate::store::Shelf;
+
+const USERS_AT_ONCE: usize = 16;
+/// No book is begun after this, so that the tick ends well within its function's time.
+const TIME_MAX: Duration = Duration::from_secs(30);
+
+/// From when a tick has something to do.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Due {
+    /// `None` for the reminder of a drill.
+    pub(super) user: Option<Handle>,
+    pub(super) at: Moment,
+}
+
+impl App {
+    /// Fills what the market has reached, expires what is over, and posts what is untold.
+    pub async fn tick_orders(&self, tally: &mut Tally) -> Result<()> {
+        let (now, stop_by) = (self.now(), Instant::now() + TIME_MAX);
+        let mut due = self.store.list(&Shelf::orders_due()).await?;
+        due.retain(|due| due.as_ref().map_or(true, |due| due.at <= now));
+        // Each minute starts elsewhere, so that nobody is always last.
+        let first = ((now.unix() / MINUTE) as usize * USERS_AT_ONCE).checked_rem(due.len());
+        due.rotate_left(first.unwrap_or_default());
+        let tend = |due: Result<Due>| async move {
+            match due?.user {
+                _ if Instant::now() > stop_by => Ok(()),
+                Some(user) => self.tend(&user).await,
+                None => self.remind_of_drill().await,
+            }
+        };
+        let done: Vec<_> =
+            futures::stream::iter(due).map(tend).buffer_unordered(USERS_AT_ONCE).collect().await;
+        for error in done.into_iter().filter_map(Result::err) {
+            tracing::error!(%error, "orders will be tended again");
+            *(if error.code.is_passing() { &mut tally.errors } else { &mut tally.problems }) += 1;
+        }
+        Ok(())
+    }
+
+    async fn tend(&self, user: &Handle) -> Result<()> {
+        let look = |book: &Book, sight: &Sight| {
+            Look::for_orders(book, book.resting(sight).map(|order| order.terms))
+        };
+        let work = |book: &mut Book, visit: &mut Visit<'_>| {
+            book.work(&visit.sight);
+            Ok(())
+        };
+        self.change_book(user, look, work).await
+    }
+}

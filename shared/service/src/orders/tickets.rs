@@ -1,0 +1,62 @@
+//! The live tier's two ends: the ledger that the gate reads, and the fill that a person records.
+
+use panqian_domain::orders::{Actor, Book, Execution, Ledger, Order, OrderId, Status};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Result};
+
+use super::look::Look;
+use super::visit::Visit;
+use crate::App;
+
+impl App {
+    /// Marks the fill, writes it to the ledger, then confirms it. Cut off half way, the ticket is
+    /// `unknown` and keeps its reservation, and recording the same fill again completes it.
+    ///
+    /// `account` is the ledger's. Empty means the one that holds the instrument, or the only one.
+    pub async fn record_fill(
+        &self,
+        by: &Actor,
+        id: &OrderId,
+        execution: Execution,
+        account: &str,
+    ) -> Result<Order> {
+        self.check_may_act(by, Some(&id.user)).await?;
+        let is_recorded =
+            |order: &Order| order.status == Status::Filled && execution.matches(order);
+        let mark =
+            |book: &mut Book, visit: &mut Visit<'_>| book.mark_fill(id, execution, visit.sight.now);
+        let marked = self.change_book(&id.user, Look::nowhere, mark).await;
+        let order = self.or_already(marked, id, is_recorded).await?;
+        if order.status == Status::Filled {
+            return Ok(order);
+        }
+        match self.post_to_ledger(&order, account).await {
+            Err(refusal) if !refusal.code.is_passing() => {
+                self.change_book(&id.user, Look::nowhere, |book, _| book.unmark_fill(id)).await?;
+                return Err(refusal);
+            }
+            posted => posted?,
+        }
+        let confirm =
+            |book: &mut Book, visit: &mut Visit<'_>| book.confirm_fill(id, by, visit.sight.now);
+        let confirmed = self.change_book(&id.user, Look::nowhere, confirm).await;
+        self.or_already(confirmed, id, is_recorded).await
+    }
+
+    /// A person says that nothing of a ticket filled, and that it is not at the broker.
+    pub async fn close_ticket(&self, by: &Actor, id: &OrderId) -> Result<Order> {
+        self.check_may_act(by, Some(&id.user)).await?;
+        let close =
+            |book: &mut Book, visit: &mut Visit<'_>| book.close_ticket(id, by, visit.sight.now);
+        let closed = self.change_book(&id.user, Look::nowhere, close).await;
+        self.or_already(closed, id, |order| order.status == Status::Cancelled).await
+    }
+
+    pub(super) async fn ledger_for_orders(&self, _user: &Handle) -> Result<Ledger> {
+        Err(Code::NoSnapshot.because("还没有账本"))
+    }
+
+    async fn post_to_ledger(&self, _order: &Order, _account: &str) -> Result<()> {
+        Err(Code::NoSnapshot.because("还没有账本"))
+    }
+}

@@ -1,0 +1,66 @@
+//! Reading accounts and orders.
+
+use panqian_domain::orders::Tier;
+use panqian_domain::refusal::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::orders::{OrderView, Statement};
+use crate::tokens::Scope;
+use crate::tools::{Answered, Call, Request, UserId};
+
+/// 查看模拟盘的现金、持仓、可卖数量、最近的委托和限额。这是虚拟资金，与真实持仓无关。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetPaperAccount {
+    user_id: Option<UserId>,
+}
+
+/// 查看实盘可用于下单的现金和场内持仓（来自账本），以及未了结的工单和限额。不连接券商。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetLiveAccount {}
+
+/// 查询一笔委托的状态、风控结论、批准记录和成交。只有 status 为 filled 才算成交。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetOrder {
+    user_id: Option<UserId>,
+    /// 下单时返回的 order_id
+    order_id: String,
+}
+
+impl Request for GetPaperAccount {
+    const NAME: &str = "get_paper_account";
+    type Answer = Statement;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
+        statement(call, &self.user_id, Tier::Paper).await
+    }
+}
+
+impl Request for GetLiveAccount {
+    const NAME: &str = "get_live_account";
+    const SCOPE: Scope = Scope::Live;
+    type Answer = Statement;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
+        statement(call, &None, Tier::Live).await
+    }
+}
+
+impl Request for GetOrder {
+    const NAME: &str = "get_order";
+    type Answer = OrderView;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<OrderView>> {
+        Ok(super::answer(&call.own_order(&self.user_id, &self.order_id).await?))
+    }
+}
+
+async fn statement(
+    call: &Call<'_>,
+    user_id: &Option<UserId>,
+    tier: Tier,
+) -> Result<Answered<Statement>> {
+    let statement = call.app.statement(call.subject(user_id).await?.user()?, tier).await?;
+    let lines = statement.lines();
+    Ok(Answered::new(statement, lines))
+}
