@@ -38,7 +38,12 @@ impl Price {
         Percent::new((self.decimal() / base.decimal() - Decimal::ONE) * Decimal::ONE_HUNDRED)
     }
 
-    fn from_units(units: i64) -> Option<Self> {
+    /// In hundred-millionths.
+    pub(crate) fn units(self) -> i64 {
+        self.0
+    }
+
+    pub(crate) fn from_units(units: i64) -> Option<Self> {
         (1..UNITS_MAX).contains(&units).then_some(Self(units))
     }
 }

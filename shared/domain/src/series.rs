@@ -13,7 +13,7 @@ use crate::symbol::{Kind, Symbol};
 use crate::time::Date;
 
 /// A new listing has no price limit for its first days.
-const UNLIMITED_DAYS: usize = 5;
+pub(crate) const UNLIMITED_DAYS: usize = 5;
 /// Index feeds round each of the four prices apart, so a close can pass the high by a hair.
 const RANGE_SLACK: f64 = 1e-4;
 
@@ -258,7 +258,8 @@ impl Series {
         Ok(factors)
     }
 
-    fn actions_at(&self, index: usize) -> impl Iterator<Item = &Action> {
+    /// What went ex since the bar before the one at `index`, which is not the first.
+    pub(crate) fn actions_at(&self, index: usize) -> impl Iterator<Item = &Action> {
         let (before, day) = (self.bars[index - 1].date, self.bars[index].date);
         let actions = self.actions().unwrap_or_default();
         let first = actions.partition_point(|action| action.ex_date <= before);

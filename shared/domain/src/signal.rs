@@ -12,7 +12,7 @@ pub const FORMULA: &str = "panqian-signal@1";
 pub const BUY_FROM: u8 = 70;
 pub const SELL_UP_TO: u8 = 30;
 
-const DAYS_A_YEAR: f64 = 242.0;
+pub const DAYS_A_YEAR: f64 = 242.0;
 /// The yearly volatility at which the volatility factor is one half.
 const USUAL_VOLATILITY: f64 = 0.30;
 /// Below this yearly volatility a price is as good as still, and its noise is no trend.
@@ -32,6 +32,8 @@ pub enum Window {
 }
 
 impl Window {
+    pub const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
+
     /// The days over which momentum is measured.
     pub fn days(self) -> usize {
         match self {
@@ -113,22 +115,9 @@ pub fn score(series: &Series, window: Window) -> Result<Signal> {
         .map(|(bar, by)| f64::from(bar.close) * by)
         .collect();
 
-    let span = lookback as f64;
-    let squares: f64 = closes.windows(2).map(|pair| (pair[1] / pair[0]).ln().powi(2)).sum();
-    let daily = (squares / span).sqrt();
-    let yearly = daily * DAYS_A_YEAR.sqrt();
-    if yearly < CASH_LIKE_VOLATILITY {
-        return Err(Code::CashLike.because("价格几乎不波动，与现金相当，不作评分"));
-    }
-
-    let close = closes[lookback];
-    let over_mean = close / (closes[1..].iter().sum::<f64>() / span);
-    let over_start = close / closes[lookback - days];
-    // A random walk strays from its own mean by about √(n/3) daily moves, and from its start by √n.
-    let trend = hundredths(strength(over_mean, daily * (span / 3.0).sqrt()));
-    let momentum = hundredths(strength(over_start, daily * (days as f64).sqrt()));
-    let calm = hundredths(1.0 / (1.0 + (yearly / USUAL_VOLATILITY).powi(2)));
-
+    let Measures { yearly, over_mean, over_start, trend, momentum, calm } =
+        measure(&closes, &squared_returns(&closes), window)
+            .ok_or_else(|| Code::CashLike.because("价格几乎不波动，与现金相当，不作评分"))?;
     let score = combine(trend, momentum, calm);
     let unit = |hundredths| f64::from(hundredths) / 100.0;
     Ok(Signal {
@@ -146,6 +135,49 @@ pub fn score(series: &Series, window: Window) -> Result<Signal> {
             volatility: format!("近{lookback}日年化波动率 {:.1}%，{}", yearly * 100.0, swing(calm)),
         },
         formula: FORMULA.to_owned(),
+    })
+}
+
+/// The score at each of a run of adjusted closes, where there is one.
+pub fn scores(closes: &[f64], window: Window) -> impl Iterator<Item = Option<u8>> {
+    let squares = squared_returns(closes);
+    (0..closes.len()).map(move |last| {
+        let first = last.checked_sub(window.lookback())?;
+        let found = measure(&closes[first..=last], &squares[first..last], window)?;
+        Some(combine(found.trend, found.momentum, found.calm))
+    })
+}
+
+struct Measures {
+    yearly: f64,
+    over_mean: f64,
+    over_start: f64,
+    trend: i32,
+    momentum: i32,
+    calm: i32,
+}
+
+fn squared_returns(closes: &[f64]) -> Vec<f64> {
+    closes.windows(2).map(|pair| (pair[1] / pair[0]).ln().powi(2)).collect()
+}
+
+/// From the closes of one lookback. `None` for a price that is as good as still.
+fn measure(closes: &[f64], squares: &[f64], window: Window) -> Option<Measures> {
+    let (days, lookback) = (window.days(), window.lookback());
+    let span = lookback as f64;
+    let daily = (squares.iter().sum::<f64>() / span).sqrt();
+    let yearly = daily * DAYS_A_YEAR.sqrt();
+    let close = closes[lookback];
+    let over_mean = close / (closes[1..].iter().sum::<f64>() / span);
+    let over_start = close / closes[lookback - days];
+    (yearly >= CASH_LIKE_VOLATILITY).then(|| Measures {
+        yearly,
+        over_mean,
+        over_start,
+        // A random walk strays from its own mean by about √(n/3) daily moves, and from its start by √n.
+        trend: hundredths(strength(over_mean, daily * (span / 3.0).sqrt())),
+        momentum: hundredths(strength(over_start, daily * (days as f64).sqrt())),
+        calm: hundredths(1.0 / (1.0 + (yearly / USUAL_VOLATILITY).powi(2))),
     })
 }
 
@@ -243,6 +275,8 @@ mod tests {
             let earlier = whole.through(whole.bars()[cut - 1].date).unwrap();
             let alone = series("600519.SH", &closes[..cut]);
             prop_assert_eq!(score(&earlier, Window::Week), score(&alone, Window::Week));
+            let in_the_run = scores(&closes, Window::Week).nth(cut - 1).unwrap();
+            prop_assert_eq!(in_the_run, Some(score(&alone, Window::Week).unwrap().score));
         });
     }
 

@@ -1,1 +1,122 @@
-//! Strategies replayed on daily bars.
+//! Backtests. A strategy decides at each close, and its orders meet the next open through the same
+//! [`Rulebook`](crate::rules::Rulebook) as paper orders do.
+
+mod engine;
+pub(crate) mod metrics;
+mod notes;
+mod paper;
+mod program;
+mod report;
+mod stage;
+mod strategy;
+mod sweep;
+mod wording;
+
+use serde::{Deserialize, Serialize};
+
+use self::engine::Run;
+pub use self::metrics::{Drawdown, Metrics};
+pub use self::paper::{Instruction, Position, Standing, next_orders};
+use self::program::Program;
+pub use self::program::{Reason, Size};
+pub use self::report::{Benchmark, Holding, Miss, Point, Report, Summary, Trade};
+pub use self::stage::Feed;
+use self::stage::Stage;
+pub use self::strategy::{Period, Plan, Rules, Sizing, Strategy};
+use self::sweep::Grid;
+pub use self::sweep::{Axis, Sweep, Trial};
+use crate::amount::Money;
+use crate::calendar::Calendar;
+use crate::formula::Evaluator;
+use crate::refusal::{Result, invalid};
+use crate::rules::exact::fen;
+use crate::time::Date;
+
+const CASH_MAX: i64 = 10_i64.pow(10);
+/// Over all runs of a sweep.
+const BARS_MAX: u64 = 10_u64.pow(10);
+
+/// What is to be tested.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub strategy: Strategy,
+    pub cash: Money,
+    /// Earlier bars only warm the indicators up.
+    pub from: Option<Date>,
+    pub to: Option<Date>,
+    pub sweep: Vec<Axis>,
+}
+
+impl Experiment {
+    /// Refuses whatever can be seen to be wrong without any bars.
+    pub fn check(&self) -> Result<()> {
+        let (program, grid) = self.compile()?;
+        (0..grid.runs()).try_for_each(|run| program.check(&grid.values(run)))
+    }
+
+    fn compile(&self) -> Result<(Program<'_>, Grid<'_>)> {
+        if !self.cash.is_positive() || self.cash > CASH_MAX.into() {
+            return Err(invalid("初始资金应大于 0，且不超过一百亿"));
+        }
+        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from >= to) {
+            return Err(invalid(format!("起始日期 {from} 应早于结束日期 {to}")));
+        }
+        let grid = Grid::new(&self.strategy, &self.sweep)?;
+        Ok((Program::new(&self.strategy, &grid.names())?, grid))
+    }
+}
+
+/// Told the steps done and the steps in all, now and then. An error stops the work.
+pub type Watch<'a> = &'a (dyn Fn(usize, usize) -> Result<()> + Sync);
+
+/// An experiment with its bars laid out.
+pub struct Backtest {
+    experiment: Experiment,
+    stage: Stage,
+}
+
+/// The engine's result, from which [`Backtest::report`] works.
+pub struct Outcome {
+    /// In a sweep, the run that was chosen.
+    run: Run,
+    /// With that run's parameters.
+    strategy: Strategy,
+    sweep: Option<Sweep>,
+}
+
+impl Backtest {
+    /// `feeds` has one entry for each of the strategy's symbols, in their order.
+    pub fn new(experiment: Experiment, feeds: &[Feed], calendar: &Calendar) -> Result<Self> {
+        let Experiment { strategy, from, to, .. } = &experiment;
+        let stage = Stage::new(strategy, feeds, *from, *to, calendar)?;
+        stage.check_long_enough(feeds)?;
+        Ok(Self { experiment, stage })
+    }
+
+    /// Compiles the rules, computes their indicators, fills the orders and draws the equity curve.
+    /// A sweep does so for each of its runs, on every core.
+    pub fn run(&self, watch: Watch) -> Result<Outcome> {
+        let ((program, grid), cash) = (self.experiment.compile()?, self.cash());
+        if grid.runs() as u64 * self.stage.bars() > BARS_MAX {
+            return Err(invalid("计算量超过一百亿根日线，请减少参数组合、标的或年数"));
+        }
+        let swept = grid.is_sweep().then(|| sweep::run(&self.stage, &program, &grid, cash, watch));
+        let (chosen, sweep) = swept.transpose()?.unzip();
+        let values = grid.values(chosen.unwrap_or(0));
+        let step =
+            |done| if grid.is_sweep() { Ok(()) } else { watch(done, self.stage.tapes.len()) };
+        let signals = program.signals(&self.stage, &values, &mut Evaluator::default(), 0, step)?;
+        Ok(Outcome {
+            run: engine::run(&self.stage, &program, &signals, cash),
+            strategy: self.experiment.strategy.with_parameters(grid.named(&values)),
+            sweep,
+        })
+    }
+
+    fn cash(&self) -> i64 {
+        fen(self.experiment.cash.decimal())
+    }
+}
+
+#[cfg(test)]
+mod tests;

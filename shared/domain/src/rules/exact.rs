@@ -4,7 +4,7 @@
 use rust_decimal::Decimal;
 
 use crate::amount::Money;
-use crate::money::{Price, round_half_up};
+use crate::money::round_half_up;
 
 pub type Fen = i64;
 /// A count of an instrument's smallest part: a share, or a hundred-millionth of a coin.
@@ -39,12 +39,4 @@ pub fn fen(sum: Decimal) -> Fen {
 
 pub fn money(fen: Fen) -> Money {
     Money::new(Decimal::new(fen, 2))
-}
-
-pub fn units(price: Price) -> i64 {
-    scaled(price.decimal(), 8) as i64
-}
-
-pub fn price(units: i64) -> Option<Price> {
-    Price::new(Decimal::new(units, 8))
 }

@@ -1,8 +1,7 @@
 //! Daily price limits.
 
-use rust_decimal::{Decimal, RoundingStrategy, dec};
-
-use crate::money::{Price, round_half_up};
+use super::exact::ONE;
+use crate::money::Price;
 use crate::symbol::{Board, Kind, Symbol, Venue};
 use crate::text::fold;
 use crate::time::{Date, date};
@@ -10,6 +9,9 @@ use crate::time::{Date, date};
 const LIMITS_BEGIN: Date = date(1996, 12, 16);
 const CHINEXT_WIDENS: Date = date(2020, 8, 24);
 const ST_WIDENS: Date = date(2026, 7, 6);
+
+/// How far a price may move in a day, in percent.
+type Band = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -43,16 +45,54 @@ pub fn price_limits(symbol: Symbol, name: &str, day: Date, reference: Price) -> 
 }
 
 /// The widest limits that could have applied, for telling a real move from bad data.
+#[inline]
 pub fn widest_limits(symbol: Symbol, day: Date, reference: Price) -> Option<Limits> {
     let band = match symbol.kind() {
         Kind::Stock(board) => stock_band(board, false, day),
-        Kind::ListedFund if day < CHINEXT_WIDENS => dec!(0.1),
-        Kind::ListedFund => dec!(0.2),
+        Kind::ListedFund if day < CHINEXT_WIDENS => 10,
+        Kind::ListedFund => 20,
         // These have no limit of their own, but nothing in them has a wider one.
-        Kind::Index | Kind::OpenFund => dec!(0.3),
+        Kind::Index | Kind::OpenFund => 30,
         Kind::Crypto => return None,
     };
     around(symbol, day, reference, band)
+}
+
+/// The limits of past days, for which only today's name is known.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PastLimits {
+    symbol: Symbol,
+    /// The name says ST, or does not rule out that a fund has the narrower limit.
+    likely_narrow: bool,
+}
+
+impl PastLimits {
+    pub fn new(symbol: Symbol, name: &str) -> Self {
+        let name = fold(name);
+        let likely_narrow = match symbol.kind() {
+            Kind::ListedFund => fund_band(&name, CHINEXT_WIDENS) != Some(20),
+            _ => name.contains("ST"),
+        };
+        Self { symbol, likely_narrow }
+    }
+
+    /// The narrower limits hold where the name or a day at one price suggests them, unless the
+    /// open lies beyond them.
+    #[inline]
+    pub fn on(self, day: Date, reference: Price, open: Price, one_price: bool) -> Option<Limits> {
+        let narrow = match self.symbol.kind() {
+            Kind::Stock(board) => stock_band(board, true, day),
+            Kind::ListedFund => 10,
+            Kind::Index | Kind::OpenFund | Kind::Crypto => return None,
+        };
+        if self.likely_narrow || one_price {
+            let limits = around(self.symbol, day, reference, narrow);
+            if limits.is_some_and(|limits| limits.admit(open)) {
+                return limits;
+            }
+        }
+        widest_limits(self.symbol, day, reference)
+    }
 }
 
 /// `N` marks the first day of trading, and `C` the rest of the days without a limit.
@@ -60,47 +100,51 @@ fn is_new_listing(name: &str) -> bool {
     name.strip_prefix(['N', 'C']).is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii()))
 }
 
-fn stock_band(board: Board, special_treatment: bool, day: Date) -> Decimal {
+fn stock_band(board: Board, special_treatment: bool, day: Date) -> Band {
     match board {
-        Board::Beijing => dec!(0.3),
-        Board::Star => dec!(0.2),
-        Board::ChiNext if day >= CHINEXT_WIDENS => dec!(0.2),
-        _ if special_treatment && day < ST_WIDENS => dec!(0.05),
-        _ => dec!(0.1),
+        Board::Beijing => 30,
+        Board::Star => 20,
+        Board::ChiNext if day >= CHINEXT_WIDENS => 20,
+        _ if special_treatment && day < ST_WIDENS => 5,
+        _ => 10,
     }
 }
 
 /// A fund that tracks STAR or ChiNext shares has their limit.
-fn fund_band(name: &str, day: Date) -> Option<Decimal> {
+fn fund_band(name: &str, day: Date) -> Option<Band> {
     let name = name.replace("创新", "").replace("科创债", "债");
     if day < CHINEXT_WIDENS {
-        Some(dec!(0.1))
+        Some(10)
     } else if ["科创", "创业板", "双创"].iter().any(|mark| name.contains(mark)) {
-        Some(dec!(0.2))
+        Some(20)
     } else {
-        (!name.is_empty() && !name.contains('创')).then_some(dec!(0.1))
+        (!name.is_empty() && !name.contains('创')).then_some(10)
     }
 }
 
-fn around(symbol: Symbol, day: Date, reference: Price, band: Decimal) -> Option<Limits> {
+#[inline]
+fn around(symbol: Symbol, day: Date, reference: Price, band: Band) -> Option<Limits> {
     if day < LIMITS_BEGIN {
         return None;
     }
-    let (reference, places) = (reference.decimal(), symbol.tick_places());
-    let (up, down) = (reference * (Decimal::ONE + band), reference * (Decimal::ONE - band));
-    let (up, down) = match symbol.venue() {
-        Venue::Beijing => (
-            up.round_dp_with_strategy(places, RoundingStrategy::ToZero),
-            down.round_dp_with_strategy(places, RoundingStrategy::AwayFromZero),
-        ),
-        _ => (round_half_up(up, places), round_half_up(down, places)),
+    // In hundredths of a tick: Beijing rounds inward, and the others round half up.
+    let (nudge_up, nudge_down) = if symbol.venue() == Venue::Beijing { (0, 99) } else { (50, 50) };
+    let limit = |percent: u64, nudge: u64| {
+        let moved = reference.units().unsigned_abs() * percent;
+        let onto = |tick: u64| (moved + nudge * tick) / (100 * tick) * tick;
+        let one = ONE.unsigned_abs();
+        Price::from_units(match symbol.tick_places() {
+            2 => onto(one / 100).cast_signed(),
+            _ => onto(one / 1000).cast_signed(),
+        })
     };
-    Some(Limits { up: Price::new(up)?, down: Price::new(down)? })
+    Some(Limits { up: limit(100 + band, nudge_up)?, down: limit(100 - band, nudge_down)? })
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use rust_decimal::Decimal;
 
     use super::*;
     use crate::fixtures::{price, seeded, symbol};

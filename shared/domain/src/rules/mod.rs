@@ -8,7 +8,9 @@ mod limits;
 
 pub use entitlement::{Entitlement, entitlement};
 pub use fees::{Commission, Fees, Side, fees};
+pub(crate) use fill::Deal;
 pub use fill::{Costs, Fill, Means, Order, Rulebook, Session, Unfilled};
+pub(crate) use limits::PastLimits;
 pub use limits::{Limits, price_limits, widest_limits};
 
 use crate::refusal::{Code, Refusal};

@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exact::{self, Fen, ONE, Parts, fen, money, scaled, times, units};
+use super::exact::{Fen, ONE, Parts, fen, money, scaled, times};
 use super::fees::Tariff;
 use super::{Commission, Fees, Limits, Lot, Side, sells_same_day};
 use crate::amount::{Money, Shares};
@@ -230,7 +230,7 @@ impl Rulebook {
             }
         }
         match (limit, session.limits) {
-            (Some(limit), _) if units(limit) % self.tick != 0 => {
+            (Some(limit), _) if limit.units() % self.tick != 0 => {
                 Err(Unfilled::OffTick { tick: Decimal::new(self.tick, 8).normalize() })
             }
             (Some(limit), Some(limits)) if !limits.admit(limit) => {
@@ -250,9 +250,9 @@ impl Rulebook {
         if self.slippage == 0 {
             return market;
         }
-        let by = times::<ONE>(units(market).into(), self.slippage).unsigned_abs();
+        let by = times::<ONE>(market.units().into(), self.slippage).unsigned_abs();
         let by = by.next_multiple_of(self.tick.unsigned_abs()).cast_signed();
-        let moved = exact::price(units(market) + if side == Side::Buy { by } else { -by });
+        let moved = Price::from_units(market.units() + if side == Side::Buy { by } else { -by });
         let moved = moved.unwrap_or(market);
         let limits = session.limits.filter(|limits| limits.admit(market));
         limits.map_or(moved, |limits| moved.clamp(limits.down, limits.up))
@@ -282,9 +282,14 @@ impl Rulebook {
     #[inline]
     pub(crate) fn worth(&self, parts: Parts, price: Price) -> Fen {
         match self.lot {
-            Some(_) => times::<{ ONE / 100 }>(parts, units(price)),
-            None => times::<{ ONE / 100 * ONE }>(parts, units(price)),
+            Some(_) => times::<{ ONE / 100 }>(parts, price.units()),
+            None => times::<{ ONE / 100 * ONE }>(parts, price.units()),
         }
+    }
+
+    /// What one part is worth, in fen, for statistics.
+    pub(crate) fn mark(&self, price: Price) -> f64 {
+        price.units() as f64 / if self.lot.is_some() { 1e6 } else { 1e14 }
     }
 
     pub(crate) fn parts_within(&self, budget: Fen, session: Session) -> Parts {
@@ -307,10 +312,10 @@ impl Rulebook {
     pub(crate) fn parts_worth(&self, sum: Fen, price: Price) -> Parts {
         let sum = Parts::from(sum.max(0)) * Parts::from(ONE / 100);
         match self.lot {
-            None => sum * Parts::from(ONE) / Parts::from(units(price)),
+            None => sum * Parts::from(ONE) / Parts::from(price.units()),
             Some(Lot { minimum, step }) => {
                 let step = Parts::from(step);
-                let parts = sum / (Parts::from(units(price)) * step) * step;
+                let parts = sum / (Parts::from(price.units()) * step) * step;
                 if parts < minimum.into() { 0 } else { parts }
             }
         }
@@ -349,7 +354,7 @@ impl Rulebook {
         }
     }
 
-    fn exact_means(&self, means: Means) -> Means<Fen, Parts> {
+    pub(crate) fn exact_means(&self, means: Means) -> Means<Fen, Parts> {
         Means {
             cash: fen(means.cash.decimal()),
             held: self.parts(means.held),

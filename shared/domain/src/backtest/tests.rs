@@ -1,0 +1,373 @@
+use proptest::prelude::{Just, ProptestConfig, prop, prop_assert, prop_assert_eq, proptest};
+use proptest::strategy::Strategy as Generator;
+use rust_decimal::Decimal;
+
+use super::*;
+use crate::amount::Shares;
+use crate::fixtures::{payout, price, seeded, symbol};
+use crate::quote::Source;
+use crate::refusal::Code;
+use crate::rules::{Commission, Costs, Means, Order, Rulebook, Session, Side, entitlement};
+use crate::rules::{Limits, widest_limits};
+use crate::series::{Bar, Series};
+use crate::time::date;
+
+const FREE: Costs = Costs {
+    commission: Some(Commission { rate: Decimal::ZERO, minimum: Decimal::ZERO }),
+    slippage_bps: 0,
+};
+
+/// One `open/close`, or one price, for each trading day from `first`. A `-` is a suspension.
+fn feed_from(first: Date, code: &str, days: &str) -> Feed {
+    let dates = std::iter::successors(Some(first), |&day| Calendar::default().next(day));
+    let bar = |(date, day): (Date, &str)| {
+        let (open, close) = day.split_once('/').unwrap_or((day, day));
+        let (open, close) = (price(open), price(close));
+        Bar { open, high: open.max(close), low: open.min(close), ..Bar::of_nav(date, close) }
+    };
+    let bars = dates.zip(days.split_whitespace()).filter(|&(_, day)| day != "-").map(bar);
+    let series = Series::new(symbol(code), bars.collect()).unwrap().with_actions(Vec::new());
+    Feed { series, name: "示例".to_owned(), source: Source::Folder }
+}
+
+fn feed(code: &str, days: &str) -> Feed {
+    feed_from(date(2026, 10, 8), code, days)
+}
+
+fn rules(entry: &str, exit: &str) -> Rules {
+    let exit = Some(exit.to_owned()).filter(|exit| !exit.is_empty());
+    Rules { entry: entry.to_owned(), exit, ..Rules::default() }
+}
+
+fn experiment(plan: Plan, cash: i64, feeds: &[Feed]) -> Experiment {
+    let symbols = feeds.iter().map(|feed| feed.series.symbol()).collect();
+    let strategy = Strategy { symbols, plan, costs: Costs::default() };
+    Experiment { strategy, cash: cash.into(), from: None, to: None, sweep: Vec::new() }
+}
+
+fn run(experiment: Experiment, feeds: &[Feed]) -> Result<Report> {
+    experiment.check()?;
+    let test = Backtest::new(experiment, feeds, &Calendar::default())?;
+    test.report(test.run(&|_, _| Ok(()))?, None)
+}
+
+fn without_commission(plan: Plan, cash: i64, feeds: &[Feed]) -> Report {
+    let mut experiment = experiment(plan, cash, feeds);
+    experiment.strategy.costs = FREE;
+    run(experiment, feeds).unwrap()
+}
+
+/// Each trade and miss, by date: `10-13 买入 100 4.48` or `10-13 涨停，买不到`.
+fn story(report: &Report) -> String {
+    let trades = report.trades.iter();
+    let trades = trades.map(|it| (it.date, format!("{} {} {}", it.side, it.shares, it.price)));
+    let mut all: Vec<_> =
+        trades.chain(report.unfilled.iter().map(|it| (it.date, it.why.clone()))).collect();
+    all.sort_by_key(|&(day, _)| day);
+    let lines = all.iter().map(|(day, what)| format!("{} {what}", day.strftime("%m-%d")));
+    lines.collect::<Vec<_>>().join("; ")
+}
+
+#[track_caller]
+fn check(rules: Rules, feed: Feed, expected: &str) -> Report {
+    let rules = Rules { sizing: Sizing::Shares(100.into()), ..rules };
+    let report = without_commission(Plan::Rules(rules), 20_000, &[feed]);
+    assert_eq!(story(&report), expected);
+    report
+}
+
+#[test]
+fn a_week_of_an_etf_worked_by_hand() {
+    let days = "4.4 4.4/4.38 4.39/4.45 4.48/4.56 4.57/4.6 4.59/4.52 4.49/4.5";
+    let feeds = [feed("510300.SH", days)];
+    let plan = Plan::Rules(rules("C>MA(C,3)", "C<=MA(C,3)"));
+    let report = run(experiment(plan, 50_000, &feeds), &feeds).unwrap();
+    assert_eq!(story(&report), "10-13 买入 11100 4.48; 10-16 卖出 11100 4.49");
+    assert_eq!(
+        report.trades.iter().map(|it| f64::from(it.fees)).collect::<Vec<_>>(),
+        [12.43, 12.46]
+    );
+    let figures = report.summary.figures().map(|(_, figure)| figure);
+    assert_eq!(figures[1..5], ["50,086.11", "+0.17%", "—", "2.40%"]);
+}
+
+#[test]
+fn the_open_alone_decides_whether_a_limit_blocks() {
+    let once = || rules("BARSCOUNT(C)=1", "");
+    check(once(), feed("600000.SH", "10 11 11"), "10-09 涨停，买不到");
+    check(once(), feed("600000.SH", "10 10.1/11"), "10-09 买入 100 10.1");
+    check(once(), feed("600000.SH", "10 11/10.4"), "10-09 涨停，买不到");
+    check(once(), feed("300001.SZ", "10 11"), "10-09 买入 100 11");
+}
+
+#[test]
+fn a_past_day_has_the_limit_of_its_own_date_and_status() {
+    let check = |first, name: &str, days, expected| {
+        let feed = Feed { name: name.to_owned(), ..feed_from(first, "600000.SH", days) };
+        check(rules("1", ""), feed, expected);
+    };
+    check(date(2026, 7, 2), "ST示例", "10 10.5/10.2", "07-03 涨停，买不到");
+    check(date(2026, 7, 3), "ST示例", "10 10.5/10.2", "07-06 买入 100 10.5");
+    check(date(2026, 7, 2), "ST示例", "10 10.7", "07-03 买入 100 10.7");
+    check(date(2026, 7, 2), "示例", "10 10.5/10.2", "07-03 买入 100 10.5");
+    check(date(2026, 7, 2), "示例", "10 10.5", "07-03 涨停，买不到");
+}
+
+#[test]
+fn nothing_is_sold_on_the_day_of_purchase() {
+    let stop = Rules { stop_loss_pct: Some(5.0), ..rules("C=10", "") };
+    let report =
+        check(stop, feed("600000.SH", "10 10/9.5 9.2"), "10-09 买入 100 10; 10-12 卖出 100 9.2");
+    assert_eq!(report.trades[1].reason, Reason::StopLoss);
+    let restless = "10-09 买入 100 10; 10-12 卖出 100 10; 10-13 买入 100 10";
+    check(rules("1", "1"), feed("600000.SH", "10 10 10 10"), restless);
+}
+
+#[test]
+fn a_blocked_sale_is_tried_again_and_a_blocked_purchase_is_not() {
+    let rules = || rules("C=10", "C=9.9");
+    let blocked = "10-09 买入 100 10; 10-12 跌停，卖不出; 10-13 停牌，无法成交; 10-15 卖出 100 8.5";
+    check(rules(), feed("600000.SH", "10 10/9.9 8.91 - - 8.5"), blocked);
+    check(rules(), feed("600000.SH", "10 - 10.1 10.2"), "10-09 停牌，无法成交");
+}
+
+#[test]
+fn a_halt_makes_no_drawdown() {
+    let halted = format!("100 100 110 120 130 140 150 {}", "- ".repeat(20));
+    let feeds = [feed("510300.SH", &format!("{halted} 150"))];
+    let report = without_commission(Plan::Hold, 10_000, &feeds);
+    assert_eq!(report.curve[6..].iter().map(|day| day.equity).collect::<Vec<_>>(), [15_000.0; 22]);
+    assert_eq!((report.summary.metrics.drawdown, report.trades.len()), (None, 1));
+
+    let feeds = [feed("510300.SH", &halted), feed("510500.SH", &"500 ".repeat(27))];
+    let report = without_commission(Plan::Hold, 20_000, &feeds);
+    assert_eq!(
+        (report.holdings[0].value, report.holdings[0].as_of),
+        (15_000.into(), date(2026, 10, 16))
+    );
+    assert!(report.summary.warnings.concat().contains("510300.SH（2026-10-16）"));
+}
+
+#[test]
+fn an_ex_date_is_no_loss_and_trips_no_stop() {
+    let mut feed = feed("510300.SH", "20 20 9 9");
+    feed.series = payout(feed.series, 2, "2", "1");
+    let wary = Rules { stop_loss_pct: Some(1.0), ..rules("1", "C<REF(C,1)") };
+    let report = check(wary, feed, "10-09 买入 100 20");
+    assert!(report.curve.iter().all(|day| day.equity == 20_000.0));
+    assert_eq!((report.holdings[0].shares, report.summary.dividends), (200.into(), 200.into()));
+}
+
+#[test]
+fn an_unrecorded_split_is_refused_with_a_way_round() {
+    let feeds = [feed("510300.SH", "2 2 1 1 1")];
+    let whole = experiment(Plan::Hold, 1_000, &feeds);
+    let refusal = run(whole.clone(), &feeds).unwrap_err();
+    assert!(refusal.code == Code::SuspectData && refusal.message.contains("2026-10-13 或之后"));
+    let later = run(Experiment { from: Some(date(2026, 10, 13)), ..whole }, &feeds).unwrap();
+    assert_eq!(story(&later), "10-14 买入 900 1");
+}
+
+#[test]
+fn stamp_duty_halves_on_its_day() {
+    let fees_of_sale = |first| {
+        let feeds = [feed_from(first, "600519.SH", "1000 1000 1000")];
+        let plan = Plan::Rules(rules("1", "1"));
+        run(experiment(plan, 101_000, &feeds), &feeds).unwrap().trades[1].fees
+    };
+    assert_eq!([23, 24].map(|day| fees_of_sale(date(2023, 8, day))), [126.into(), 76.into()]);
+}
+
+#[test]
+fn coins_trade_in_fractions_on_every_day() {
+    let bars = [3, 4].map(|day| Bar::of_nav(date(2026, 10, day), price("50000")));
+    let series = Series::new(symbol("BTC-USDT"), bars.into()).unwrap();
+    let feeds = [Feed { series, name: String::new(), source: Source::Okx }];
+    let report = run(experiment(Plan::Hold, 1_001, &feeds), &feeds).unwrap();
+    assert_eq!(story(&report), "10-04 买入 0.02 50000");
+}
+
+#[test]
+fn instalments_are_measured_on_what_was_paid_in() {
+    let feeds = [feed("510300.SH", "5 5 5 4.6 4.2 4 4 4 4 4.4")];
+    let report =
+        without_commission(Plan::Dca { amount: 1_000.into(), every: Period::Week }, 99_999, &feeds);
+    assert_eq!(story(&report), "10-09 买入 200 5; 10-13 买入 200 4.6; 10-20 买入 200 4");
+    assert_eq!((report.summary.paid_in, report.summary.final_equity), (2_720.into(), 2_640.into()));
+    assert_eq!(report.summary.figures()[4].1, "20.00%");
+}
+
+#[test]
+fn rebalancing_sells_first_to_pay_for_its_purchases() {
+    let feeds = [feed("510300.SH", "1 1 1 1"), feed("159915.SZ", "1 1 1.1/1.2 1.2")];
+    let plan = Plan::Rebalance { weights: vec![50.0, 50.0], every: Period::Week };
+    let expected = "10-09 买入 6000 1; 10-09 买入 6000 1; 10-13 卖出 500 1.2; 10-13 买入 600 1";
+    assert_eq!(story(&without_commission(plan, 12_000, &feeds)), expected);
+}
+
+#[test]
+fn a_sweep_chooses_without_the_days_that_judge_it() {
+    // Holding from the first close wins the first seven days, and loses the last three.
+    let feeds = [feed("510300.SH", "1 1 1.05 1.1 1.15 1.2 1.25 1.15 1.05 0.95")];
+    let mut experiment = experiment(Plan::Rules(rules("BARSCOUNT(C)=N", "")), 1_000, &feeds);
+    (experiment.sweep, experiment.strategy.costs) = (vec!["n=1..10".parse().unwrap()], FREE);
+    let report = run(experiment, &feeds).unwrap();
+    let sweep = report.summary.sweep.unwrap();
+    assert_eq!(sweep.best[0].cells(), ["N=1", "+25.00%", "-24.00%", "950.00"]);
+    assert_eq!((sweep.runs, sweep.out_of_sample_rank, report.summary.bars), (10, 9, 100));
+    assert_eq!(sweep.neighbours[0].cells()[0], "N=2");
+    assert_eq!(report.strategy.rules().unwrap().parameters["N"], 1.0);
+}
+
+#[test]
+fn what_cannot_run_is_refused_before_any_bars() {
+    let check = |entry, axes: &str, expected: &str| {
+        let mut experiment =
+            experiment(Plan::Rules(rules(entry, "")), 1, &[feed("510300.SH", "1")]);
+        let checked = axes.split(' ').map(str::parse).collect::<Result<_>>().and_then(|axes| {
+            experiment.sweep = axes;
+            experiment.check()
+        });
+        assert!(checked.as_ref().unwrap_err().message.contains(expected), "{checked:?}");
+    };
+    check("C>MA(C,N)", "N=0..5", "周期应为");
+    check("C>MA(C,N)", "N=1..5 M=1..2", "没有用到参数 M");
+    check("C>MA(C,N)", "N=1..5 N=7", "只能给一次");
+    check("C>N*M", "N=1..1000 M=1..1000", "不能超过 100000");
+    for axis in ["N=5..1", "N=1..5:0", "N=1..5:-1", "L=1..5", "N", "N=1..1e99"] {
+        check("C>N", axis, "无法识别");
+    }
+}
+
+/// Random days around 10 yuan, with limit opens, suspensions and one ex-date.
+fn any_feed(code: &'static str) -> impl Generator<Value = Feed> {
+    let day = (prop::sample::select(&[-10, -3, -1, 0, 0, 1, 3, 10, 99]), -4..=4i64);
+    (prop::collection::vec(day, 40), 1..20usize).prop_map(move |(moves, ex_at)| {
+        let (mut close, mut days, mut bars) = (1000, vec!["10".to_owned()], 1);
+        for (gap, change) in moves {
+            if gap == 99 {
+                days.push("-".to_owned());
+                continue;
+            }
+            let reference = if bars == ex_at { ((close - 20) * 2 + 1) / 3 } else { close };
+            let moved = |percent: i64| (reference * (100 + percent) + 50) / 100;
+            (close, bars) = (moved(change), bars + 1);
+            days.push(format!("{}/{}", Decimal::new(moved(gap), 2), Decimal::new(close, 2)));
+        }
+        let feed = feed(code, &days.join(" "));
+        Feed { series: payout(feed.series, ex_at, "0.2", "0.5"), ..feed }
+    })
+}
+
+fn any_case() -> impl Generator<Value = (Experiment, [Feed; 2])> {
+    let sized = |sizing| {
+        let stops = Rules { stop_loss_pct: Some(4.0), take_profit_pct: Some(6.0), ..rules("", "") };
+        let Rules { entry, exit, .. } = rules("C>MA(C,3) AND C<11", "CROSS(EMA(C,4),C)");
+        Plan::Rules(Rules { entry, exit, sizing, ..stops })
+    };
+    let plans = vec![
+        sized(Sizing::Equal),
+        sized(Sizing::Percent(70.0)),
+        sized(Sizing::Amount(30_000.into())),
+        Plan::Hold,
+        Plan::Dca { amount: 9_000.into(), every: Period::Week },
+        Plan::Rebalance { weights: vec![30.0, 70.0], every: Period::Week },
+    ];
+    let feeds = [any_feed("600000.SH").boxed(), any_feed("000001.SZ").boxed()];
+    (prop::sample::select(plans), feeds, 0..30u16).prop_flat_map(|(plan, feeds, slippage_bps)| {
+        let mut experiment = experiment(plan, 50_000, &feeds);
+        experiment.strategy.costs.slippage_bps = slippage_bps;
+        Just((experiment, feeds))
+    })
+}
+
+#[test]
+fn cash_is_conserved_and_never_overdrawn() {
+    proptest!(seeded(), |((experiment, feeds) in any_case())| {
+        let Report { summary, trades, holdings, curve, .. } = run(experiment, &feeds).unwrap();
+        let flow = |trade: &Trade| match trade.side {
+            Side::Buy => -trade.shares.at(trade.price) - trade.fees,
+            Side::Sell => trade.shares.at(trade.price) - trade.fees,
+        };
+        let cash = summary.paid_in + summary.dividends + trades.iter().map(flow).sum();
+        prop_assert!(cash >= Money::ZERO);
+        prop_assert_eq!(cash + holdings.iter().map(|held| held.value).sum(), summary.final_equity);
+        prop_assert_eq!(curve[curve.len() - 1].equity, f64::from(summary.final_equity));
+    });
+}
+
+#[test]
+fn changing_later_bars_never_changes_an_earlier_trade() {
+    proptest!(seeded(), |((experiment, feeds) in any_case(), cut in 5..25usize)| {
+        let cut = feeds[0].series.bars()[cut].date;
+        let frozen = feeds.clone().map(|feed| {
+            let past = feed.series.through(cut).unwrap();
+            let flat = |bar: &Bar| if bar.date <= cut { *bar } else { Bar::of_nav(bar.date, past.last().close) };
+            let actions = past.actions().unwrap().iter().filter(|action| action.ex_date <= cut);
+            let series = Series::new(past.symbol(), feed.series.bars().iter().map(flat).collect());
+            Feed { series: series.unwrap().with_actions(actions.copied().collect()), ..feed }
+        });
+        let early = |feeds: &[Feed]| {
+            let Report { mut trades, mut curve, .. } = run(experiment.clone(), feeds).unwrap();
+            trades.retain(|trade| trade.date <= cut);
+            curve.retain(|point| point.date <= cut);
+            (trades, curve)
+        };
+        prop_assert_eq!(early(&feeds), early(&frozen));
+    });
+}
+
+/// An account that knows only the public rules, and asks the strategy once a day.
+fn trade_on_paper(
+    experiment: &Experiment,
+    feeds: &[Feed],
+    days: &[Date],
+) -> Vec<(Date, Shares, Money)> {
+    let strategy = &experiment.strategy;
+    let (mut cash, mut positions, mut fills) = (experiment.cash, [None::<Position>; 2], Vec::new());
+    for (&day, &next) in days.iter().zip(&days[1..]) {
+        let standing = Standing { since: days[0], day, cash, positions: &positions };
+        let orders = next_orders(strategy, feeds, standing).unwrap();
+        for (Feed { series, .. }, position) in feeds.iter().zip(&mut positions) {
+            let action = series.actions().unwrap().iter().find(|action| action.ex_date == next);
+            if let Some((position, action)) = position.as_mut().zip(action) {
+                let close = series.through(day).unwrap().last().close;
+                let due = entitlement(position.shares, close, action.effect).unwrap();
+                (position.shares, cash) = (due.shares, cash + due.cash);
+            }
+        }
+        for order in orders {
+            let index = strategy.symbols.iter().position(|&it| it == order.symbol).unwrap();
+            let (series, position) = (&feeds[index].series, &mut positions[index]);
+            let bar = series.bars().iter().position(|bar| bar.date == next);
+            let limits: Option<Limits> =
+                bar.and_then(|bar| widest_limits(order.symbol, next, series.reference(bar)?));
+            let open = Session { day: next, price: bar.map(|bar| series.bars()[bar].open), limits };
+            let held = position.map_or(Shares::ZERO, |position| position.shares);
+            let means = Means { cash, held, ..Means::default() };
+            let book = Rulebook::new(order.symbol, "", strategy.costs).unwrap();
+            let shares = order.shares(&book, open, means);
+            let Ok(fill) = book.fill(Order { side: order.side, shares, limit: None }, open, means)
+            else {
+                continue;
+            };
+            let opened =
+                position.unwrap_or(Position { shares, opened_on: next, opened_at: fill.price });
+            let left = if order.side == Side::Buy { held + shares } else { held - shares };
+            *position = left.is_positive().then_some(Position { shares: left, ..opened });
+            cash += fill.cash();
+            fills.push((next, shares, fill.gross));
+        }
+    }
+    fills
+}
+
+#[test]
+fn asking_day_by_day_makes_the_trades_of_the_backtest() {
+    proptest!(ProptestConfig { cases: 60, ..seeded() }, |((experiment, feeds) in any_case())| {
+        let report = run(experiment.clone(), &feeds).unwrap();
+        let days: Vec<_> = report.curve.iter().map(|point| point.date).collect();
+        let trades = report.trades.iter().map(|it| (it.date, it.shares, it.shares.at(it.price)));
+        prop_assert_eq!(trade_on_paper(&experiment, &feeds, &days), trades.collect::<Vec<_>>());
+    });
+}

@@ -1,0 +1,236 @@
+//! From tokens to a [`Graph`], by recursive descent.
+
+use super::columns::Field;
+use super::graph::{Graph, Id, Op};
+use super::library::{self, Function};
+use super::tokens::{self, Token};
+use super::{Fault, fault};
+
+const NESTING_MAX: usize = 40;
+const COMPARISONS: &[&str] = &[">", "<", ">=", "<=", "=", "<>"];
+/// From the loosest to the tightest.
+const LEVELS: [&[&str]; 5] = [&["OR"], &["AND"], COMPARISONS, &["+", "-"], &["*", "/"]];
+
+pub struct Parsed {
+    pub graph: Graph,
+    pub result: Id,
+    pub skips_drawing: bool,
+}
+
+pub fn parse(text: &str, parameters: &[String]) -> Result<Parsed, Fault> {
+    let (tokens, mut graph) = (tokens::read(text)?, Graph::default());
+    let mut parser = Parser {
+        rest: &tokens,
+        graph: &mut graph,
+        parameters,
+        names: Vec::new(),
+        called_at: None,
+        nesting: 0,
+    };
+    let (result, skips_drawing) = parser.statements()?;
+    Ok(Parsed { graph, result, skips_drawing })
+}
+
+struct Parser<'a> {
+    /// Never empty: [`Token::End`] is not taken.
+    rest: &'a [(Token, usize)],
+    graph: &'a mut Graph,
+    parameters: &'a [String],
+    names: Vec<(&'a str, Id)>,
+    /// Inside a library function, where the user's text called it.
+    called_at: Option<usize>,
+    nesting: usize,
+}
+
+impl<'a> Parser<'a> {
+    /// The last output, and whether any drawing was skipped.
+    fn statements(&mut self) -> Result<(Id, bool), Fault> {
+        let (mut output, mut skipped) = (None, false);
+        loop {
+            match self.rest {
+                [(Token::End, _), ..] => break,
+                [(Token::Sign(";"), _), ..] => self.skip(1),
+                [(Token::Name(name), _), (Token::Sign("("), _), ..]
+                    if library::is_drawing(name) =>
+                {
+                    let ends = |(token, _): &_| matches!(token, Token::Sign(";") | Token::End);
+                    self.skip(self.rest.iter().position(ends).unwrap_or_default());
+                    skipped = true;
+                }
+                _ => {
+                    output = self.statement()?.or(output);
+                    skipped |= self.styles()?;
+                }
+            }
+        }
+        match output {
+            Some(output) => Ok((self.graph.unadjusted(output, self.at())?, skipped)),
+            None => fault(self.at(), "缺少条件：最后应有一句不带 := 的语句，如 C>MA(C,20)"),
+        }
+    }
+
+    /// `None` for one that only names a value.
+    fn statement(&mut self) -> Result<Option<Id>, Fault> {
+        let [(Token::Name(name), at), (Token::Sign(sign @ (":=" | ":")), _), ..] = self.rest else {
+            return self.expression().map(Some);
+        };
+        if Field::named(name).is_some() || self.parameters.contains(name) {
+            return fault(*at, format!("{name} 已是行情或参数的名字，不能再赋值"));
+        }
+        self.skip(2);
+        let value = self.expression()?;
+        self.names.push((name, value));
+        Ok((*sign == ":").then_some(value))
+    }
+
+    /// Reads to the end of a statement, and says whether it had any styling.
+    fn styles(&mut self) -> Result<bool, Fault> {
+        let before = self.rest.len();
+        while let [(Token::Sign(","), _), (Token::Name(style), _), ..] = self.rest
+            && library::is_style(style)
+        {
+            self.skip(2);
+        }
+        match self.rest[0].0 {
+            Token::Sign(";") | Token::End => Ok(self.rest.len() < before),
+            Token::Sign(")") => fault(self.at(), "多了一个右括号"),
+            _ => fault(self.at(), "这里应是运算符、AND、OR 或分号"),
+        }
+    }
+
+    fn expression(&mut self) -> Result<Id, Fault> {
+        self.level(0)
+    }
+
+    fn level(&mut self, level: usize) -> Result<Id, Fault> {
+        let Some(&signs) = LEVELS.get(level) else { return self.operand() };
+        let (mut left, mut is_chained) = (self.level(level + 1)?, false);
+        while let (Token::Sign(sign), at) = (&self.rest[0].0, self.at())
+            && signs.contains(sign)
+        {
+            // 通达信 takes it, compares a truth with 70, and finds 30<X<70 always true.
+            if is_chained && signs == COMPARISONS {
+                return fault(at, "比较不能连写，请写成 A<B AND B<C");
+            }
+            self.skip(1);
+            let right = self.level(level + 1)?;
+            (left, is_chained) = (self.binary(sign, left, right, at)?, true);
+        }
+        Ok(left)
+    }
+
+    fn binary(&mut self, sign: &str, left: Id, right: Id, at: usize) -> Result<Id, Fault> {
+        let opposite = |parser: &mut Self, sign| {
+            let opposite = parser.binary(sign, left, right, at)?;
+            parser.graph.apply(Op::Not, &[opposite], at)
+        };
+        let (op, operands) = match sign {
+            "<=" => return opposite(self, ">"),
+            ">=" => return opposite(self, "<"),
+            "=" => return opposite(self, "<>"),
+            "<>" => {
+                (Op::Or, [self.binary(">", left, right, at)?, self.binary("<", left, right, at)?])
+            }
+            "<" => (Op::Above, [right, left]),
+            ">" => (Op::Above, [left, right]),
+            "OR" => (Op::Or, [left, right]),
+            "AND" => (Op::And, [left, right]),
+            "+" => (Op::Add, [left, right]),
+            "-" => (Op::Subtract, [left, right]),
+            "*" => (Op::Multiply, [left, right]),
+            _ => (Op::Divide, [left, right]),
+        };
+        self.graph.apply(op, &operands, at)
+    }
+
+    fn operand(&mut self) -> Result<Id, Fault> {
+        let (token, at) = (&self.rest[0].0, self.at());
+        if self.nesting == NESTING_MAX {
+            return fault(at, format!("嵌套不能超过 {NESTING_MAX} 层"));
+        }
+        if *token == Token::End {
+            return fault(at, "规则没有写完");
+        }
+        self.skip(1);
+        self.nesting += 1;
+        let value = match token {
+            Token::Number(value) => self.graph.number(*value, at),
+            Token::Name(name) => self.named(name, at),
+            Token::Sign("(") => self.expression().and_then(|inner| self.close().map(|()| inner)),
+            Token::Sign("+") => self.operand(),
+            Token::Sign("-") => {
+                let operands = [self.graph.number(0.0, at)?, self.operand()?];
+                self.graph.apply(Op::Subtract, &operands, at)
+            }
+            _ => fault(at, "这里应是数字、行情或函数"),
+        };
+        self.nesting -= 1;
+        value
+    }
+
+    fn named(&mut self, name: &str, at: usize) -> Result<Id, Fault> {
+        let is_call = self.takes("(");
+        if !is_call {
+            if let Some(&(_, value)) = self.names.iter().rfind(|(known, _)| *known == name) {
+                return Ok(value);
+            }
+            let parameter = self.parameters.iter().position(|known| known == name);
+            if let Some(op) = parameter.map(Op::Parameter).or(Field::named(name).map(Op::Field)) {
+                return self.graph.apply(op, &[], at);
+            }
+        }
+        if let Some(why) = library::objection(name) {
+            return fault(at, why);
+        }
+        let mut arguments = Vec::new();
+        if is_call && !self.takes(")") {
+            while arguments.is_empty() || self.takes(",") {
+                arguments.push(self.expression()?);
+            }
+            self.close()?;
+        }
+        let function = library::find(name, arguments.len()).map_err(|why| Fault { at, why })?;
+        self.call(function, arguments, at)
+    }
+
+    fn call(&mut self, function: Function, arguments: Vec<Id>, at: usize) -> Result<Id, Fault> {
+        match function {
+            Function::Op(op) => self.graph.apply(op, &arguments, at),
+            Function::Cross => {
+                let above = self.graph.apply(Op::Above, &arguments, at)?;
+                self.graph.apply(Op::Rises, &[above], at)
+            }
+            Function::Score => {
+                let closes = self.graph.apply(Op::Field(Field::Close), &[], at)?;
+                self.graph.apply(Op::Score, &[closes, arguments[0]], at)
+            }
+            Function::Written(written) => Parser {
+                rest: &written.body,
+                graph: self.graph,
+                parameters: &[],
+                names: written.parameters.iter().copied().zip(arguments).collect(),
+                called_at: Some(at),
+                nesting: 0,
+            }
+            .expression(),
+        }
+    }
+
+    fn close(&mut self) -> Result<(), Fault> {
+        if self.takes(")") { Ok(()) } else { fault(self.at(), "这里应是右括号") }
+    }
+
+    fn takes(&mut self, sign: &'static str) -> bool {
+        let is_next = self.rest[0].0 == Token::Sign(sign);
+        self.skip(is_next.into());
+        is_next
+    }
+
+    fn skip(&mut self, count: usize) {
+        self.rest = &self.rest[count..];
+    }
+
+    fn at(&self) -> usize {
+        self.called_at.unwrap_or(self.rest[0].1)
+    }
+}
