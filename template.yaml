@@ -102,7 +102,8 @@ Resources:
       CodeUri: functions
       Timeout: 28 # The gateway gives up at 30.
       LoggingConfig: {LogGroup: !Ref McpLogs}
-      # It faces the internet, so it can write no token or link, and cannot read back its own call log.
+      # It faces the internet, so it can write no link, and cannot change who the owner is.
+      # It writes a token when the console revokes one.
       Policies:
         - Statement:
             - Effect: Allow
@@ -111,14 +112,28 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [install, token, link, profile, knowledge, calendar, directory, switch,
-                     "guest#*", "market#*", "delivery#*", "audit#*", "pace#*"]
+                    [install, token, link, profile, knowledge, calendar, directory, console, reconcile, switch,
+                     "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "order*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [profile, "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*"]
+                  dynamodb:LeadingKeys:
+                    [token, profile, switch, "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*",
+                     "pace#*", "order*"]
+            - Effect: Allow
+              Action: dynamodb:DeleteItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [switch, order-due, "session#*"]
+            - Effect: Allow
+              Action: dynamodb:ConditionCheckItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [switch, "delivery#*", "order*"]
             - Effect: Allow
               Action: dynamodb:UpdateItem
               Resource: !GetAtt Table.Arn
@@ -137,7 +152,7 @@ Resources:
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: panqian-push}}
     Properties:
       CodeUri: functions
-      Timeout: 120 # Less than a delivery's lease, so that a holder whose lease is over is dead.
+      Timeout: 150 # Less than a delivery's lease, so that a holder whose lease is over is dead.
       LoggingConfig: {LogGroup: !Ref PushLogs}
       Policies:
         - Statement:
@@ -147,13 +162,26 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [install, profile, calendar, directory, upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*"]
+                    [install, profile, calendar, directory, upkeep, alerts, console, switch, "market#*",
+                     "delivery#*", "audit#*", "pace#*", "order*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*"]
+                  dynamodb:LeadingKeys: [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*", "order*"]
+            - Effect: Allow
+              Action: dynamodb:DeleteItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [order-due]
+            - Effect: Allow
+              Action: dynamodb:ConditionCheckItem
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [switch, "delivery#*", "order*"]
             - Effect: Allow
               Action: secretsmanager:GetSecretValue
               Resource: [!Ref ChannelKey, !Ref OutsideTokens]
@@ -188,6 +216,7 @@ Resources:
       CodeUri: functions
       Timeout: 600
       LoggingConfig: {LogGroup: !Ref ReconcileLogs}
+      # A word to the owner is a delivery too, which the push function then sends.
       Policies:
         - Statement:
             - Effect: Allow
@@ -195,8 +224,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [install, profile, calendar, reconcile, "delivery#*", "audit#*"]
-            # A word to the owner is a delivery too, which the push function then sends.
+                  dynamodb:LeadingKeys: [install, profile, calendar, reconcile, "delivery#*", "audit#*", "order*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn

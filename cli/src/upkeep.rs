@@ -1,6 +1,7 @@
 //! `panqian reconcile`, `refresh` and `doctor`.
 
 use anyhow::Result;
+use panqian_domain::orders::Flow;
 use panqian_domain::time::{Date, parse_date};
 use panqian_service::doctor::Probe;
 use panqian_service::reconcile::Reconciliation;
@@ -25,7 +26,13 @@ pub async fn reconcile(install: &Install, args: ReconcileArgs) -> Result<Done> {
 pub fn verdict(result: &Reconciliation) -> String {
     let Reconciliation { day, deliveries, findings, .. } = result;
     let headline = format!("{day}: deliveries checked: {deliveries}, findings: {}", findings.len());
-    findings.iter().fold(headline, |text, finding| format!("{text}\n  {finding}"))
+    let flow = |flow: &Flow| {
+        let Flow { user, account, source, currency, orders, fills, cash } = flow;
+        let cash = cash.signed();
+        format!("{user} {account} {source}: {orders} orders, {fills} fills, cash {cash} {currency}")
+    };
+    let lines = findings.iter().map(ToString::to_string).chain(result.orders.iter().map(flow));
+    lines.fold(headline, |text, line| format!("{text}\n  {line}"))
 }
 
 pub async fn refresh(install: &Install) -> Result<Done> {

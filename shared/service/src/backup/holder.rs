@@ -20,8 +20,11 @@ impl Record {
         let in_field =
             |name: &str| Some(Holder::User(self.read::<Value>()?.get(name)?.as_str()?.to_owned()));
         Ok(match self.family() {
-            "profile" | "alerts" | "delivery" | "audit" => {
+            "profile" | "alerts" | "delivery" | "audit" | "order-book" | "order-due" | "switch" => {
                 Holder::User(first_segment(&self.sk).to_owned())
+            }
+            "session" | "order" | "order-key" | "order-payout" | "order-log" => {
+                Holder::User(in_partition())
             }
             "token" | "link" => in_field("user").unwrap_or(Holder::Nobody),
             // A delegate's log is about many people, and names every guest `guest`.
@@ -29,7 +32,7 @@ impl Record {
                 .unwrap_or_else(|| Holder::Token(in_partition())),
             "rate" => Holder::Token(in_partition()),
             "install" | "guest" | "knowledge" | "pace" | "reconcile" | "calendar" | "directory"
-            | "upkeep" | "market" => Holder::Nobody,
+            | "upkeep" | "market" | "console" | "order-drill" => Holder::Nobody,
             family => {
                 return Err(Code::Internal.because(format!(
                     "不认识 {family} 这类记录，无法确定它属于谁。请先升级 Panqian"
