@@ -113,7 +113,8 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
                     [install, token, link, profile, knowledge, calendar, directory, console, reconcile, switch,
-                     "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "order*"]
+                     "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*",
+                     "order*", "backtest*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
@@ -121,7 +122,7 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
                     [token, profile, switch, "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*",
-                     "pace#*", "order*"]
+                     "pace#*", "pushed#*", "order*", "backtest#*"]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
@@ -163,13 +164,14 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
                     [install, profile, calendar, directory, upkeep, alerts, console, switch, "market#*",
-                     "delivery#*", "audit#*", "pace#*", "order*"]
+                     "delivery#*", "audit#*", "pace#*", "pushed#*", "order*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*", "order*"]
+                  dynamodb:LeadingKeys:
+                    [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*"]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn

@@ -23,9 +23,8 @@ impl Record {
             "profile" | "alerts" | "delivery" | "audit" | "order-book" | "order-due" | "switch" => {
                 Holder::User(first_segment(&self.sk).to_owned())
             }
-            "session" | "order" | "order-key" | "order-payout" | "order-log" => {
-                Holder::User(in_partition())
-            }
+            "session" | "pushed" | "backtest" | "backtest-result" | "order" | "order-key"
+            | "order-payout" | "order-log" => Holder::User(in_partition()),
             "token" | "link" => in_field("user").unwrap_or(Holder::Nobody),
             // A delegate's log is about many people, and names every guest `guest`.
             "call" => (in_field("subject").filter(|user| *user != Holder::User("guest".into())))
