@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::App;
+use crate::backtests::{JobId, Owner};
 
 /// An event may arrive twice or never, so each is safe to repeat and none is the only record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,10 @@ pub enum Event {
         deliveries: Vec<DeliveryKey>,
     },
     RefreshWanted {},
+    BacktestQueued {
+        owner: Owner,
+        job_id: JobId,
+    },
     CheckupWanted {
         id: String,
     },
@@ -58,6 +63,9 @@ impl App {
                 Ok(self.deliver_all(deliveries, Instant::now() + time_left).await)
             }
             Event::RefreshWanted {} => Ok(self.refresh().await?.tally()),
+            Event::BacktestQueued { owner, job_id } => {
+                self.work_on(&owner, &job_id, time_left).await.map(|()| Tally::default())
+            }
             Event::CheckupWanted { id } => self.answer_checkup(id).await.map(|()| Tally::default()),
             Event::ReconcileFindings { .. } => Ok(Tally::default()),
         }

@@ -1,1 +1,4 @@
-//! Backtests.
+//! Backtests through the binary, jobs through the bus, and the signal's record.
+
+mod command;
+mod jobs;

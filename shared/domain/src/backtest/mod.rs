@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::engine::Run;
 pub use self::metrics::{Drawdown, Metrics};
+pub(crate) use self::notes::SAMPLE_MIN;
 pub use self::paper::{Instruction, Position, Standing, next_orders};
 use self::program::Program;
 pub use self::program::{Reason, Size};
@@ -25,6 +26,7 @@ use self::stage::Stage;
 pub use self::strategy::{Period, Plan, Rules, Sizing, Strategy};
 use self::sweep::Grid;
 pub use self::sweep::{Axis, Sweep, Trial};
+pub(crate) use self::wording::unsigned;
 use crate::amount::Money;
 use crate::calendar::Calendar;
 use crate::formula::Evaluator;

@@ -38,18 +38,13 @@ const RUNS_A_TASK: usize = 16;
 /// A parameter and its values, written `N=5`, `N=5..60` or `K=1.5..3:0.5`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
-    pub name: String,
+    name: String,
     first: Decimal,
     step: Decimal,
     count: usize,
 }
 
 impl Axis {
-    /// Its value, if it has only one.
-    pub fn fixed(&self) -> Option<f64> {
-        (self.count == 1).then(|| self.value(0))
-    }
-
     fn value(&self, index: usize) -> f64 {
         (self.first + self.step * Decimal::from(index)).as_f64()
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use super::program::Reason;
-use super::report::{Benchmark, Summary, Trade};
+use super::report::{Benchmark, Holding, Miss, Summary, Trade};
 use super::strategy::{Period, Plan, Rules, Sizing};
 use super::sweep::{Sweep, Trial};
 use crate::money::Percent;
@@ -139,6 +139,28 @@ impl Trade {
             self.symbol.show(self.price),
             self.fees.to_string(),
             self.gain.map(|gain| gain.signed()).unwrap_or_default(),
+        ]
+    }
+}
+
+impl Miss {
+    pub const HEADINGS: [&str; 4] = ["日期", "标的", "方向", "原因"];
+
+    pub fn cells(&self) -> [String; 4] {
+        [self.date.to_string(), self.symbol.to_string(), self.side.to_string(), self.why.clone()]
+    }
+}
+
+impl Holding {
+    pub const HEADINGS: [&str; 5] = ["标的", "数量", "价格", "价格日期", "市值"];
+
+    pub fn cells(&self) -> [String; 5] {
+        [
+            format!("{} {}", self.name, self.symbol).trim_start().to_owned(),
+            self.shares.to_string(),
+            self.symbol.show(self.price),
+            self.as_of.to_string(),
+            self.value.to_string(),
         ]
     }
 }

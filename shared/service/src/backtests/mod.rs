@@ -1,1 +1,70 @@
-//! Backtests, run here or queued as jobs.
+//! Backtests, run here or queued as jobs, and the signal's track record.
+
+mod job;
+mod queue;
+mod settings;
+mod track_record;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, TryStreamExt};
+use panqian_domain::backtest::{Backtest, Experiment, Feed, Report};
+use panqian_domain::refusal::{Refusal, Result};
+use panqian_domain::symbol::Symbol;
+
+pub use self::job::{Details, Job, JobId, Owner, Status, TRADES_KEPT, TradePage};
+pub use self::settings::{Kind, Settings};
+pub use self::track_record::{PushedCalls, TrackRecord};
+use crate::App;
+use crate::research::Desk;
+use crate::store::internal;
+
+/// How long a backtest may wait for its bars.
+const PATIENCE: Duration = Duration::from_secs(90);
+const AT_ONCE: usize = 16;
+
+/// See [`panqian_domain::backtest::Watch`].
+pub type Watch = Arc<dyn Fn(usize, usize) -> Result<()> + Send + Sync>;
+
+pub struct Finished {
+    pub report: Report,
+    /// Reading the bars and laying them out.
+    pub load_seconds: f64,
+    /// Rules, indicators, fills and equity curves, by the wall clock.
+    pub engine_seconds: f64,
+}
+
+impl Desk<'_> {
+    /// All or nothing: a result without one of the symbols would answer another question.
+    pub async fn feeds(&self, symbols: &[Symbol]) -> Result<Vec<Feed>> {
+        let read = |symbol| async move {
+            let named = |why: Refusal| Refusal { message: format!("{symbol}：{why}"), ..why };
+            self.feed(symbol).await.map_err(named)
+        };
+        futures::stream::iter(symbols.to_vec()).map(read).buffered(AT_ONCE).try_collect().await
+    }
+}
+
+impl App {
+    /// Runs it in this process, and keeps nothing.
+    pub async fn backtest(&self, experiment: Experiment, watch: Watch) -> Result<Finished> {
+        let (started, desk) = (Instant::now(), self.desk(PATIENCE).await?);
+        let feeds = desk.feeds(&experiment.strategy.symbols).await?;
+        let market = match experiment.strategy.currency() {
+            "CNY" => desk.feed(Symbol::CSI_300).await.ok(),
+            _ => None,
+        };
+        let calendar = desk.calendar().clone();
+        let compute = move || {
+            let test = Backtest::new(experiment, &feeds, &calendar)?;
+            let loaded = Instant::now();
+            let outcome = test.run(&*watch)?;
+            let engine_seconds = loaded.elapsed().as_secs_f64();
+            let market = market.as_ref().map(|feed| ("沪深300（不含分红）", &feed.series));
+            let load_seconds = (loaded - started).as_secs_f64();
+            Ok(Finished { report: test.report(outcome, market)?, load_seconds, engine_seconds })
+        };
+        tokio::task::spawn_blocking(compute).await.map_err(internal)?
+    }
+}

@@ -1,5 +1,6 @@
 //! A stretch of daily bars, raw or adjusted.
 
+use panqian_domain::backtest::Feed;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::series::{Adjust, Bar};
@@ -9,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Desk;
-use crate::market::Depth;
+use crate::market::{Depth, History};
 
 /// Without a start date, so many bars come back, which keeps the answer small for a model.
 const DEFAULT_BARS: usize = 30;
@@ -42,6 +43,19 @@ pub struct Bars {
 }
 
 impl Desk<'_> {
+    /// The whole history.
+    pub async fn feed(&self, symbol: Symbol) -> Result<Feed> {
+        let History { series, name, source } =
+            self.market.history(symbol, Depth::Whole, &self.ask).await?;
+        Ok(Feed { series, name: self.name(symbol, &name).await, source })
+    }
+
+    /// The least history that reaches back to `start`.
+    pub(super) fn depth_from(&self, start: Date) -> Depth {
+        let is_recent = start >= add_days(self.ask.now.date(), -RECENT_DAYS);
+        if is_recent { Depth::Recent } else { Depth::Whole }
+    }
+
     pub async fn bars(&self, symbol: Symbol, range: BarRange) -> Result<Bars> {
         let BarRange { from, to, adjust } = range;
         let to = to.unwrap_or(self.ask.now.date());
@@ -49,9 +63,7 @@ impl Desk<'_> {
             return Err(invalid(format!("from 不能晚于 {to}")));
         }
         let start = from.unwrap_or(add_days(to, -2 * DEFAULT_BARS as i64));
-        let is_recent =
-            adjust != Adjust::Backward && start >= add_days(self.ask.now.date(), -RECENT_DAYS);
-        let depth = if is_recent { Depth::Recent } else { Depth::Whole };
+        let depth = if adjust == Adjust::Backward { Depth::Whole } else { self.depth_from(start) };
         let history = self.market.history(symbol, depth, &self.ask).await?;
 
         let series = &history.series;

@@ -2,11 +2,13 @@
 
 use futures::StreamExt;
 use panqian_domain::evidence::{Reading, Signals};
+use panqian_domain::formula::Columns;
 use panqian_domain::quote::TradingState;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::{is_money_fund, money_fund_refusal};
-use panqian_domain::signal::Window;
+use panqian_domain::signal::{self, Window};
 use panqian_domain::symbol::Symbol;
+use panqian_domain::time::{Date, add_days};
 
 use super::{Desk, listed};
 use crate::market::Depth;
@@ -40,6 +42,24 @@ impl Desk<'_> {
             return Err(Code::StaleData.because(message));
         }
         Reading::of(&history.series, &name, window, history.source, behind > 0)
+    }
+
+    /// The score at each close from `from` on, oldest first. A day that has none is left out.
+    pub async fn scores(
+        &self,
+        symbol: Symbol,
+        window: Window,
+        from: Date,
+    ) -> Result<Vec<(Date, u8)>> {
+        let depth = self.depth_from(add_days(from, -(window.lookback() as i64) * 3 / 2));
+        let history = self.market.history(symbol, depth, &self.ask).await?;
+        if is_money_fund(symbol, &self.name(symbol, &history.name).await) {
+            return Ok(Vec::new());
+        }
+        let columns = Columns::new(&history.series, history.series.bars().len())?;
+        let scores = columns.bars().iter().zip(signal::scores(columns.closes(), window));
+        let wanted = scores.filter(|(bar, _)| bar.date >= from);
+        Ok(wanted.filter_map(|(bar, score)| Some((bar.date, score?))).collect())
     }
 
     pub async fn signals(&self, symbols: &[Symbol], window: Window) -> Signals {

@@ -1,1 +1,31 @@
-//! Where the records of backtests live.
+//! Where backtests and pushed calls live.
+
+use panqian_domain::delivery::DeliveryKey;
+use panqian_domain::profile::Handle;
+
+use super::{Key, Shelf, key, keys};
+use crate::backtests::{Details, Job, JobId, Owner, PushedCalls, TradePage};
+
+impl Shelf<Job> {
+    pub fn backtests(owner: &Owner) -> Self {
+        Self::named(format_args!("backtest#{owner}"))
+    }
+}
+
+impl Shelf<PushedCalls> {
+    pub fn pushed_calls(user: &Handle) -> Self {
+        Self::named(format_args!("pushed#{user}"))
+    }
+}
+
+keys! {
+    backtest(owner: &Owner, id: &JobId) -> Job = Shelf::backtests(owner).key(id);
+    backtest_details(owner: &Owner, id: &JobId) -> Details =
+        key(format_args!("backtest-result#{owner}#{id}"), "details");
+    backtest_trades(owner: &Owner, id: &JobId, page: usize) -> TradePage =
+        key(format_args!("backtest-result#{owner}#{id}"), format_args!("trades#{page}"));
+    backtest_quota(token: &Handle) -> u64 = key(format_args!("rate#{token}"), "backtests");
+
+    pushed_calls(of: &DeliveryKey) -> PushedCalls =
+        Shelf::pushed_calls(&of.user).key(format_args!("{}#{}", of.day, of.kind));
+}

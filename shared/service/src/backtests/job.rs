@@ -1,0 +1,134 @@
+//! A backtest's records: its state with the summary, its details, and its trades in pages.
+
+use std::fmt;
+use std::str::FromStr;
+
+use panqian_domain::backtest::{Experiment, Holding, Miss, Point, Strategy, Summary, Trade};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_domain::text::echo;
+use panqian_domain::time::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::subject::Subject;
+use crate::vault::random_id;
+
+/// These keep each record well within DynamoDB's 400 KB.
+pub(super) const TRADES_A_PAGE: usize = 1_000;
+pub(super) const MISSES_KEPT: usize = 1_000;
+pub(super) const POINTS_KEPT: usize = 6_000;
+pub const TRADES_KEPT: usize = 20 * TRADES_A_PAGE;
+
+/// Whose backtests: a user's, a guest's, or those of an install that has no user yet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Owner(String);
+
+impl From<&Handle> for Owner {
+    fn from(user: &Handle) -> Self {
+        Self(user.to_string())
+    }
+}
+
+impl From<Option<Subject>> for Owner {
+    fn from(subject: Option<Subject>) -> Self {
+        match subject {
+            Some(Subject::User(user)) => Self::from(&user),
+            // No handle has a colon.
+            Some(Subject::Guest(hash)) => Self(format!("guest:{hash}")),
+            None => Self::default(),
+        }
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Sorts by the time of its making.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobId(String);
+
+impl JobId {
+    pub(super) fn new(now: Moment) -> Self {
+        let time = now.date().to_datetime(now.time()).strftime("%Y%m%d-%H%M%S");
+        Self(format!("bt-{time}-{}", &random_id()[..8]))
+    }
+
+    pub(super) fn not_found(&self) -> Refusal {
+        Code::NotFound.because(format!("没有编号为 {} 的回测", echo(&self.0)))
+    }
+}
+
+impl FromStr for JobId {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let id = Self(text.to_owned());
+        if is_plain && (1..=40).contains(&text.len()) { Ok(id) } else { Err(id.not_found()) }
+    }
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+panqian_domain::stored_as_text!(JobId);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub created_at: Moment,
+    /// `None` for the operator.
+    pub token: Option<Handle>,
+    pub experiment: Experiment,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Status {
+    Queued {
+        until: Moment,
+    },
+    Running {
+        until: Moment,
+    },
+    /// `strategy` has the parameters that a sweep chose.
+    Succeeded {
+        summary: Box<Summary>,
+        strategy: Box<Strategy>,
+    },
+    Failed {
+        why: Refusal,
+    },
+}
+
+impl Job {
+    /// Fails it if its time is up. Whoever reads a job does this, so no sweeper has to.
+    pub(super) fn aged(mut self, now: Moment) -> Self {
+        let why = match self.status {
+            Status::Queued { until } if now > until => "任务一直没有开始，请重新提交",
+            Status::Running { until } if now > until => "任务在运行中中断了，请重新提交",
+            _ => return self,
+        };
+        self.status = Status::Failed { why: Code::JobFailed.because(why) };
+        self
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Details {
+    pub holdings: Vec<Holding>,
+    pub unfilled: Vec<Miss>,
+    pub curve: Vec<Point>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TradePage {
+    pub(super) trades: Vec<Trade>,
+}

@@ -1,0 +1,200 @@
+//! Queueing a backtest, and polling it.
+
+use std::ops::Range;
+
+use panqian_domain::backtest::{Holding, Miss, Summary, Trade};
+use panqian_domain::refusal::{Code, Result, invalid};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::backtests::{JobId, Owner, Settings, Status, TRADES_KEPT};
+use crate::tokens::Scope;
+use crate::tools::{Answered, Call, Request, SYMBOLS_MAX, UserId};
+
+const ROWS_A_PAGE: usize = 25;
+
+/// 提交一个日线回测，立即返回 job_id，再用 get_backtest 查询。
+/// 收盘决策、次日开盘成交，遵守 T+1、整手、涨跌停、停牌，计入费用和分红。规则有错会指出位置。不会下单。
+#[derive(Deserialize, JsonSchema)]
+pub struct RunBacktest {
+    #[serde(flatten)]
+    settings: Settings,
+    user_id: Option<UserId>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Progress {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Accepted {
+    job_id: JobId,
+    status: Progress,
+}
+
+impl Request for RunBacktest {
+    const NAME: &str = "run_backtest";
+    const SCOPE: Scope = Scope::Compute;
+    type Answer = Accepted;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Accepted>> {
+        if self.settings.symbols.len() > SYMBOLS_MAX {
+            return Err(invalid(format!("symbols 最多 {SYMBOLS_MAX} 项")));
+        }
+        let owner = call.backtest_owner(&self.user_id).await?;
+        let (experiment, notes) = call.desk.experiment(&self.settings).await?;
+        let token = call.caller.grant().map(|grant| &grant.name);
+        let job_id = call.app.queue_backtest(&owner, token, experiment).await?.id;
+        let lines = [format!("回测已受理，job_id 为 {job_id}。请过几秒用 get_backtest 查询")];
+        Ok(Answered::new(
+            Accepted { job_id, status: Progress::Queued },
+            lines.into_iter().chain(notes),
+        ))
+    }
+}
+
+/// 回测的状态和结果摘要；填 list 则分页给出明细。queued 或 running 时请稍后再查。
+/// 转述时请带上区间、基准和 warnings；参数扫描以样本外结果为准。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetBacktest {
+    /// run_backtest 返回的编号
+    job_id: String,
+    /// trades 成交、unfilled 未成交的委托及原因、holdings 期末持仓
+    list: Option<List>,
+    /// 明细的页码，从 1 起，每页 25 条
+    page: Option<u16>,
+    user_id: Option<UserId>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum List {
+    Trades,
+    Unfilled,
+    Holdings,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Polled {
+    job_id: JobId,
+    status: Progress,
+    #[serde(flatten)]
+    summary: Option<Summary>,
+    #[serde(flatten)]
+    rows: Rows,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Rows {
+    trades: Vec<Trade>,
+    unfilled: Vec<Miss>,
+    holdings: Vec<Holding>,
+    /// 所选明细的总页数
+    pages: Option<usize>,
+}
+
+impl Request for GetBacktest {
+    const NAME: &str = "get_backtest";
+    const SCOPE: Scope = Scope::Compute;
+    type Answer = Polled;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Polled>> {
+        let (owner, id) =
+            (call.backtest_owner(&self.user_id).await?, self.job_id.parse::<JobId>()?);
+        let bare =
+            |status| Polled { job_id: id.clone(), status, summary: None, rows: Rows::default() };
+        let waiting =
+            |status, word| Answered::new(bare(status), [format!("回测{word}，请稍后再查")]);
+        let list = self.list.or(self.page.map(|_| List::Trades));
+        Ok(match (call.app.backtest_job(&owner, &id).await?.status, list) {
+            (Status::Queued { .. }, _) => waiting(Progress::Queued, "在排队"),
+            (Status::Running { .. }, _) => waiting(Progress::Running, "在运行"),
+            (Status::Failed { why }, _) => {
+                let line = format!("回测失败：{why}");
+                let refusal = Some(Code::JobFailed.because(&line));
+                Answered { data: bare(Progress::Failed), lines: vec![line], refusal }
+            }
+            (Status::Succeeded { summary, .. }, None) => {
+                let lines = summary.lines();
+                Answered::new(
+                    Polled { summary: Some(*summary), ..bare(Progress::Succeeded) },
+                    lines,
+                )
+            }
+            (Status::Succeeded { summary, .. }, Some(list)) => {
+                let page = self.page.unwrap_or(1).into();
+                let (rows, lines) = call.backtest_rows(&owner, &id, &summary, list, page).await?;
+                Answered::new(Polled { rows, ..bare(Progress::Succeeded) }, lines)
+            }
+        })
+    }
+}
+
+impl Call<'_> {
+    /// The operator needs no user, but a delegate has to name one.
+    async fn backtest_owner(&self, user_id: &Option<UserId>) -> Result<Owner> {
+        Ok(Owner::from(match self.caller.grant() {
+            Some(_) => Some(self.subject(user_id).await?),
+            None => self.subject_if_any(user_id).await?,
+        }))
+    }
+
+    async fn backtest_rows(
+        &self,
+        owner: &Owner,
+        id: &JobId,
+        summary: &Summary,
+        list: List,
+        page: usize,
+    ) -> Result<(Rows, Vec<String>)> {
+        let mut rows = Rows::default();
+        let (kept, total) = match list {
+            List::Trades => {
+                let kept = summary.trade_count.min(TRADES_KEPT);
+                rows.trades = self.app.backtest_trades(owner, id, on_page(page, kept)?).await?;
+                (kept, summary.trade_count)
+            }
+            List::Unfilled => {
+                let all = self.app.backtest_details(owner, id).await?.unfilled;
+                rows.unfilled = all[on_page(page, all.len())?].to_vec();
+                (all.len(), summary.unfilled_count)
+            }
+            List::Holdings => {
+                let all = self.app.backtest_details(owner, id).await?.holdings;
+                rows.holdings = all[on_page(page, all.len())?].to_vec();
+                (all.len(), all.len())
+            }
+        };
+        rows.pages = Some(pages(kept));
+        let mut lines = vec![format!("共 {total} 条，第 {page}/{} 页", pages(kept))];
+        lines.extend((kept < total).then(|| format!("只保存了前 {kept} 条")));
+        lines.extend(table(Trade::HEADINGS, rows.trades.iter().map(Trade::cells)));
+        lines.extend(table(Miss::HEADINGS, rows.unfilled.iter().map(Miss::cells)));
+        lines.extend(table(Holding::HEADINGS, rows.holdings.iter().map(Holding::cells)));
+        Ok((rows, lines))
+    }
+}
+
+fn pages(rows: usize) -> usize {
+    rows.div_ceil(ROWS_A_PAGE).max(1)
+}
+
+fn on_page(page: usize, rows: usize) -> Result<Range<usize>> {
+    match (1..=pages(rows)).contains(&page) {
+        true => Ok((page - 1) * ROWS_A_PAGE..rows.min(page * ROWS_A_PAGE)),
+        false => Err(invalid(format!("page 应为 1 至 {}", pages(rows)))),
+    }
+}
+
+fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+) -> impl Iterator<Item = String> {
+    let heading = (rows.len() > 0).then(|| headings.join(" "));
+    heading.into_iter().chain(rows.map(|cells| cells.join(" ").trim_end().to_owned()))
+}
