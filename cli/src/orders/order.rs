@@ -90,7 +90,8 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         }
         Command::Show { id } => {
             let order = app.order(&id.parse()?).await?;
-            let mut lines = order.history();
+            let mut lines =
+                Vec::from_iter(order.history().iter().map(|(at, what)| format!("{at} {what}")));
             let delivery = app.ticket_delivery(&order).await?;
             lines.extend(delivery.map(|state| format!("The ticket's message: {state}")));
             install.out.show(OrderView::from(&order), format!("{order}\n{}", lines.join("\n")));

@@ -47,6 +47,7 @@ impl App {
             (Some(grant), Some(id)) if grant.delegate => {
                 let hash = self.outside_id_hash(id).await?;
                 let linked = self.store.get(&Key::link(&hash)).await?.and_then(|link| link.user);
+                linked.iter().try_for_each(|user| caller.check_connected(user))?;
                 return Ok(Some(linked.map_or(Subject::Guest(hash), Subject::User)));
             }
             (Some(grant), Some(id)) if id != grant.user.to_string() => {

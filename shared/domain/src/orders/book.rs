@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Currency, Limits, Order, OrderId, Payout, Sight, Status, Tier};
+use super::{Account, Currency, Limits, Order, OrderId, Payout, Runner, Sight, Status, Tier};
 use crate::amount::Money;
 use crate::calendar::OPEN;
 use crate::profile::Handle;
@@ -26,6 +26,7 @@ pub struct Book {
     /// What the user has still to be told.
     pub outbox: Vec<(Letter, OrderId)>,
     pub(super) working: Vec<Order>,
+    pub(super) runners: Vec<Runner>,
     /// The number of the latest order.
     pub(super) numbered: u64,
     pub(super) today: Today,
@@ -79,6 +80,7 @@ impl Book {
             live_limits: None,
             outbox: Vec::new(),
             working: Vec::new(),
+            runners: Vec::new(),
             numbered: 0,
             today: Today::default(),
             changed: BTreeMap::new(),
@@ -99,10 +101,11 @@ impl Book {
     pub fn has_traded(&self) -> bool {
         self.paper.cash != self.opening.cash
             || !self.paper.holdings.is_empty()
+            || !self.runners.is_empty()
             || self.working.iter().any(|order| order.terms.account == Tier::Paper)
     }
 
-    /// Starts the paper account afresh. Its past orders stay on record.
+    /// Starts the paper account afresh, with no strategy. Its past orders stay on record.
     pub fn reopen(&mut self, cash: BTreeMap<Currency, Money>, now: Moment) -> Result<()> {
         if cash.values().any(|&sum| sum < Money::ZERO) {
             return Err(invalid("初始资金不能为负"));
@@ -115,6 +118,7 @@ impl Book {
         self.opening =
             Opening { at: now, cash, round: self.opening.round + 1, after: self.numbered };
         self.payouts.clear();
+        self.runners.clear();
         Ok(())
     }
 
@@ -145,7 +149,7 @@ impl Book {
                 (_, Tier::Paper) => Some(Moment::at(order.day, OPEN)),
                 (_, Tier::Live) => None,
             });
-        due.min()
+        due.chain(self.runners.iter().map(|runner| runner.next_run)).min()
     }
 
     pub(super) fn find(&self, id: &OrderId) -> Result<&Order> {

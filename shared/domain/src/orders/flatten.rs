@@ -2,7 +2,7 @@
 
 use super::sight::{Hours, session};
 use super::{
-    Actor, Book, Leftover, Outcome, Proposal, Sight, Source, Status, Switches, Terms, Tier,
+    Actor, Book, Leftover, Outcome, Proposal, Sight, Source, Status, Switches, Terms, Tier, count,
 };
 use crate::amount::Shares;
 use crate::directory::Instrument;
@@ -34,7 +34,7 @@ impl Book {
             let what = format!(
                 "模拟盘 {} {}",
                 Instrument::new(symbol, &holding.name),
-                super::wording::count(symbol, holding.shares)
+                count(symbol, holding.shares)
             );
             outcome.left.push(Leftover {
                 user: Some(self.user.clone()),
@@ -53,7 +53,7 @@ impl Book {
             _ if self.live_limits.is_none() => Vec::new(),
             Ok((account, _)) => (account.held())
                 .map(|(symbol, holding)| {
-                    let shares = super::wording::count(symbol, holding.shares);
+                    let shares = count(symbol, holding.shares);
                     left(
                         format!("实盘 {} {shares}", Instrument::new(symbol, &holding.name)),
                         "须本人在券商处卖出",

@@ -190,6 +190,7 @@ impl Book {
             _ if !cleared.is_trading => order.note = "等待开盘".to_owned(),
             Ok(fill) => {
                 self.paper.book(order.terms.symbol, &order.name, &fill, now.date());
+                self.share_out(order, &fill, now.date());
                 order.fill = Some(fill);
                 order.close(Status::Filled, "", now);
             }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Account, Book, Currency, Limits, Order, OrderId, Sight, Tier};
+use super::{Account, Book, Currency, Limits, Order, OrderId, Sight, Source, Tier};
 use crate::amount::Money;
 use crate::refusal::{Code, Result};
 use crate::rules::{Costs, Means, Side};
@@ -68,6 +68,11 @@ impl Book {
     }
 
     pub(super) fn costs_of(&self, order: &Order) -> Costs {
+        if let Source::Strategy(name) = &order.source
+            && let Some(runner) = self.runners.iter().find(|runner| runner.name == *name)
+        {
+            return runner.strategy.costs;
+        }
         let commission = self.commission.filter(|_| order.terms.symbol.is_on_exchange());
         Costs { commission, slippage_bps: 0 }
     }

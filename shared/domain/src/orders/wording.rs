@@ -5,8 +5,10 @@ use std::fmt;
 use super::{Actor, Choice, Letter, Order, Outcome, Review, Source, Stage, Status, Switch, Via};
 use crate::amount::{Money, Shares};
 use crate::directory::Instrument;
+use crate::money::Price;
 use crate::rules::{Fill, Side};
 use crate::symbol::{Kind, Symbol};
+use crate::time::Moment;
 
 impl Order {
     /// `模拟盘 买入 招商银行 600036.SH 200 股，限价 42.00`
@@ -14,7 +16,7 @@ impl Order {
         let (terms, symbol) = (self.terms, self.terms.symbol);
         let price = terms
             .limit_price
-            .map_or("市价".to_owned(), |limit| format!("限价 {}", exact(symbol, limit)));
+            .map_or("市价".to_owned(), |limit| format!("限价 {}", exact_price(symbol, limit)));
         let (instrument, quantity) =
             (Instrument::new(symbol, &self.name), count(symbol, terms.quantity));
         format!("{} {} {instrument} {quantity}，{price}", terms.account, terms.side)
@@ -30,7 +32,11 @@ impl Order {
             (Some(Fill { shares, price, .. }), _) => {
                 let symbol = self.terms.symbol;
                 let flow = if is_buy { "支出" } else { "收入" };
-                format!("成交 {}，成交价 {}，{flow}", count(symbol, shares), exact(symbol, price))
+                format!(
+                    "成交 {}，成交价 {}，{flow}",
+                    count(symbol, shares),
+                    exact_price(symbol, price)
+                )
             }
             (None, true) => "预计支出".to_owned(),
             (None, false) => "预计收入".to_owned(),
@@ -54,7 +60,7 @@ impl Order {
     }
 
     /// Each stage with its time, for an audit.
-    pub fn history(&self) -> Vec<String> {
+    pub fn history(&self) -> Vec<(Moment, String)> {
         let tool = self.source.tool(self.terms.account);
         let reviews = |stage| {
             let reviews = self.reviews.iter().filter(move |review| review.stage == stage);
@@ -78,7 +84,7 @@ impl Order {
         );
         stages.extend(self.recalled_at.map(|at| (at, "通知本人撤回工单".to_owned())));
         stages.extend(self.closed_at.map(|at| (at, self.plain_status())));
-        stages.into_iter().map(|(at, what)| format!("{at} {what}")).collect()
+        stages
     }
 
     /// The subject and the lines of a message about it.
@@ -210,7 +216,7 @@ pub fn count(symbol: Symbol, shares: Shares) -> String {
 }
 
 /// As the screen shows it, unless that would round away a digit that was typed.
-fn exact(symbol: Symbol, price: crate::money::Price) -> String {
+pub fn exact_price(symbol: Symbol, price: Price) -> String {
     if price.decimal().scale() > symbol.tick_places() {
         price.to_string()
     } else {

@@ -22,6 +22,8 @@ const RECENT_DAYS: i64 = 280;
 pub(super) struct Look {
     quotes: BTreeSet<Symbol>,
     series: BTreeSet<Symbol>,
+    /// Those of `series` that are needed from their first bar on.
+    whole: BTreeSet<Symbol>,
     ledger: bool,
 }
 
@@ -45,6 +47,19 @@ impl Look {
             }
         }
         look
+    }
+
+    /// Enough to run a strategy on these symbols, and to judge whatever it orders.
+    pub fn for_strategy(book: &Book, symbols: BTreeSet<Symbol>) -> Self {
+        let purchase = |&symbol| Terms {
+            account: Tier::Paper,
+            symbol,
+            side: Side::Buy,
+            quantity: Default::default(),
+            limit_price: None,
+        };
+        let look = Self::for_orders(book, symbols.iter().map(purchase));
+        Self { whole: symbols, ..look }
     }
 
     /// Enough to value these accounts.
@@ -88,9 +103,11 @@ impl App {
         look.series.retain(|symbol| !sight.series.contains_key(symbol));
         let (now, calendar) = (self.now(), sight.calendar.clone());
         let ask = &Ask { now, calendar, deadline: Instant::now() + PATIENCE };
+        let whole = &look.whole;
         let series = look.series.into_iter().map(|symbol| async move {
             let since = book.paper().holdings.get(&symbol).map(|held| held.settled_through);
-            let is_old = since.is_some_and(|since| since < add_days(now.date(), -RECENT_DAYS));
+            let is_old = whole.contains(&symbol)
+                || since.is_some_and(|since| since < add_days(now.date(), -RECENT_DAYS));
             let history =
                 market.history(symbol, if is_old { Depth::Whole } else { Depth::Recent }, ask);
             (symbol, history.await.map(|history| history.series))

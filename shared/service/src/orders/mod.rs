@@ -11,6 +11,7 @@ mod look;
 mod place;
 mod settings;
 mod statement;
+mod strategies;
 mod switches;
 mod tick;
 mod tickets;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Actor, Book, Currency, Limits, Standing, Tier};
+use panqian_domain::orders::{Actor, Book, Currency, Limits, Sight, Standing, Tier};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Commission;
@@ -64,16 +64,16 @@ impl App {
         sums: BTreeMap<Currency, Money>,
         reset: bool,
     ) -> Result<String> {
-        self.configure(by, user, |book, now| {
+        self.configure(by, user, |book, sight| {
             if book.has_traded() && !reset {
                 return Err(Code::Conflict
-                    .because("模拟盘已有持仓、成交或委托。要清空重来，请加上 --reset"));
+                    .because("模拟盘已有成交、委托或策略。要清空重来，请加上 --reset"));
             }
             let mut cash = book.opening.cash.clone();
             cash.extend(&sums);
             let shown: Vec<_> =
                 cash.iter().map(|(currency, sum)| format!("{sum} {currency}")).collect();
-            book.reopen(cash, now).map(|()| format!("模拟盘开户：{}", shown.join("，")))
+            book.reopen(cash, sight.now).map(|()| format!("模拟盘开户：{}", shown.join("，")))
         })
         .await
     }
@@ -182,12 +182,12 @@ impl App {
         &self,
         by: &Actor,
         user: &Handle,
-        change: impl Fn(&mut Book, Moment) -> Result<String>,
+        change: impl Fn(&mut Book, &Sight) -> Result<String>,
     ) -> Result<String> {
         self.check_may_act(by, None).await?;
         let record = |book: &mut Book, visit: &mut Visit<'_>| {
             let (at, by, user) = (visit.sight.now, by.clone(), Some(user.clone()));
-            let act = Act { at, by, user, what: change(book, at)?, why: String::new() };
+            let act = Act { at, by, user, what: change(book, &visit.sight)?, why: String::new() };
             visit.transaction.put(&Key::act(&act), &act).map(|()| act.what)
         };
         self.change_book(user, Look::nowhere, record).await

@@ -29,7 +29,7 @@ pub struct Due {
 }
 
 impl App {
-    /// Fills what the market has reached, expires what is over, and posts what is untold.
+    /// Fills what the market has reached, expires what is over, runs strategies, and posts what is untold.
     pub async fn tick_orders(&self, tally: &mut Tally) -> Result<()> {
         let (now, stop_by) = (self.now(), Instant::now() + TIME_MAX);
         let mut due = self.store.list(&Shelf::orders_due()).await?;
@@ -59,8 +59,13 @@ impl App {
         };
         let work = |book: &mut Book, visit: &mut Visit<'_>| {
             book.work(&visit.sight);
-            Ok(())
+            book.skip_missed_runs(&visit.sight);
+            let due = book.runners().iter().filter(|runner| runner.is_due(&visit.sight));
+            Ok(Vec::from_iter(due.map(|runner| runner.name.clone())))
         };
-        self.change_book(user, look, work).await
+        for strategy in self.change_book(user, look, work).await? {
+            self.run_strategy(user, &strategy).await?;
+        }
+        Ok(())
     }
 }

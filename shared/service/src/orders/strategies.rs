@@ -1,0 +1,61 @@
+//! Starting and stopping strategies on paper, and running those that are due.
+
+use panqian_domain::amount::Money;
+use panqian_domain::backtest::Strategy;
+use panqian_domain::orders::{Actor, Book, Runner, Sight};
+use panqian_domain::profile::Handle;
+use panqian_domain::refusal::Result;
+
+use super::look::Look;
+use super::place::salt;
+use super::visit::Visit;
+use crate::App;
+
+impl App {
+    /// Saves `strategy`, to trade with `cash` of the paper account from the next open on.
+    /// With `unasked`, `by` approves its orders ahead.
+    pub async fn start_strategy(
+        &self,
+        by: &Actor,
+        user: &Handle,
+        name: &Handle,
+        strategy: &Strategy,
+        cash: Money,
+        unasked: bool,
+    ) -> Result<String> {
+        self.configure(by, user, |book, sight| {
+            let runner =
+                book.start(name.clone(), strategy.clone(), cash, by.clone(), unasked, sight)?;
+            let approval = if unasked { "免批准" } else { "每笔须批准" };
+            let (currency, first) = (runner.currency(), runner.next_run.to_minute());
+            Ok(format!("策略 {name} 从 {first} 起在模拟盘运行：资金 {cash} {currency}，{approval}"))
+        })
+        .await
+    }
+
+    pub async fn stop_strategy(&self, by: &Actor, user: &Handle, name: &Handle) -> Result<String> {
+        self.configure(by, user, |book, sight| {
+            book.stop(name, sight.now).map(|()| format!("停止策略 {name}，其持仓留在模拟盘"))
+        })
+        .await
+    }
+
+    pub async fn strategies(&self, user: &Handle) -> Result<Vec<Runner>> {
+        Ok(self.stored_book(user).await?.runners().to_vec())
+    }
+
+    pub(super) async fn run_strategy(&self, user: &Handle, name: &Handle) -> Result<()> {
+        let look = |book: &Book, _: &Sight| {
+            let runner = book.runners().iter().filter(|runner| runner.name == *name);
+            Look::for_strategy(
+                book,
+                runner.flat_map(|runner| runner.strategy.symbols.clone()).collect(),
+            )
+        };
+        let run = |book: &mut Book, visit: &mut Visit<'_>| {
+            book.run(name, salt(), &visit.switches, &visit.sight);
+            Ok(())
+        };
+        self.change_book(user, look, run).await
+    }
+}
