@@ -8,7 +8,7 @@ use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 
-use crate::money::{Price, round_half_up};
+use crate::money::{Percent, Price, round_half_up};
 
 /// Keeps a figure within the digits that a JSON number carries, and products far from overflow.
 const FIGURE_MAX: i64 = 10_i64.pow(13);
@@ -140,7 +140,22 @@ amount! {
     Shares, 8
 }
 
+amount! {
+    /// What one share cost, which after sales and dividends can be negative.
+    UnitCost, 8
+}
+
+amount! {
+    /// A share of a whole, such as 0.12. It is written as a percentage.
+    Weight, 6
+}
+
 impl Money {
+    /// `None` on a base of zero or less, where a percentage means nothing.
+    pub fn percent_of(self, base: Self) -> Option<Percent> {
+        base.is_positive().then(|| Percent::new(self.0 / base.0 * Decimal::ONE_HUNDRED))
+    }
+
     /// With its sign, as a change is written.
     pub fn signed(self) -> String {
         if self.is_positive() { format!("+{self}") } else { self.to_string() }
@@ -176,6 +191,46 @@ impl Shares {
 impl fmt::Display for Shares {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.normalize().fmt(f)
+    }
+}
+
+impl UnitCost {
+    pub fn of(total: Decimal, shares: Shares) -> Option<Self> {
+        Self::checked(total.checked_div(shares.0)?)
+    }
+
+    /// To the four places that brokers show.
+    pub fn shown(self) -> Self {
+        Self(round_half_up(self.0, 4))
+    }
+}
+
+impl fmt::Display for UnitCost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.4}", self.shown().0)
+    }
+}
+
+impl Weight {
+    pub const ONE: Self = Self(Decimal::ONE);
+
+    /// Zero of a whole that is nothing.
+    pub fn of(part: Money, whole: Money) -> Self {
+        Self::new(part.0.checked_div(whole.0).unwrap_or_default())
+    }
+
+    pub fn of_percent(percent: Decimal) -> Self {
+        Self::new(percent / Decimal::ONE_HUNDRED)
+    }
+
+    pub fn share_of(self, whole: Money) -> Money {
+        Money::new(self.0 * whole.0)
+    }
+}
+
+impl fmt::Display for Weight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2}%", round_half_up(self.0 * Decimal::ONE_HUNDRED, 2))
     }
 }
 

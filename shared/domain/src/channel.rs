@@ -74,6 +74,11 @@ impl ChannelKind {
         }
     }
 
+    /// Whether it reaches one person, and not a group.
+    pub fn is_private(self) -> bool {
+        matches!(self, Self::ServerChan | Self::PushPlus)
+    }
+
     pub fn is_paced(self) -> bool {
         !self.rates().is_empty()
     }

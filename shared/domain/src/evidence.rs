@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::money::{Percent, Price};
+use crate::portfolio::Standing;
 use crate::profile::RiskLevel;
 use crate::quote::{Quote, Source};
 use crate::refusal::{Refusal, Result};
@@ -112,12 +113,14 @@ pub struct Evidence {
     pub signals: Signals,
     /// Prices of the running session, for the reports that show them.
     pub quotes: Vec<Quote>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub portfolio: Option<Standing>,
 }
 
 impl Evidence {
     pub fn new(as_of: Date) -> Self {
         let (risk_level, overview, signals) = Default::default();
-        Self { as_of, risk_level, overview, signals, quotes: Vec::new() }
+        Self { as_of, risk_level, overview, signals, quotes: Vec::new(), portfolio: None }
     }
 
     pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {

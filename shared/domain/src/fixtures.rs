@@ -75,5 +75,6 @@ pub fn evidence() -> Evidence {
             unavailable: Vec::new(),
         },
         quotes: Vec::new(),
+        portfolio: None,
     }
 }

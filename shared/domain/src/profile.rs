@@ -137,6 +137,9 @@ pub struct Profile {
     pub positions: Vec<Symbol>,
     pub channels: Vec<Channel>,
     pub alerts: Vec<Alert>,
+    /// Whether group channels get the portfolio's amounts.
+    #[serde(default)]
+    pub show_amounts: bool,
     #[serde(flatten)]
     pub schedule: Schedule,
     /// The schedule over time, oldest first, so that a past day is judged by what held then.
@@ -158,6 +161,7 @@ impl Profile {
             positions: Vec::new(),
             channels: Vec::new(),
             alerts: Vec::new(),
+            show_amounts: false,
             schedule: Schedule::default(),
             periods: Vec::new(),
         }

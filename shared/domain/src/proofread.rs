@@ -30,6 +30,9 @@ patterns! {
     PRICE = r"^ ?(\S+) (\d+\.\d+)(?:\((\S+)%\))?(?: (\d{4}-\d\d-\d\d)(?: (\d\d:\d\d))?)?(,数据滞后)?(?:\|前值 (\d+))?$";
     PREVIOUS = r"^ 前值 (\d+) (\S+)$";
     TREND = r"^大盘趋势(\S+)\((\S+) 得 (\d+) 分\)$";
+    TOTAL = r"^总资产 (\S+) 元$";
+    CHANGE = r"^(\d{4}-\d\d-\d\d) (?:涨跌 (\S+)%|盈亏 (\S+) 元)";
+    WEIGHT = r"^· (\S+) 占 (\S+)$";
     ADVICE = r"^· (\S+?)信号\((.+)\):";
 }
 
@@ -114,6 +117,33 @@ impl<'a> Reader<'a> {
             self.expect("大盘评分", &said[3], or_none(trend.map(|trend| trend.score)));
         } else if let Some(said) = ADVICE.captures(line) {
             self.advice(&said[1], &said[2]);
+        } else {
+            self.portfolio(line);
+        }
+    }
+
+    fn portfolio(&mut self, line: &str) {
+        let standing = self.evidence.portfolio.as_ref();
+        if let Some(said) = TOTAL.captures(line) {
+            self.expect("总资产", &said[1], or_none(standing.map(|it| it.total)));
+        } else if let Some(said) = CHANGE.captures(line) {
+            let mut changes = standing.iter().flat_map(|it| &it.changes);
+            let change = changes.find(|change| change.date.to_string() == said[1]);
+            match said.get(3) {
+                Some(sum) => self.expect(
+                    "组合盈亏",
+                    sum.as_str(),
+                    or_none(change.map(|it| it.amount.signed())),
+                ),
+                None => self.expect(
+                    "组合涨跌",
+                    format!("{}%", &said[2]),
+                    or_none(change.and_then(|it| it.percent)),
+                ),
+            }
+        } else if let Some(said) = WEIGHT.captures(line) {
+            let group = standing.iter().flat_map(|it| &it.groups).find(|it| it.label == said[1]);
+            self.expect("分组权重", &said[2], or_none(group.map(|group| group.weight)));
         }
     }
 

@@ -1,7 +1,8 @@
 //! Gathers the evidence for a daily report, and writes the report from it.
 
 use panqian_domain::evidence::Evidence;
-use panqian_domain::profile::{POSITIONS_MAX, RiskLevel};
+use panqian_domain::portfolio::{Group, Standing};
+use panqian_domain::profile::{Handle, POSITIONS_MAX, Profile};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::report::{Report, Session};
 use panqian_domain::signal::Window;
@@ -38,13 +39,7 @@ pub struct Preview {
 impl Desk<'_> {
     /// Refuses when no market data at all could be had, since such a report would only use up
     /// the day's key. Anything less is marked in the report.
-    pub async fn daily_report(
-        &self,
-        session: Session,
-        day: Date,
-        symbols: &[Symbol],
-        risk: RiskLevel,
-    ) -> Result<Draft> {
+    async fn evidence(&self, session: Session, day: Date, symbols: &[Symbol]) -> Result<Evidence> {
         let session_so_far = async {
             if session != Session::Afternoon {
                 return (self.overview_at_close().await, Vec::new());
@@ -71,13 +66,40 @@ impl Desk<'_> {
         if session == Session::Closing && as_of < day {
             return Err(Code::MarketUnavailable.because(format!("{day} 的收盘数据还没有出来")));
         }
-        let evidence = Evidence { as_of, risk_level: risk, overview, signals, quotes };
-        Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
+        Ok(Evidence { overview, signals, quotes, ..Evidence::new(as_of) })
     }
 }
 
 impl App {
-    /// Today's report, for `typed` if any are given and else for the user's positions.
+    /// For the profile's watch list, and for the ledger of `owner`.
+    pub(crate) async fn daily_report(
+        &self,
+        desk: &Desk<'_>,
+        session: Session,
+        day: Date,
+        profile: &Profile,
+        owner: Option<&Handle>,
+    ) -> Result<Draft> {
+        let portfolio = match owner {
+            Some(user) => self.report_for_briefing(user, desk).await?.filter(|it| !it.is_empty()),
+            None => None,
+        };
+        // Cash and money funds have no signal to tell.
+        let held =
+            portfolio.iter().flat_map(|it| it.ranked()).filter(|it| it.category != Group::Cash);
+        let held =
+            held.filter_map(|it| it.symbol.symbol()).filter(|it| !profile.positions.contains(it));
+        let symbols: Vec<_> =
+            profile.positions.iter().copied().chain(held.take(POSITIONS_MAX)).collect();
+        let evidence = Evidence {
+            risk_level: profile.risk_level,
+            portfolio: portfolio.map(|report| Standing::of(&report, day)),
+            ..desk.evidence(session, day, &symbols).await?
+        };
+        Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
+    }
+
+    /// Today's report, for `typed` if any are given and else for all that the user holds or watches.
     /// Nothing is sent or recorded.
     pub async fn preview(
         &self,
@@ -91,16 +113,16 @@ impl App {
         let desk = self.desk(PATIENCE).await?;
         let day = desk.now().date();
         let is_trading_day = desk.calendar().is_open(day)?;
-        let (positions, risk) = match subject {
-            Some(subject) => self
-                .profile_of(subject)
-                .await
-                .map(|profile| (profile.positions, profile.risk_level))?,
-            None => Default::default(),
+        let mut profile = match subject {
+            Some(subject) => self.profile_of(subject).await?,
+            None => Profile::guest(),
         };
         let picks = desk.resolve_all(typed).await.or_first_refusal()?;
-        let symbols = if typed.is_empty() { positions } else { picks.symbols };
-        let mut draft = desk.daily_report(session, day, &symbols, risk).await?;
+        let owner = subject.and_then(|subject| subject.user().ok()).filter(|_| typed.is_empty());
+        if !typed.is_empty() {
+            profile.positions = picks.symbols;
+        }
+        let mut draft = self.daily_report(&desk, session, day, &profile, owner).await?;
         if !is_trading_day {
             draft.report.title += "（休市）";
         }

@@ -19,6 +19,7 @@ pub mod reconcile;
 pub mod refresh;
 pub mod research;
 pub mod sessions;
+pub mod sheet;
 pub mod store;
 pub mod subject;
 pub mod tokens;

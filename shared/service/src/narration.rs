@@ -1,6 +1,7 @@
 //! Lets a model phrase two paragraphs of the briefing. On any doubt, the template's own words go out.
 
 use async_trait::async_trait;
+use panqian_domain::evidence::Evidence;
 use panqian_domain::narration::{self, Phrasing};
 use panqian_domain::refusal::Result;
 use panqian_domain::report::{Report, Session};
@@ -45,7 +46,9 @@ impl App {
             Voice::Template => return,
             Voice::Given(words) => (None, Ok(words.clone())),
             Voice::Workflow => {
-                let input = draft.report.text();
+                // The model has no use for the portfolio, so it does not see it.
+                let evidence = Evidence { portfolio: None, ..draft.evidence.clone() };
+                let input = Report::daily(Session::Morning, day, &evidence, None).text();
                 let Some(output) = self.narrator.phrase(&input).await.transpose() else { return };
                 (Some(input), output)
             }

@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use panqian_domain::calendar::{CLOSE, OPEN};
+use panqian_domain::calendar::{CLOSE, NAV_PUBLISHED, OPEN};
 use panqian_domain::directory::Directory;
+use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
 use panqian_service::market::{Ask, Depth, History, Market, Origin};
+use rust_decimal::Decimal;
+
+/// For 10,000 units on each day, oldest first.
+pub type Income = Arc<[(Date, Decimal)]>;
 
 pub trait Archive: Send + Sync + 'static {
     const ORIGIN: Origin;
@@ -20,6 +26,16 @@ pub trait Archive: Send + Sync + 'static {
     fn stored(&self, symbol: Symbol, now: Moment) -> Result<Stored>;
 
     fn directory(&self) -> Result<Arc<Directory>>;
+
+    /// `None` for what is no money fund.
+    fn income(&self, _fund: Symbol) -> Result<Option<Income>> {
+        Ok(None)
+    }
+
+    /// The fund's newest disclosure up to a day.
+    fn disclosed(&self, _fund: Symbol, _by: Date) -> Result<Option<FundHoldings>> {
+        Ok(None)
+    }
 
     fn into_market(self) -> Arc<dyn Market>
     where
@@ -49,6 +65,9 @@ impl<A: Archive> Market for Replayed<A> {
     }
 
     async fn history(&self, symbol: Symbol, _: Depth, ask: &Ask) -> Result<History> {
+        if self.0.income(symbol)?.is_some() {
+            return Err(money_fund_refusal());
+        }
         let last_final = ask.calendar.last_final(symbol, ask.now);
         let series = self.0.stored(symbol, ask.now)?.series.through(last_final);
         Ok(History {
@@ -61,11 +80,37 @@ impl<A: Archive> Market for Replayed<A> {
     async fn directory(&self, _: Moment) -> Result<Arc<Directory>> {
         self.0.directory()
     }
+
+    async fn fund_holdings(&self, fund: Symbol, ask: &Ask) -> Result<FundHoldings> {
+        let disclosed = self.0.disclosed(fund, ask.now.date())?;
+        disclosed.ok_or_else(|| Code::NoData.because(format!("没有 {fund} 的持仓披露")))
+    }
+
+    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Vec<(Date, Decimal)>> {
+        Ok(published(&self.0.income(fund)?.unwrap_or_default(), ask.now).to_vec())
+    }
+}
+
+fn published(days: &[(Date, Decimal)], now: Moment) -> &[(Date, Decimal)] {
+    &days[..days.partition_point(|&(day, _)| Moment::at(day, NAV_PUBLISHED) <= now)]
 }
 
 impl<A: Archive> Replayed<A> {
     /// During the session the day's open, stamped now. Otherwise the last close.
     fn quote(&self, symbol: Symbol, ask: &Ask) -> Result<Quote> {
+        if let Some(days) = self.0.income(symbol)? {
+            let (day, income) =
+                published(&days, ask.now).last().ok_or_else(|| not_yet(ask.now.date()))?;
+            let (name, dated) =
+                (self.0.directory()?.instrument(symbol).name, Moment::at(*day, CLOSE));
+            return Ok(Quote::of_money_fund(
+                symbol,
+                &name,
+                [&income.to_string(), ""],
+                dated,
+                A::SOURCE,
+            ));
+        }
         let (now, Stored { series, covers }) = (ask.now, self.0.stored(symbol, ask.now)?);
         let (day, in_session) = match symbol.kind() {
             Kind::Crypto => (add_days(ask.calendar.last_final(symbol, now), 1), true),

@@ -1,1 +1,37 @@
 //! The ledger, its reports, and what is computed from them.
+//!
+//! Statements are replayed into books, and the books are valued into one [`PortfolioReport`].
+//! Every answer is then derived from that report alone.
+
+mod account;
+mod book;
+pub mod dca;
+mod groups;
+mod ledger;
+mod position;
+mod prices;
+mod produce;
+pub mod relations;
+mod report;
+pub mod returns;
+pub mod risk;
+pub mod scenario;
+mod security;
+mod standing;
+mod statement;
+
+pub use self::account::Account;
+pub use self::groups::{Group, Tag, looks_like_fund};
+pub use self::ledger::{Import, Ledger, Range, Strategy};
+pub use self::position::CostHistory;
+pub use self::prices::{Listing, Prices};
+pub use self::produce::Producer;
+pub use self::report::{
+    Cash, Concentration, Disclosed, Disclosure, Flow, Gain, Holding, PortfolioReport, Slice,
+};
+pub use self::security::Security;
+pub use self::standing::{Change, Standing};
+pub use self::statement::{Entry, Fill, Held, Operation, Snapshot, Statement, Trades};
+
+#[cfg(test)]
+mod laws;

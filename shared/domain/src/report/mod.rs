@@ -2,6 +2,7 @@
 
 mod advice;
 mod parts;
+mod portfolio;
 mod template;
 
 use std::fmt;

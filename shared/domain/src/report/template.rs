@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, Report, Session, advice};
+use super::{Block, Report, Session, advice, portfolio};
 use crate::alert::Alert;
 use crate::calendar::CLOSE;
 use crate::evidence::{Evidence, Overview, Reading, Unavailable};
@@ -31,6 +31,7 @@ impl Report {
         let mut blocks = vec![Block::Heading("市场概况".into())];
         blocks.push(Block::Lines(overview_lines(&evidence.overview, Some(evidence.as_of))));
         blocks.extend(words.and_then(|words| marked(&words.market_overview)).map(Block::line));
+        blocks.extend(evidence.portfolio.iter().flat_map(portfolio::blocks));
         blocks.push(Block::Heading("组合信号".into()));
         blocks.extend(holdings(evidence));
         blocks.push(Block::Heading("操作建议".into()));

@@ -13,7 +13,8 @@ use panqian_domain::quote::{Quote, Source};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::Series;
 use panqian_domain::symbol::Symbol;
-use panqian_domain::time::Moment;
+use panqian_domain::time::{Date, Moment, add_days};
+use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -43,6 +44,13 @@ pub enum Depth {
     Whole,
 }
 
+impl Depth {
+    /// The least that reaches back to `day`.
+    pub fn since(day: Date, now: Moment) -> Self {
+        if day >= add_days(now.date(), -280) { Self::Recent } else { Self::Whole }
+    }
+}
+
 /// Completed bars only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct History {
@@ -68,6 +76,11 @@ pub trait Market: Send + Sync {
     async fn forget_directory(&self) {}
 
     async fn fund_holdings(&self, _fund: Symbol, _ask: &Ask) -> Result<FundHoldings> {
-        Err(Code::NoData.because("只有实时行情（--market live）提供基金持仓"))
+        Err(Code::NoData.because("没有基金的持仓披露"))
+    }
+
+    /// A money fund's income for 10,000 units on each day, oldest first.
+    async fn income(&self, _fund: Symbol, _ask: &Ask) -> Result<Vec<(Date, Decimal)>> {
+        Err(Code::NoData.because("没有货币基金的收益记录"))
     }
 }

@@ -48,7 +48,10 @@ impl App {
             let first = || Audit { written_at: now, draft: draft.clone(), texts: BTreeMap::new() };
             let audit = stored.get_or_insert_with(first);
             for channel in &profile.channels {
-                let (kind, report) = (channel.kind, &audit.draft.report);
+                let (kind, Draft { report, evidence, .. }) = (channel.kind, &audit.draft);
+                let with_amounts = (profile.show_amounts || kind.is_private())
+                    .then(|| report.with_amounts(evidence));
+                let report = with_amounts.as_ref().unwrap_or(report);
                 let fitted =
                     || Text { channel: kind, parts: report.parts(kind.format(), kind.bytes_max()) };
                 audit.texts.entry(channel.id.clone()).or_insert_with(fitted);

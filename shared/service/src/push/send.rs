@@ -198,9 +198,8 @@ impl App {
         let desk = self.desk(terms.patience).await?;
         match &key.kind {
             ReportKind::Daily(session) => {
-                let mut draft = desk
-                    .daily_report(*session, key.day, &profile.positions, profile.risk_level)
-                    .await?;
+                let mut draft =
+                    self.daily_report(&desk, *session, key.day, profile, Some(&key.user)).await?;
                 if *session == Session::Morning {
                     self.narrate(&mut draft, key.day, terms.voice).await;
                 }

@@ -57,6 +57,7 @@ impl App {
         self.bus.publish(&batches).await?;
         self.ask_for_refresh_if_due().await?;
         self.tick_orders(&mut tally).await?;
+        self.publish_round(&mut tally).await?;
         Ok(tally)
     }
 

@@ -1,6 +1,7 @@
 //! Questions about the market. A [`Desk`] holds no store, so nothing here can write a user's data.
 
 mod bars;
+mod listings;
 mod overview;
 mod signals;
 
@@ -65,6 +66,10 @@ impl<'a> Desk<'a> {
 
     pub fn calendar(&self) -> &Calendar {
         &self.ask.calendar
+    }
+
+    pub async fn directory(&self) -> Result<std::sync::Arc<Directory>> {
+        self.market.directory(self.ask.now).await
     }
 
     pub async fn resolve(&self, query: &str) -> Result<Resolved> {

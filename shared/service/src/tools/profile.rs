@@ -94,11 +94,12 @@ impl Request for SetPreferences {
             positions: self.positions,
             add_positions: self.add_positions,
             remove_positions: self.remove_positions,
-            channels: None,
+
             push_enabled: is_on(self.push),
             preferred_time: self.preferred_time.as_deref().map(parse_time).transpose()?,
             afternoon_report: is_on(self.afternoon_report),
             closing_report: is_on(self.closing_report),
+            ..Settings::default()
         };
         if settings.is_empty() {
             return Err(invalid("没有要修改的内容。可以修改风险等级、持仓、早报时间和推送开关"));

@@ -1,1 +1,41 @@
-//! Where the records of portfolio live.
+//! Where ledgers and their reports live.
+
+use panqian_domain::portfolio::Ledger;
+use panqian_domain::profile::Handle;
+use panqian_domain::time::Date;
+
+use super::{Key, Shelf, key, keys};
+use crate::portfolio::{Current, Part, Round, Valuation};
+
+impl Shelf<Part> {
+    pub fn statements(user: &Handle) -> Self {
+        Self::named(format_args!("entries#{user}"))
+    }
+
+    pub fn report(user: &Handle, hash: &str) -> Self {
+        Self::named(format_args!("report#{user}#{hash}"))
+    }
+}
+
+impl Shelf<Current> {
+    pub fn current_reports() -> Self {
+        Self::named("portfolio")
+    }
+}
+
+impl Shelf<Valuation> {
+    pub fn valuations(user: &Handle) -> Self {
+        Self::named(format_args!("snapshot#{user}"))
+    }
+}
+
+keys! {
+    ledger(user: &Handle) -> Ledger = key("ledger", user);
+    statement_part(user: &Handle, digest: &str, at: usize) -> Part =
+        Shelf::statements(user).key(format_args!("{digest}#{at:05}"));
+    report_part(user: &Handle, hash: &str, at: usize) -> Part =
+        Shelf::report(user, hash).key(format_args!("{at:05}"));
+    current_report(user: &Handle) -> Current = Shelf::current_reports().key(user);
+    valuation(user: &Handle, day: Date) -> Valuation = Shelf::valuations(user).key(day);
+    round() -> Round = key("upkeep", "portfolios");
+}

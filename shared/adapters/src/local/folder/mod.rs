@@ -1,52 +1,44 @@
 //! A market read from the user's own files. `docs/market-data.md` gives the layout.
 
+mod funds;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use panqian_domain::directory::{Directory, Instrument};
+use panqian_domain::fund::FundHoldings;
 use panqian_domain::money::{Price, Traded};
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::{Action, Bar, Effect, Series};
 use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::text::fold;
-use panqian_domain::time::{Date, Moment, parse_date};
+use panqian_domain::time::{Date, Moment};
 use panqian_service::market::Origin;
+use panqian_service::sheet::{Column, Row};
 use rust_decimal::Decimal;
 
-use super::archive::{Archive, Stored};
-use super::sheet::{self, Column, Row, bad_file};
+use super::archive::{Archive, Income, Stored};
+use super::sheet::{self, bad_file};
 
-const fn required(names: &'static [&'static str]) -> Column {
-    Column { names, required: true }
-}
-
-const fn optional(names: &'static [&'static str]) -> Column {
-    Column { names, required: false }
-}
-
-const DATE: Column = required(&["DATE", "TRADE_DATE", "日期", "交易日期", "净值日期", "时间"]);
-const SYMBOL: Column = required(&["SYMBOL", "TS_CODE", "代码", "证券代码"]);
+const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");
+const SYMBOL: Column = Column("symbol ts_code 代码 证券代码");
+const NAME: Column = Column("name 名称 证券名称 股票名称");
 const BARS: [Column; 8] = [
     DATE,
-    required(&["OPEN", "开盘", "开盘价"]),
-    required(&["HIGH", "最高", "最高价"]),
-    required(&["LOW", "最低", "最低价"]),
-    required(&["CLOSE", "收盘", "收盘价"]),
-    optional(&["VOLUME", "成交量", "成交量(股)"]),
-    optional(&["成交量(手)", "总手"]),
-    optional(&["AMOUNT", "成交额", "成交额(元)", "金额"]),
+    Column("open 开盘 开盘价"),
+    Column("high 最高 最高价"),
+    Column("low 最低 最低价"),
+    Column("close 收盘 收盘价"),
+    Column("volume 成交量"),
+    Column("成交量(手) 总手"),
+    Column("amount 成交额 金额"),
 ];
-const NAVS: [Column; 2] = [DATE, required(&["NAV", "单位净值", "净值"])];
-const ACTIONS: [Column; 4] = [
-    SYMBOL,
-    required(&["EX_DATE"]),
-    required(&["CASH_PER_SHARE"]),
-    required(&["NEW_SHARES_PER_SHARE"]),
-];
-const SYMBOLS: [Column; 2] = [SYMBOL, required(&["NAME", "名称", "证券名称"])];
+const NAV: Column = Column("nav 单位净值 净值");
+const ACTIONS: [Column; 4] =
+    [SYMBOL, Column("ex_date"), Column("cash_per_share"), Column("new_shares_per_share")];
 
 /// Each file is read when first needed, and again when it changes.
 pub struct Folder {
@@ -55,6 +47,8 @@ pub struct Folder {
     prices: Watched<Stored>,
     actions: Watched<Arc<HashMap<Symbol, Vec<Action>>>>,
     directory: Watched<Arc<Directory>>,
+    income: Watched<Option<Income>>,
+    disclosures: Watched<Arc<funds::Disclosures>>,
 }
 
 #[derive(Default)]
@@ -62,12 +56,21 @@ struct Listing {
     prices: HashMap<Symbol, Vec<PathBuf>>,
     actions: Option<PathBuf>,
     symbols: Option<PathBuf>,
+    disclosures: Option<PathBuf>,
 }
 
 impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
-        let (listing, prices, actions, directory) = Default::default();
-        let folder = Self { path: path.to_owned(), listing, prices, actions, directory };
+        let (listing, prices, actions, directory, income, disclosures) = Default::default();
+        let folder = Self {
+            path: path.to_owned(),
+            listing,
+            prices,
+            actions,
+            directory,
+            income,
+            disclosures,
+        };
         match folder.listing()?.prices.is_empty() {
             true => Err(Code::BadMarketFile
                 .because(format!("{} 里没有 600519.SH.csv 这样的行情文件", path.display()))),
@@ -88,6 +91,7 @@ impl Folder {
                 match name.strip_suffix(".CSV").or(name.strip_suffix(".TXT")) {
                     Some("ACTIONS") => listing.actions = Some(path),
                     Some("SYMBOLS") => listing.symbols = Some(path),
+                    Some("FUND-HOLDINGS" | "FUND_HOLDINGS") => listing.disclosures = Some(path),
                     Some(stem) => stem.parse().into_iter().for_each(|symbol| {
                         listing.prices.entry(symbol).or_default().push(path.clone())
                     }),
@@ -121,13 +125,30 @@ impl Archive for Folder {
         Ok(Stored { series: stored.series.with_actions(own.unwrap_or_default()), ..stored })
     }
 
+    fn income(&self, fund: Symbol) -> Result<Option<Income>> {
+        match self.listing()?.prices.get(&fund).map(Vec::as_slice) {
+            Some([path]) if fund.kind() == Kind::OpenFund => {
+                self.income.get(&[path], || Ok(funds::read_income(path)?.map(Into::into)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn disclosed(&self, fund: Symbol, by: Date) -> Result<Option<FundHoldings>> {
+        let listing = self.listing()?;
+        let Some(path) = &listing.disclosures else { return Ok(None) };
+        let all = self.disclosures.get(&[path], || funds::read_disclosures(path).map(Arc::new))?;
+        let own = (fund.code().to_owned(), Date::MIN)..=(fund.code().to_owned(), by);
+        Ok(all.range(own).next_back().map(|(_, newest)| newest.clone()))
+    }
+
     fn directory(&self) -> Result<Arc<Directory>> {
         let listing = self.listing()?;
         self.directory.get(&[&self.path, listing.symbols.as_ref().unwrap_or(&self.path)], || {
             let named = listing
                 .symbols
                 .as_ref()
-                .map(|path| sheet::read(path, &SYMBOLS, symbol_row))
+                .map(|path| sheet::read(path, &[SYMBOL, NAME], 2, symbol_row))
                 .transpose()?;
 
             let named = named.unwrap_or_default().into_iter().flatten();
@@ -139,8 +160,8 @@ impl Archive for Folder {
 
 fn read_prices(symbol: Symbol, path: &Path) -> Result<Stored> {
     let mut days = match symbol.kind() {
-        Kind::OpenFund => sheet::read(path, &NAVS, nav_row)?,
-        _ => sheet::read(path, &BARS, bar_row)?,
+        Kind::OpenFund => sheet::read(path, &[DATE, NAV], 2, nav_row)?,
+        _ => sheet::read(path, &BARS, 5, bar_row)?,
     };
     days.sort_by_key(|&(day, _)| day);
     days.dedup();
@@ -152,19 +173,15 @@ fn read_prices(symbol: Symbol, path: &Path) -> Result<Stored> {
     Ok(Stored { series, covers })
 }
 
-fn date(row: &Row<'_>, column: usize) -> Result<Date, String> {
-    parse_date(row.text(column)).map_err(|refusal| refusal.message)
-}
-
 fn price(number: Option<Decimal>) -> Result<Price, String> {
     number.and_then(Price::new).ok_or_else(|| "价格缺失或不是正数（请用不复权的价格）".to_owned())
 }
 
 /// A day, with no bar if it did not trade.
 fn bar_row(row: &Row<'_>) -> Result<(Date, Option<Bar>), String> {
-    let date = date(row, 0)?;
+    let date = row.date(DATE)?;
     let [open, high, low, close, shares, lots, amount] =
-        [1, 2, 3, 4, 5, 6, 7].map(|column| row.number(column));
+        [1, 2, 3, 4, 5, 6, 7].map(|at| row.number(BARS[at]));
     let (open, shares, lots) = (open?, shares?, lots?);
     let volume = shares
         .and_then(|shares| Traded::new(shares, 1))
@@ -178,15 +195,15 @@ fn bar_row(row: &Row<'_>) -> Result<(Date, Option<Bar>), String> {
 }
 
 fn nav_row(row: &Row<'_>) -> Result<(Date, Option<Bar>), String> {
-    let date = date(row, 0)?;
-    Ok((date, Some(Bar::of_nav(date, price(row.number(1)?)?))))
+    let date = row.date(DATE)?;
+    Ok((date, Some(Bar::of_nav(date, price(row.number(NAV)?)?))))
 }
 
 /// `None` for a kind that Panqian does not know, such as a bond, which is never asked for.
 fn symbol_row(row: &Row<'_>) -> Result<Option<Instrument>, String> {
-    match row.text(0).parse::<Symbol>() {
-        Ok(symbol) => Ok(Some(Instrument::new(symbol, row.text(1)))),
-        Err(refusal) if row.text(0).bytes().all(|byte| byte.is_ascii_digit()) => {
+    match row.text(SYMBOL).parse::<Symbol>() {
+        Ok(symbol) => Ok(Some(Instrument::new(symbol, row.text(NAME)))),
+        Err(refusal) if row.text(SYMBOL).bytes().all(|byte| byte.is_ascii_digit()) => {
             Err(refusal.message)
         }
         Err(_) => Ok(None),
@@ -195,24 +212,27 @@ fn symbol_row(row: &Row<'_>) -> Result<Option<Instrument>, String> {
 
 fn read_actions(path: &Path) -> Result<Arc<HashMap<Symbol, Vec<Action>>>> {
     let action = |row: &Row<'_>| {
-        let symbol: Symbol = row.text(0).parse().map_err(|refusal| format!("{refusal}"))?;
+        let symbol: Symbol = row.text(SYMBOL).parse().map_err(|refusal| format!("{refusal}"))?;
         // An empty cell is none, but a NaN is not known to be.
         let figure = |column| {
             let number =
-                row.number(column)?.or(row.text(column).is_empty().then_some(Decimal::ZERO));
-            number.ok_or_else(|| format!("“{}”不是数字，没有的项请填 0", row.text(column)))
+                row.number(column)?.or(row.raw(column).is_empty().then_some(Decimal::ZERO));
+            number.ok_or_else(|| format!("“{}”不是数字，没有的项请填 0", row.raw(column)))
         };
-        let (cash, new_shares) = (figure(2)?, figure(3)?);
+        let (cash, new_shares) = (figure(ACTIONS[2])?, figure(ACTIONS[3])?);
         if cash < Decimal::ZERO
             || new_shares <= Decimal::NEGATIVE_ONE
             || (cash.is_zero() && new_shares.is_zero())
         {
             return Err("应有每股派现或每股新增股数".to_owned());
         }
-        Ok((symbol, Action { ex_date: date(row, 1)?, effect: Effect::Payout { cash, new_shares } }))
+        Ok((
+            symbol,
+            Action { ex_date: row.date(ACTIONS[1])?, effect: Effect::Payout { cash, new_shares } },
+        ))
     };
     let mut actions: HashMap<Symbol, Vec<Action>> = HashMap::new();
-    for (symbol, action) in sheet::read(path, &ACTIONS, action)? {
+    for (symbol, action) in sheet::read(path, &ACTIONS, 4, action)? {
         let known = actions.entry(symbol).or_default();
         match known.iter().find(|other| other.ex_date == action.ex_date) {
             None => known.push(action),

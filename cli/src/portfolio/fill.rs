@@ -1,0 +1,67 @@
+//! `panqian portfolio fill`.
+
+use anyhow::{Context, Result, ensure};
+use panqian_domain::amount::{Money, Shares};
+use panqian_domain::money::Price;
+use panqian_domain::portfolio::dca::purchase;
+use panqian_domain::profile::Handle;
+use panqian_domain::rules::Side;
+use panqian_domain::time::Date;
+use panqian_service::App;
+use panqian_service::portfolio::{Fill, Published};
+use panqian_service::vault::random_id;
+use rust_decimal::Decimal;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[arg(value_parser = ["buy", "sell"])]
+    side: String,
+    symbol: String,
+    /// The price, or a fund's value on its dealing day
+    #[arg(long, value_parser = |text: &str| Price::parse(text).context("give a number above 0"))]
+    price: Price,
+    #[arg(long, required_unless_present = "amount", requires = "fees")]
+    shares: Option<Shares>,
+    /// All fees, in yuan
+    #[arg(long, requires = "shares")]
+    fees: Option<Money>,
+    /// For a fund that was bought by amount: what was paid, fee included
+    #[arg(long, conflicts_with = "shares", requires = "fee_rate")]
+    amount: Option<Money>,
+    /// The purchase fee in percent, such as 0.12
+    #[arg(long, value_parser = super::percent, requires = "amount")]
+    fee_rate: Option<Decimal>,
+    /// The day of the trade, or on which a fund's shares were confirmed [default: today]
+    #[arg(long, value_parser = super::date)]
+    date: Option<Date>,
+    /// Needed where there are several, and none or more than one holds it
+    #[arg(long, value_name = "NAME")]
+    account: Option<String>,
+}
+
+pub async fn record(app: &App, user: &Handle, args: Args) -> Result<Published> {
+    let instrument = app.own_instrument(user, &args.symbol).await?;
+    let side = if args.side == "buy" { Side::Buy } else { Side::Sell };
+    let (shares, fees) = match args.amount.zip(args.fee_rate) {
+        Some((amount, rate)) => {
+            ensure!(side == Side::Buy, "a sale takes --shares and --fees");
+            let (shares, _) = purchase(amount, rate / Decimal::ONE_HUNDRED, args.price);
+            // What the rounding of units leaves was paid too.
+            (shares, amount - shares.at(args.price))
+        }
+        None => (args.shares.unwrap_or_default(), args.fees.unwrap_or_default()),
+    };
+    let fill = Fill {
+        id: random_id(),
+        account: args.account.unwrap_or_default(),
+        symbol: instrument.symbol,
+        name: instrument.name,
+        date: args.date.unwrap_or(app.now().date()),
+        price: args.price,
+        side,
+        shares,
+        fees,
+    };
+    Ok(app.record_trade(user, fill).await?)
+}

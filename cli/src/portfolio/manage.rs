@@ -1,0 +1,145 @@
+//! `panqian portfolio`.
+
+use anyhow::{Context, Result};
+use panqian_domain::amount::{Money, Weight};
+use panqian_domain::portfolio::{Group, Range};
+use panqian_domain::profile::Handle;
+use panqian_domain::time::Date;
+use panqian_service::portfolio::{Export, report_schema};
+use serde_json::json;
+
+use super::{date, fill, percent, show};
+use crate::install::Install;
+use crate::output::{print, print_json, table};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print the latest report, or that of a day
+    Show {
+        #[arg(long, value_parser = date)]
+        date: Option<Date>,
+    },
+    /// Value the ledger at the latest prices, or as it stood on a past day
+    Publish {
+        #[arg(long, value_parser = date)]
+        date: Option<Date>,
+    },
+    /// List the imports, fills and cash figures
+    Imports,
+    /// Take back an import, a fill or a cash figure [default: the last]
+    Undo { number: Option<usize> },
+    /// Record an account's cash balance
+    Cash {
+        amount: Money,
+        /// Needed where there are several
+        #[arg(long, value_name = "NAME")]
+        account: Option<String>,
+        #[arg(long, value_parser = date)]
+        date: Option<Date>,
+    },
+    /// Record a trade that has really been filled
+    Fill(fill::Args),
+    /// Put a holding in a display group, or with no group, back in its usual one
+    Group {
+        holding: String,
+        /// stock, broad, sector, nasdaq, overseas, bond, commodity, cash or unknown
+        group: Option<Group>,
+    },
+    /// Confirm a strategy, in place of the one before
+    Strategy {
+        /// A group's range in percent, such as bond=10..30
+        #[arg(value_name = "GROUP=MIN..MAX", value_parser = range, required_unless_present = "reserve")]
+        ranges: Vec<Range>,
+        /// The cash that has to stay uninvested
+        #[arg(long, value_name = "AMOUNT")]
+        reserve: Option<Money>,
+    },
+    /// Print holdings, trades or plans as CSV, or a report, the ledger or the report's schema as JSON
+    Export {
+        what: What,
+        #[arg(long, value_parser = date)]
+        date: Option<Date>,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum What {
+    Holdings,
+    Trades,
+    Plans,
+    Report,
+    Ledger,
+    Schema,
+}
+
+pub async fn run(install: &Install, user: &Handle, args: Args) -> Result<()> {
+    let Install { app, out, .. } = install;
+    let published = match args.command {
+        Command::Show { date } => app.report(user, date).await?,
+        Command::Publish { date } => app.publish_report(user, date).await?,
+        Command::Cash { amount, account, date } => {
+            app.set_cash(user, account.as_deref(), amount, date).await?
+        }
+        Command::Fill(args) => fill::record(app, user, args).await?,
+        Command::Group { holding, group } => app.set_group(user, &holding, group).await?,
+        Command::Strategy { ranges, reserve } => {
+            let published = app.confirm_strategy(user, ranges, reserve.unwrap_or_default()).await?;
+            out.show(&published.report.strategy, "策略已确认。");
+            return Ok(());
+        }
+        Command::Undo { number } => {
+            let number = app.undo_import(user, number).await?;
+            out.show(json!({"undone": number}), format_args!("已撤销第 {number} 次导入。"));
+            return Ok(());
+        }
+        Command::Imports => return list_imports(install, user).await,
+        Command::Export { what, date } => return export(install, user, what, date).await,
+    };
+    out.show(published.to_json()?, show::whole(&published.report));
+    Ok(())
+}
+
+async fn list_imports(Install { app, out, .. }: &Install, user: &Handle) -> Result<()> {
+    let imports = app.ledger(user).await?.imports;
+    let rows = (1_usize..).zip(&imports).map(|(number, import)| {
+        let state = if import.undone { "已撤销" } else { "" };
+        let at = import.at.to_minute().to_string();
+        [number.to_string(), at, import.account.clone(), import.label.clone(), state.to_owned()]
+    });
+    out.show(json!({"imports": imports}), table(["序号", "时间", "账户", "内容", ""], rows));
+    Ok(())
+}
+
+async fn export(install: &Install, user: &Handle, what: What, date: Option<Date>) -> Result<()> {
+    let what = match what {
+        What::Holdings => Export::HoldingsCsv,
+        What::Trades => Export::TradesCsv,
+        What::Plans => Export::PlansCsv,
+        What::Report => Export::ReportJson,
+        What::Ledger => Export::LedgerJson,
+        What::Schema => {
+            print_json(report_schema());
+            return Ok(());
+        }
+    };
+    print(install.app.export_portfolio(user, what, date).await?.trim_end());
+    Ok(())
+}
+
+fn range(text: &str) -> Result<Range> {
+    let parts =
+        text.split_once('=').and_then(|(group, span)| Some((group, span.split_once("..")?)));
+    let (group, (min, max)) = parts.context("write it as bond=10..30")?;
+    Ok(Range {
+        group: group.parse()?,
+        min: Weight::of_percent(percent(min)?),
+        max: Weight::of_percent(percent(max)?),
+    })
+}

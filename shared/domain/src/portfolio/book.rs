@@ -1,0 +1,288 @@
+//! An account's history, replayed up to a day.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rust_decimal::{Decimal, dec};
+
+use super::account::{Account, Event};
+use super::position::Position;
+use super::{Entry, Held, Listing, Operation, Prices, Security, Snapshot};
+use crate::amount::{Money, Shares};
+use crate::money::{Price, round_half_up};
+use crate::rules::{Entitlement, entitlement};
+use crate::series::Effect;
+use crate::symbol::Symbol;
+use crate::time::{Date, Time};
+
+const UNCLEAR_ACTION: &str = "导入之后有分红或拆分，行情没有给出明细，份额按再投资估算";
+
+pub(super) struct Book<'a> {
+    /// Newest first, so that the next is popped.
+    to_come: Vec<(Date, Time, Step<'a>)>,
+    keeps_cash: bool,
+    /// The owner lists deposits and withdrawals alone, and snapshots stand for the trades.
+    lists_flows_only: bool,
+    is_untouched: bool,
+    pub positions: BTreeMap<&'a Security, Position>,
+    /// Each security's row in the newest snapshot that had one, with that snapshot's date.
+    pub stated: HashMap<&'a Security, (Date, &'a Held)>,
+    pub cash: Option<Balance>,
+    pub dividends_due: Money,
+    /// Reverse repos that have not come back, with their sizes in the broker's units.
+    lent: Vec<(Shares, Money)>,
+    /// Money put in, by day. Withdrawals are negative.
+    pub flows: BTreeMap<Date, Money>,
+    /// What changed without a trade that explains it.
+    pub unexplained: BTreeSet<&'a Security>,
+    pub has_unexplained_cash: bool,
+    last_snapshot: Option<Date>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Balance {
+    pub amount: Money,
+    pub as_of: Date,
+    /// Whether it came from trades, so that trades which are missing would make it wrong.
+    is_from_trades: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Own(Event<'a>),
+    Action(&'a Security, Effect, Closes),
+    /// For 10,000 units of a money fund.
+    Income(&'a Security, Decimal),
+}
+
+/// Around an ex-date.
+#[derive(Clone, Copy)]
+struct Closes {
+    before: Price,
+    /// A dividend is reinvested at this.
+    on: Option<Price>,
+}
+
+impl<'a> Book<'a> {
+    pub fn new(account: &Account<'a>, market: &HashMap<Symbol, Listing>) -> Self {
+        let mut to_come = Vec::new();
+        let is_later = |date: Date| date > account.imported_through;
+        for &security in account.names.keys() {
+            match security.symbol().and_then(|symbol| market.get(&symbol)).map(|it| &it.prices) {
+                Some(Prices::Daily(series)) => {
+                    let actions = series.actions().unwrap_or_default().iter();
+                    for action in actions.filter(|action| is_later(action.ex_date)) {
+                        let bars = series.bars();
+                        let at = bars.partition_point(|bar| bar.date < action.ex_date);
+                        let on = bars.get(at).filter(|bar| bar.date == action.ex_date);
+                        let closes = Closes {
+                            before: bars[at.saturating_sub(1)].close,
+                            on: on.map(|bar| bar.close),
+                        };
+                        to_come.push((
+                            action.ex_date,
+                            Time::MIN,
+                            Step::Action(security, action.effect, closes),
+                        ));
+                    }
+                }
+                Some(Prices::Income(days)) => to_come.extend(
+                    (days.iter().filter(|(date, _)| is_later(*date)))
+                        .map(|&(date, income)| (date, Time::MAX, Step::Income(security, income))),
+                ),
+                Some(Prices::Missing(_)) | None => {}
+            }
+        }
+        to_come.extend(account.events.iter().map(|&(day, at, event)| (day, at, Step::Own(event))));
+        to_come.sort_by_key(|&(date, time, _)| (date, time));
+        to_come.reverse();
+        let mut entries = account.entries().peekable();
+        Self {
+            to_come,
+            keeps_cash: account.keeps_cash(),
+            lists_flows_only: entries.peek().is_some()
+                && entries.all(|entry| entry.operation.is_transfer_of_cash()),
+            is_untouched: true,
+            positions: BTreeMap::new(),
+            stated: HashMap::new(),
+            cash: None,
+            dividends_due: Money::ZERO,
+            lent: Vec::new(),
+            flows: BTreeMap::new(),
+            unexplained: BTreeSet::new(),
+            has_unexplained_cash: false,
+            last_snapshot: None,
+        }
+    }
+
+    pub fn advance_to(&mut self, day: Date) {
+        while let Some((date, _, step)) = self.to_come.pop_if(|(date, ..)| *date <= day) {
+            match step {
+                Step::Own(Event::Imported(entry)) => self.enter(entry, true),
+                Step::Own(Event::Recorded(entry)) => self.enter(entry, false),
+                Step::Own(Event::Snapshot(snapshot)) => self.restate(snapshot),
+                Step::Own(Event::Balance(amount)) => self.restate_cash(date, amount, true),
+                Step::Own(Event::Cash(amount)) => self.take_owners_cash(date, amount),
+                Step::Action(security, effect, close) => self.go_ex(security, effect, close),
+                Step::Income(security, per_10k) => self.accrue(security, per_10k),
+            }
+        }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = (&'a Security, &Position)> {
+        let all = self.positions.iter().map(|(&security, position)| (security, position));
+        all.filter(|(_, position)| position.shares.is_positive())
+    }
+
+    pub fn lent(&self) -> Money {
+        self.lent.iter().map(|&(_, principal)| principal).sum()
+    }
+
+    /// `None` also for a sum below zero, which only a missing deposit can give.
+    pub fn known_cash(&self) -> Option<Balance> {
+        self.cash.filter(|cash| cash.amount >= Money::ZERO)
+    }
+
+    pub fn lacks_cash(&self) -> bool {
+        self.keeps_cash && !self.is_untouched && self.known_cash().is_none()
+    }
+
+    /// Whether the flows are all that ever went in and out.
+    pub fn has_all_flows(&self) -> bool {
+        let is_explained = self.unexplained.is_empty() && !self.has_unexplained_cash;
+        (is_explained || self.lists_flows_only) && !self.lacks_cash()
+    }
+
+    /// Whether the positions are known on `day`, to which the book has advanced.
+    pub fn is_known_on(&self, day: Date) -> bool {
+        !self.lists_flows_only
+            || self.last_snapshot == Some(day)
+            || self.flows.range(..day).next().is_none()
+    }
+
+    fn enter(&mut self, entry: &'a Entry, is_imported: bool) {
+        if std::mem::take(&mut self.is_untouched) && self.keeps_cash {
+            self.cash =
+                Some(Balance { amount: Money::ZERO, as_of: entry.date, is_from_trades: true });
+        }
+        if let Some(cash) = &mut self.cash {
+            cash.amount += entry.cash;
+            if is_imported {
+                (cash.as_of, cash.is_from_trades) = (entry.date, true);
+            }
+        }
+        let flow = match self.keeps_cash {
+            true => entry.operation.is_transfer_of_cash().then_some(entry.cash),
+            false => (!matches!(entry.operation, Operation::Lend | Operation::Repay))
+                .then_some(-entry.cash),
+        };
+        if let Some(flow) = flow.filter(|flow| !flow.is_zero()) {
+            *self.flows.entry(entry.date).or_default() += flow;
+        }
+        match (entry.operation, &entry.security) {
+            (Operation::Lend, _) if self.keeps_cash => self.lent.push((entry.shares, -entry.cash)),
+            (Operation::Lend, _) => {}
+            (Operation::Repay, _) => {
+                let same = self.lent.iter().position(|&(size, _)| size == entry.shares);
+                if !self.lent.is_empty() {
+                    self.lent.remove(same.unwrap_or_default());
+                }
+            }
+            (operation, Some(security)) => {
+                // A dividend may come after the sale, but not without a purchase.
+                let is_unseen =
+                    operation == Operation::Income && !self.positions.contains_key(security);
+                if !self.positions.entry(security).or_default().apply(entry) || is_unseen {
+                    self.unexplained.insert(security);
+                }
+            }
+            (_, None) => {}
+        }
+    }
+
+    fn restate(&mut self, snapshot: &'a Snapshot) {
+        let listed: HashMap<_, _> =
+            snapshot.positions.iter().map(|held| (&held.security, held)).collect();
+        for (&security, &held) in &listed {
+            self.positions.entry(security).or_default();
+            self.stated.insert(security, (snapshot.date, held));
+        }
+        let mut agrees = true;
+        for (&security, position) in &mut self.positions {
+            if !position.restate(listed.get(security).copied()) {
+                self.unexplained.insert(security);
+                agrees = false;
+            }
+        }
+        match snapshot.cash {
+            Some(amount) => self.restate_cash(snapshot.date, amount, false),
+            None => self.cash = self.cash.filter(|cash| agrees || !cash.is_from_trades),
+        }
+        (self.is_untouched, self.last_snapshot) = (false, Some(snapshot.date));
+        // A repo that is still out is among the rows, and any other has come back.
+        if !agrees {
+            self.lent.clear();
+        }
+    }
+
+    fn restate_cash(&mut self, as_of: Date, amount: Money, is_from_trades: bool) {
+        self.has_unexplained_cash |= self.cash.map_or(Money::ZERO, |cash| cash.amount) != amount;
+        self.cash = Some(Balance { amount, as_of, is_from_trades });
+        self.is_untouched = false;
+    }
+
+    fn take_owners_cash(&mut self, date: Date, amount: Money) {
+        // The new figure has the dividends that were due. Where nothing was ever held, it is a
+        // bank balance, and each change is money put in or taken out.
+        let mut known = self.cash.map_or(Money::ZERO, |cash| cash.amount);
+        known += std::mem::take(&mut self.dividends_due);
+        if self.positions.is_empty() && amount != known {
+            *self.flows.entry(date).or_default() += amount - known;
+            known = amount;
+        }
+        self.cash = Some(Balance { amount: known, as_of: date, is_from_trades: false });
+        self.restate_cash(date, amount, false);
+    }
+
+    fn go_ex(&mut self, security: &'a Security, effect: Effect, closes: Closes) {
+        let reinvests = self.stated.get(security).is_some_and(|(_, held)| held.reinvests);
+        let held = self.positions.get_mut(security).filter(|held| held.shares.is_positive());
+        let Some(position) = held else { return };
+        let due = match security.is_open_fund() {
+            true => fund_entitlement(position.shares, effect, closes.on.filter(|_| reinvests)),
+            false => entitlement(position.shares, closes.before, effect),
+        };
+        if due.is_none() || matches!(effect, Effect::Ratio(_)) {
+            position.estimate = Some(UNCLEAR_ACTION);
+        }
+        if let Some(Entitlement { shares, cash }) = due {
+            position.shares = shares;
+            position.receive(cash);
+            self.dividends_due += cash;
+        }
+    }
+
+    fn accrue(&mut self, security: &Security, per_10k: Decimal) {
+        if let Some(position) = self.positions.get_mut(security) {
+            let income = position.shares.decimal() * per_10k / dec!(10000);
+            position.shares += Shares::new(round_half_up(income, 2));
+        }
+    }
+}
+
+/// A fund's units go to two places, where a share is whole.
+fn fund_entitlement(
+    held: Shares,
+    effect: Effect,
+    reinvest_at: Option<Price>,
+) -> Option<Entitlement> {
+    let held = held.decimal();
+    let (units, cash) = match effect {
+        Effect::Payout { cash, new_shares } => {
+            (held.checked_mul(Decimal::ONE + new_shares)?, Money::checked(held.checked_mul(cash)?)?)
+        }
+        Effect::Ratio(ratio) => (held.checked_div(ratio)?, Money::ZERO),
+    };
+    let (units, cash) = reinvest_at
+        .map_or((units, cash), |nav| (units + cash.decimal() / nav.decimal(), Money::ZERO));
+    Some(Entitlement { shares: Shares::checked(round_half_up(units, 2))?, cash })
+}

@@ -1,0 +1,113 @@
+//! What the market knows of a holding, and the price that it gives for a day.
+
+use rust_decimal::Decimal;
+
+use super::Disclosure;
+use crate::money::{Price, round_half_up};
+use crate::refusal::Refusal;
+use crate::series::Series;
+use crate::time::Date;
+
+pub struct Listing {
+    /// Empty where the market has none.
+    pub name: String,
+    pub prices: Prices,
+    pub source: String,
+    pub disclosure: Option<Disclosure>,
+}
+
+pub enum Prices {
+    Daily(Series),
+    /// A money fund's income for 10,000 units, by day. Its price stays at one.
+    Income(Vec<(Date, Decimal)>),
+    Missing(Refusal),
+}
+
+/// A price with its own date.
+#[derive(Clone, Debug)]
+pub(super) struct Mark {
+    pub price: Price,
+    pub date: Date,
+    pub source: String,
+    /// What one share made on that date.
+    pub change: Option<Decimal>,
+    pub estimate: Option<&'static str>,
+}
+
+impl Listing {
+    /// The newest price up to `day`, for shares that the broker last counted on `counted`.
+    pub(super) fn mark(&self, day: Date, counted: Date) -> Result<Mark, String> {
+        let mark = |price, date, change, estimate| {
+            Ok(Mark { price, date, source: self.source.clone(), change, estimate })
+        };
+        match &self.prices {
+            Prices::Missing(refusal) => Err(refusal.message.clone()),
+            Prices::Income(days) => match days.iter().rfind(|(date, _)| *date <= day) {
+                Some(&(date, per_10k)) => {
+                    let has_gap = days[0].0 > counted.tomorrow().unwrap_or(counted);
+                    let estimate = has_gap.then_some("导入之后的货币基金收益不全，份额偏少");
+                    mark(Price::ONE, date, Some(per_10k / Decimal::from(10_000)), estimate)
+                }
+                None => mark(
+                    Price::ONE,
+                    counted.min(day),
+                    None,
+                    (counted < day).then_some("取不到货币基金的收益，份额停在导入那天"),
+                ),
+            },
+            Prices::Daily(series) => {
+                let series =
+                    series.through(day).ok_or_else(|| format!("没有 {day} 或更早的价格"))?;
+                let (last, at) = (series.last(), series.bars().len() - 1);
+                let uncounted = series.bars().partition_point(|bar| bar.date <= counted);
+                if let Some(date) = series.suspects(uncounted).next() {
+                    return Err(format!(
+                        "{date} 的涨跌无法解释，可能有未记录的拆分，请重新导入持仓"
+                    ));
+                }
+                let reference = series.last_change().and_then(|_| series.reference(at));
+                let change = reference.map(|from| last.close.decimal() - from.decimal());
+                let is_unsure = series.actions().is_none() && counted < last.date;
+                mark(
+                    last.close,
+                    last.date,
+                    change,
+                    is_unsure.then_some("取不到分红和拆分记录，份额可能已变"),
+                )
+            }
+        }
+    }
+
+    /// `mark` less what has gone ex since, up to `day`: the shares have changed already.
+    pub(super) fn brought_to(&self, day: Date, mark: Mark) -> Mark {
+        let Prices::Daily(series) = &self.prices else { return mark };
+        let actions = series.actions().unwrap_or_default().iter();
+        let mut since = actions.filter(|it| mark.date < it.ex_date && it.ex_date <= day).peekable();
+        let after = since.peek().is_some().then(|| {
+            let price =
+                since.try_fold(mark.price.decimal(), |price, it| it.effect.applied_to(price))?;
+            Price::new(round_half_up(price, series.symbol().tick_places()))
+        });
+        match after.flatten() {
+            Some(price) => Mark {
+                price,
+                change: None,
+                estimate: Some("最新价格之后已除权，按除权参考价估算"),
+                ..mark
+            },
+            None => mark,
+        }
+    }
+
+    /// The price of that very day.
+    pub(super) fn close_on(&self, day: Date) -> Option<Price> {
+        match &self.prices {
+            Prices::Daily(series) => {
+                let at = series.bars().binary_search_by_key(&day, |bar| bar.date).ok()?;
+                Some(series.bars()[at].close)
+            }
+            Prices::Income(_) => Some(Price::ONE),
+            Prices::Missing(_) => None,
+        }
+    }
+}

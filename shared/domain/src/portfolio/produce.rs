@@ -1,0 +1,325 @@
+//! Values the books at a day's close, into a report.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::book::Book;
+use super::dca::Execution;
+use super::position::{Cost, Position};
+use super::prices::Mark;
+use super::report::Version;
+use super::{
+    Account, Cash, Flow, Group, Held, Holding, Ledger, Listing, PortfolioReport, Security,
+};
+use crate::amount::{Money, Shares};
+use crate::calendar::{Calendar, NAV_PUBLISHED};
+use crate::symbol::Symbol;
+use crate::time::{Date, Moment};
+
+const FROM_FILE: &str = "导入的文件";
+/// A gap names no more securities than this.
+const NAMED_MAX: usize = 10;
+
+type Market = HashMap<Symbol, Listing>;
+
+pub struct Producer<'a> {
+    pub ledger: &'a Ledger,
+    pub accounts: &'a [Account<'a>],
+    pub calendar: &'a Calendar,
+    pub now: Moment,
+    pub date: Date,
+    /// It lends its dated prices and disclosures where the market has none now.
+    pub previous: Option<&'a PortfolioReport>,
+    /// Whether the previous report valued the past as well as it can be valued.
+    pub trusts_past: bool,
+}
+
+/// One security's positions, by account.
+type Parts<'b> = Vec<(&'b Account<'b>, &'b Book<'b>, &'b Position)>;
+
+impl<'a> Producer<'a> {
+    /// The day that a report made at `now` is for: the last close, or today if the books have it.
+    pub fn date_for(accounts: &[Account<'_>], calendar: &Calendar, now: Moment) -> Date {
+        let dates = accounts.iter().flat_map(|account| account.events.iter().map(|event| event.0));
+        let newest = dates.filter(|&date| date <= now.date()).max();
+        calendar.last_final(Symbol::CSI_300, now).max(newest.unwrap_or(Date::MIN))
+    }
+
+    /// Each symbol whose prices are needed, with the first day that is and its name in the ledger.
+    pub fn wanted(&self) -> BTreeMap<Symbol, (Date, &'a str)> {
+        let books = self.books(&Market::new(), self.date);
+        let values_past = books.iter().all(Book::has_all_flows) && self.known_flows().is_none();
+        let mut wanted = BTreeMap::new();
+        for (account, book) in self.accounts.iter().zip(&books) {
+            let began = account.events.first().map_or(self.date, |event| event.0);
+            let since = if values_past { began } else { account.imported_through.max(began) };
+            for (security, position) in &book.positions {
+                let traded = position.last_traded.is_some_and(|day| day.date == self.date);
+                let is_needed = values_past || traded || position.shares.is_positive();
+                if let Some(symbol) = security.symbol().filter(|_| is_needed) {
+                    let (first, _) =
+                        wanted.entry(symbol).or_insert((since, account.name_of(security)));
+                    *first = since.min(*first);
+                }
+            }
+        }
+        wanted
+    }
+
+    /// Its `report_id` is left for whoever can hash it.
+    pub fn report(&self, market: &Market) -> PortfolioReport {
+        let books = self.books(market, self.date);
+        let mut parts = BTreeMap::<_, Parts<'_>>::new();
+        for (account, book) in self.accounts.iter().zip(&books) {
+            for (&security, position) in &book.positions {
+                parts.entry(security).or_default().push((account, book, position));
+            }
+        }
+        let before: HashMap<_, _> = (self.previous.iter().flat_map(|report| &report.holdings))
+            .map(|holding| (&holding.symbol, holding))
+            .collect();
+        let all = parts
+            .iter()
+            .map(|(&of, parts)| self.holding(of, parts, market, before.get(of).copied()));
+        let (holdings, closed): (Vec<_>, Vec<_>) = all.partition(|it| it.shares.is_positive());
+        let closed_today = closed.iter().filter(|it| it.nav_date == Some(self.date));
+        let positions = books.iter().flat_map(|book| book.positions.values());
+        let entries = self.accounts.iter().flat_map(Account::entries);
+        let mut report = PortfolioReport {
+            schema: Version::First,
+            report_id: String::new(),
+            evidence_version: self.evidence_version(),
+            generated_at: self.now,
+            snapshot_date: self.date,
+            cash: self.cash(&books),
+            closed_gain: positions.map(|position| position.closed_gain).sum(),
+            closed_day_change: closed_today.filter_map(|it| it.day_change).sum(),
+            flows: self.known_flows().unwrap_or_else(|| self.flows(&books, market)),
+            disclosures: Vec::new(),
+            strategy: self.ledger.strategy.clone(),
+            advice: self.ledger.advice.clone(),
+            execution: (self.ledger.plan.clone())
+                .map(|plan| Execution::of(plan, entries.filter(|entry| entry.date <= self.date))),
+            gaps: self.gaps(&books),
+            holdings,
+        };
+        self.add_disclosures(&mut report, market);
+        report
+    }
+
+    fn evidence_version(&self) -> String {
+        format!("ledger-{}", self.ledger.revision)
+    }
+
+    fn books(&self, market: &Market, day: Date) -> Vec<Book<'a>> {
+        let mut books: Vec<_> = self.accounts.iter().map(|it| Book::new(it, market)).collect();
+        books.iter_mut().for_each(|book| book.advance_to(day));
+        books
+    }
+
+    fn holding(
+        &self,
+        security: &Security,
+        parts: &Parts<'_>,
+        market: &Market,
+        before: Option<&Holding>,
+    ) -> Holding {
+        let listing = security.symbol().and_then(|symbol| market.get(&symbol));
+        let open = || parts.iter().filter(|(.., position)| position.shares.is_positive());
+        let shares: Shares = open().map(|(.., position)| position.shares).sum();
+        let cost = open().fold(Cost::default(), |sum, (.., position)| sum.plus(position.cost));
+        let stated = parts.iter().filter_map(|(_, book, _)| book.stated.get(security).copied());
+        let stated = stated.max_by_key(|&(date, _)| date);
+        let names = listing.map(|it| it.name.as_str()).into_iter();
+        let mut names = names.chain(parts.iter().map(|(account, ..)| account.name_of(security)));
+        let name = names.find(|name| !name.is_empty()).unwrap_or_default();
+
+        let counted = open().map(|(account, ..)| account.counted_by(self.date)).min();
+        let counted = counted.unwrap_or(self.date);
+        // Other shares may mean a split that the market cannot tell of just now.
+        let before = before.filter(|before| before.shares == shares);
+        let mark =
+            self.mark(security, listing, counted, stated, before).map(|mark| match listing {
+                Some(listing) => listing.brought_to(self.date.max(counted), mark),
+                None => mark,
+            });
+        let estimate = open().find_map(|(.., position)| position.estimate);
+        let estimate = estimate.or(mark.as_ref().ok().and_then(|mark| mark.estimate));
+        let group =
+            self.ledger.groups.get(security).copied().or(stated.and_then(|(_, it)| it.group));
+        let note = mark.as_ref().err().cloned().or(estimate.map(str::to_owned));
+        let mark = mark.ok();
+        Holding {
+            symbol: security.clone(),
+            name: name.to_owned(),
+            category: group.unwrap_or_else(|| Group::of(security, name)),
+            shares,
+            nav: mark.as_ref().map(|mark| mark.price),
+            nav_date: mark.as_ref().map(|mark| mark.date),
+            day_change: mark.as_ref().and_then(|mark| {
+                parts.iter().map(|(.., position)| day_change(position, mark)).sum()
+            }),
+            cost: cost.per_share(shares),
+            cost_history: if let Cost::History(history) = cost { Some(history) } else { None },
+            stale: mark.as_ref().is_some_and(|mark| self.is_behind(security, mark.date)),
+            estimated: estimate.is_some(),
+            note: note.unwrap_or_default(),
+            nav_source: mark.map(|mark| mark.source).unwrap_or_default(),
+            accounts: open().map(|(account, ..)| account.name.to_owned()).collect(),
+        }
+    }
+
+    /// The newest of the market's price, the file's and the last report's.
+    fn mark(
+        &self,
+        security: &Security,
+        listing: Option<&Listing>,
+        counted: Date,
+        stated: Option<(Date, &Held)>,
+        before: Option<&Holding>,
+    ) -> Result<Mark, String> {
+        let is_foreign = security.symbol().is_some_and(|symbol| symbol.currency() != "CNY");
+        if is_foreign || stated.is_some_and(|(_, held)| held.is_foreign) {
+            return Err("以外币计价，没有折算".into());
+        }
+        let quoted = listing
+            .map_or(Err("这类证券没有行情".into()), |it| it.mark(self.date, counted));
+        let kept = |price, date, source: &str| Mark {
+            price,
+            date,
+            source: source.into(),
+            change: None,
+            estimate: None,
+        };
+        let from_file = stated.and_then(|(date, held)| {
+            // A price that the file does not date may be a QDII's of the day before.
+            let is_current = quoted.as_ref().is_ok_and(|it| !self.is_behind(security, it.date));
+            let date =
+                held.price_date.or((!is_current).then(|| trading_day(self.calendar, date)))?;
+            Some(kept(held.price?, date, FROM_FILE))
+        });
+        let from_before =
+            before.filter(|it| it.nav_source != FROM_FILE && !it.estimated).and_then(|it| {
+                Some(kept(it.nav?, it.nav_date.filter(|&date| date <= self.date)?, &it.nav_source))
+            });
+        let others = [from_before, from_file].into_iter().flatten();
+        match (others.max_by_key(|mark| mark.date), quoted) {
+            (Some(other), Ok(quoted)) if other.date > quoted.date => Ok(other),
+            (Some(other), Err(_)) => Ok(other),
+            (_, quoted) => quoted,
+        }
+    }
+
+    fn is_behind(&self, security: &Security, priced: Date) -> bool {
+        let judged_at = self.now.min(Moment::at(self.date, NAV_PUBLISHED));
+        self.calendar.days_behind(security.symbol().unwrap_or(Symbol::CSI_300), priced, judged_at)
+            > 0
+    }
+
+    fn cash(&self, books: &[Book<'_>]) -> Option<Cash> {
+        let known = || books.iter().filter_map(Book::known_cash);
+        let lent: Money = books.iter().map(Book::lent).sum();
+        let dividends_due: Money = books.iter().map(|book| book.dividends_due).sum();
+        let is_owed = (lent + dividends_due).is_positive();
+        Some(Cash {
+            as_of: known().map(|cash| cash.as_of).min().or(is_owed.then_some(self.date))?,
+            balance: known().map(|cash| cash.amount).sum(),
+            lent,
+            dividends_due,
+        })
+    }
+
+    fn known_flows(&self) -> Option<Vec<Flow>> {
+        let same = self.previous.filter(|it| it.evidence_version == self.evidence_version());
+        let mut dates = self.accounts.iter().flat_map(|it| it.events.iter().map(|event| event.0));
+        let same = same.filter(|it| dates.all(|day| day <= it.snapshot_date.min(self.date)));
+        same.filter(|_| self.trusts_past).map(|report| report.flows.clone())
+    }
+
+    fn flows(&self, at_end: &[Book<'_>], market: &Market) -> Vec<Flow> {
+        if !at_end.iter().all(Book::has_all_flows) {
+            return Vec::new();
+        }
+        let mut amounts = BTreeMap::<Date, Money>::new();
+        for (&date, &amount) in at_end.iter().flat_map(|book| &book.flows) {
+            *amounts.entry(date).or_default() += amount;
+        }
+        let mut books = self.books(market, Date::MIN);
+        let flow = |(date, amount)| {
+            books.iter_mut().for_each(|book| book.advance_to(date));
+            let worth = books.iter().map(|book| self.worth(book, date, market)).sum();
+            Flow { date, amount, worth }
+        };
+        amounts.into_iter().filter(|(_, amount)| !amount.is_zero()).map(flow).collect()
+    }
+
+    /// At that day's own prices, or not at all.
+    fn worth(&self, book: &Book<'_>, date: Date, market: &Market) -> Option<Money> {
+        let priced_on = trading_day(self.calendar, date);
+        let value = |(security, position): (&Security, &Position)| {
+            let stated = || book.stated.get(security).filter(|(on, _)| *on == date)?.1.price;
+            let quoted = security.symbol().and_then(|it| market.get(&it)?.close_on(priced_on));
+            Some(position.shares.at(quoted.or_else(stated)?))
+        };
+        let cash = book.cash.map(|cash| cash.amount).unwrap_or_default();
+        let holdings: Option<Money> = book.open().map(value).sum();
+        Some(holdings.filter(|_| book.is_known_on(date))? + cash + book.lent() + book.dividends_due)
+    }
+
+    fn gaps(&self, books: &[Book<'_>]) -> Vec<String> {
+        let mut gaps = Vec::new();
+        for (account, book) in self.accounts.iter().zip(books) {
+            let name = account.name;
+            if book.lacks_cash() {
+                gaps.push(format!("账户“{name}”的现金余额未知，没有计入总额"));
+            }
+            // Holdings alone are no broken history.
+            if account.entries().next().is_some()
+                && !book.unexplained.is_empty()
+                && !book.has_all_flows()
+            {
+                let mut codes: Vec<_> =
+                    book.unexplained.iter().take(NAMED_MAX).map(ToString::to_string).collect();
+                codes.extend(
+                    (book.unexplained.len() > NAMED_MAX)
+                        .then(|| format!("等 {} 只", book.unexplained.len())),
+                );
+                gaps.push(format!("账户“{name}”缺少更早的交易记录：{}", codes.join("、")));
+            }
+            if account.goes_beyond(self.date) {
+                gaps.push(format!("账户“{name}”在 {} 之后的记录没有计入", self.date));
+            }
+        }
+        gaps
+    }
+
+    /// Of the funds held, and of the ETFs that those feed.
+    fn add_disclosures(&self, report: &mut PortfolioReport, market: &Market) {
+        let earlier = self.previous.iter().flat_map(|report| &report.disclosures);
+        let fresh = market.values().filter_map(|listing| listing.disclosure.as_ref());
+        let known: BTreeMap<_, _> = earlier
+            .chain(fresh)
+            .filter(|it| it.as_of <= self.date)
+            .map(|it| (it.fund, it))
+            .collect();
+        let mut funds: BTreeSet<_> =
+            report.holdings.iter().filter_map(|it| it.symbol.symbol()).collect();
+        let targets: Vec<_> = funds.iter().filter_map(|fund| known.get(fund)?.target_etf).collect();
+        funds.extend(targets);
+        report.disclosures =
+            funds.iter().filter_map(|fund| Some((*known.get(fund)?).clone())).collect();
+    }
+}
+
+/// `day`, or the last trading day before it.
+fn trading_day(calendar: &Calendar, day: Date) -> Date {
+    calendar.last_final(Symbol::CSI_300, Moment::at(day, NAV_PUBLISHED))
+}
+
+/// Shares held overnight move from the close before, and the day's trades from their own price.
+fn day_change(position: &Position, mark: &Mark) -> Option<Money> {
+    let trades = position.last_traded.filter(|trades| trades.date >= mark.date);
+    let overnight = position.shares - trades.map(|trades| trades.shares).unwrap_or_default();
+    let on_trades = trades.filter(|trades| trades.date == mark.date);
+    let on_trades = on_trades.map(|trades| trades.shares.at(mark.price) + trades.cash);
+    Some(Money::new(overnight.decimal() * mark.change?) + on_trades.unwrap_or_default())
+}

@@ -1,0 +1,136 @@
+//! How today's weights would have fared over the last year. It is an estimate, not the account's record.
+
+use std::collections::{BTreeSet, HashMap};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Group, PortfolioReport};
+use crate::amount::{Money, Weight};
+use crate::money::Percent;
+use crate::profile::RiskLevel;
+use crate::series::{Adjust, Series};
+use crate::symbol::Symbol;
+use crate::time::Date;
+
+const YEAR_DAYS: usize = 242;
+/// A holding with a shorter history is left out, so that it does not shorten everyone's.
+const DAYS_MIN: usize = 60;
+/// The yearly volatility, in percent, that each risk level from 1 to 4 allows.
+const VOLATILITY_CAPS: [i64; 4] = [4, 9, 15, 22];
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Risk {
+    #[schemars(with = "String")]
+    pub from: Date,
+    #[schemars(with = "String")]
+    pub to: Date,
+    pub days: usize,
+    /// 年化波动率，按每年 242 个交易日
+    pub volatility: Weight,
+    pub max_drawdown: Weight,
+    /// 单日 95% 历史 VaR：最差的 5% 交易日里至少会亏这么多
+    pub value_at_risk: Weight,
+    /// 相对沪深300
+    pub beta: Option<f64>,
+    /// 以上数字只描述组合的这一部分
+    pub coverage: Weight,
+}
+
+/// A holding's change on each of its days.
+type Changes = HashMap<Date, f64>;
+
+impl Risk {
+    /// Also returns the holdings that are left out. `None` if all are.
+    pub fn of(
+        report: &PortfolioReport,
+        history: &HashMap<Symbol, Series>,
+    ) -> (Option<Self>, Vec<String>) {
+        let changes =
+            |symbol: Symbol| changes(&history.get(&symbol)?.through(report.snapshot_date)?);
+        let (mut covered, mut left_out) = (Vec::new(), Vec::new());
+        for holding in report.ranked().into_iter().filter(|it| it.category != Group::Cash) {
+            match holding.value().zip(holding.symbol.symbol().and_then(changes)) {
+                Some(part) => covered.push(part),
+                None => left_out.push(holding.title()),
+            }
+        }
+        let whole = report.group_value(Group::Cash) + covered.iter().map(|it| it.0).sum::<Money>();
+        let start = covered.iter().filter_map(|(_, changes)| changes.keys().min()).max();
+        let dates = covered.iter().flat_map(|(_, changes)| changes.keys());
+        let dates: BTreeSet<_> = dates.filter(|&date| Some(date) >= start).copied().collect();
+        // A day without a bar is a suspension, on which the price stood still.
+        let on = |date: &Date| {
+            let made =
+                covered.iter().filter_map(|(value, by)| Some(f64::from(*value) * by.get(date)?));
+            made.sum::<f64>() / f64::from(whole)
+        };
+        let daily: Vec<_> = dates.iter().map(on).collect();
+        let (Some(&from), Some(&to), 2..) = (dates.first(), dates.last(), daily.len()) else {
+            return (None, left_out);
+        };
+        let index = changes(Symbol::CSI_300).unwrap_or_default();
+        let paired =
+            dates.iter().zip(&daily).filter_map(|(date, &own)| Some((own, *index.get(date)?)));
+        let (own, index): (Vec<_>, Vec<_>) = paired.unzip();
+        let beta =
+            (own.len() >= DAYS_MIN).then(|| covariance(&own, &index) / covariance(&index, &index));
+        let risk = Self {
+            from,
+            to,
+            days: daily.len(),
+            volatility: fraction((covariance(&daily, &daily) * YEAR_DAYS as f64).sqrt()),
+            max_drawdown: fraction(drawdown(&daily)),
+            value_at_risk: fraction(value_at_risk(daily)),
+            beta: beta.filter(|beta| beta.is_finite()).map(|beta| (beta * 100.0).round() / 100.0),
+            coverage: Weight::of(whole, report.total()),
+        };
+        (Some(risk), left_out)
+    }
+
+    /// The lowest level that allows this volatility.
+    pub fn level(&self) -> RiskLevel {
+        let passed =
+            VOLATILITY_CAPS.iter().filter(|&&cap| self.volatility > Weight::of_percent(cap.into()));
+        (passed.count() as u8 + 1).try_into().unwrap_or(RiskLevel::Aggressive)
+    }
+}
+
+/// A rate as a percentage.
+pub fn percent(rate: f64) -> Option<Percent> {
+    rust_decimal::Decimal::try_from(rate * 100.0).ok().map(Percent::new)
+}
+
+fn fraction(value: f64) -> Weight {
+    Weight::new(value.try_into().unwrap_or_default())
+}
+
+fn changes(series: &Series) -> Option<Changes> {
+    let bars =
+        series.adjusted(Adjust::Forward, series.bars().len().saturating_sub(YEAR_DAYS + 1)).ok()?;
+    let change = |pair: &[crate::series::Bar]| {
+        (pair[1].date, f64::from(pair[1].close) / f64::from(pair[0].close) - 1.0)
+    };
+    (bars.len() > DAYS_MIN).then(|| bars.windows(2).map(change).collect())
+}
+
+/// Of a sample.
+fn covariance(a: &[f64], b: &[f64]) -> f64 {
+    let count = a.len() as f64;
+    let [mean_a, mean_b] = [a, b].map(|values| values.iter().sum::<f64>() / count);
+    a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum::<f64>() / (count - 1.0)
+}
+
+fn drawdown(daily: &[f64]) -> f64 {
+    let below_peak = daily.iter().scan(1.0, |level: &mut f64, change| {
+        *level = (*level * (1.0 + change)).min(1.0);
+        Some(1.0 - *level)
+    });
+    below_peak.fold(0.0, f64::max)
+}
+
+fn value_at_risk(mut daily: Vec<f64>) -> f64 {
+    daily.sort_by(f64::total_cmp);
+    (-daily[daily.len().div_ceil(20) - 1]).max(0.0)
+}

@@ -1,0 +1,65 @@
+//! What a briefing says of the portfolio.
+
+use serde::{Deserialize, Serialize};
+
+use super::{PortfolioReport, Slice};
+use crate::amount::Money;
+use crate::money::Percent;
+use crate::time::Date;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub report_id: String,
+    pub date: Date,
+    pub total: Money,
+    /// Newest first. A QDII's, or a fund's that has not published, belongs to an earlier day.
+    pub changes: Vec<Change>,
+    pub groups: Vec<Slice>,
+    pub unpriced: usize,
+    /// Priced, but with no change that is known.
+    pub unmoved: usize,
+    pub estimated: usize,
+    pub stale_cash: Option<Date>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub date: Date,
+    pub amount: Money,
+    /// Of the whole portfolio.
+    pub percent: Option<Percent>,
+    pub holdings: usize,
+}
+
+impl Standing {
+    pub fn of(report: &PortfolioReport, today: Date) -> Self {
+        let total = report.total();
+        let mut by_date = std::collections::BTreeMap::<_, (Money, usize)>::new();
+        for (date, amount) in report.holdings.iter().filter_map(|it| it.nav_date.zip(it.day_change))
+        {
+            let (sum, count) = by_date.entry(date).or_default();
+            (*sum, *count) = (*sum + amount, *count + 1);
+        }
+        if !report.closed_day_change.is_zero() {
+            by_date.entry(report.snapshot_date).or_default().0 += report.closed_day_change;
+        }
+        let change = |(date, (amount, holdings)): (Date, (Money, usize))| Change {
+            date,
+            amount,
+            percent: amount.percent_of(total - amount),
+            holdings,
+        };
+        let count = |is: fn(&&super::Holding) -> bool| report.holdings.iter().filter(is).count();
+        Self {
+            report_id: report.report_id.clone(),
+            date: report.snapshot_date,
+            total,
+            changes: by_date.into_iter().rev().map(change).collect(),
+            groups: report.groups().into_iter().filter(|it| it.value.is_positive()).collect(),
+            unpriced: report.unpriced().count(),
+            unmoved: count(|it| it.nav.is_some() && it.day_change.is_none()),
+            estimated: count(|it| it.estimated),
+            stale_cash: report.cash.filter(|cash| cash.is_stale(today)).map(|cash| cash.as_of),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! What the owner tells the ledger: a list of holdings, a list of trades, one fill, or cash.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Group, Security};
+use crate::amount::{Money, Shares, UnitCost};
+use crate::money::Price;
+use crate::rules::Side;
+use crate::symbol::Symbol;
+use crate::time::{Date, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Statement {
+    Holdings(Snapshot),
+    Trades(Trades),
+    /// Recorded by hand. It gives way to the broker's own rows for that day.
+    Fill {
+        entry: Entry,
+        name: String,
+    },
+    Cash {
+        date: Date,
+        time: Time,
+        amount: Money,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub date: Date,
+    /// Trades of that day with a later time are not in it.
+    pub time: Time,
+    /// The broker had booked that day's dividends and splits. It is after `date` before the open.
+    pub counted_on: Date,
+    pub positions: Vec<Held>,
+    pub cash: Option<Money>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    pub security: Security,
+    pub name: String,
+    /// Zero for a sold-out position that the file still lists.
+    pub shares: Shares,
+    /// As the broker states it, which is commonly the diluted cost.
+    pub cost: Option<UnitCost>,
+    pub price: Option<Price>,
+    /// `None` where the file does not say.
+    pub price_date: Option<Date>,
+    pub group: Option<Group>,
+    pub reinvests: bool,
+    /// Settled in another currency than the yuan.
+    pub is_foreign: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trades {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    pub names: BTreeMap<Security, String>,
+    /// The balance after the last entry, where the file gives one.
+    pub cash: Option<Money>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub date: Date,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
+    pub operation: Operation,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub security: Option<Security>,
+    /// Never negative: the operation gives the direction.
+    pub shares: Shares,
+    /// What the account gained or paid, fees included.
+    pub cash: Money,
+    /// The shares held afterwards, by the broker's count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left: Option<Shares>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Buy,
+    Sell,
+    /// A dividend or interest.
+    Income,
+    /// Tax on a dividend, or a fee of the account's own.
+    Charge,
+    /// Bonus shares, a split or a reinvested dividend. They add no cost.
+    Bonus,
+    /// A merger of units. It removes no cost.
+    Merge,
+    TransferIn,
+    TransferOut,
+    Deposit,
+    Withdrawal,
+    /// Cash lent in a reverse repo.
+    Lend,
+    Repay,
+}
+
+impl Statement {
+    pub fn last_date(&self) -> Option<Date> {
+        match self {
+            Self::Holdings(Snapshot { date, .. }) | Self::Cash { date, .. } => Some(*date),
+            Self::Trades(trades) => trades.entries.last().map(|entry| entry.date),
+            Self::Fill { entry, .. } => Some(entry.date),
+        }
+    }
+}
+
+impl Operation {
+    /// 1 where shares come in, -1 where they go out.
+    pub fn share_sign(self) -> i8 {
+        match self {
+            Self::Buy | Self::Bonus | Self::TransferIn => 1,
+            Self::Sell | Self::Merge | Self::TransferOut => -1,
+            _ => 0,
+        }
+    }
+
+    /// 1 where cash comes in, -1 where it goes out.
+    pub fn cash_sign(self) -> i8 {
+        match self {
+            Self::Sell | Self::Income | Self::Deposit | Self::Repay => 1,
+            Self::Buy | Self::Charge | Self::Withdrawal | Self::Lend => -1,
+            _ => 0,
+        }
+    }
+
+    pub(super) fn is_transfer_of_cash(self) -> bool {
+        matches!(self, Self::Deposit | Self::Withdrawal)
+    }
+}
+
+impl Entry {
+    pub fn share_change(&self) -> Shares {
+        Shares::new(
+            self.shares.decimal() * rust_decimal::Decimal::from(self.operation.share_sign()),
+        )
+    }
+}
+
+/// A trade that has really happened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fill {
+    /// Recording one id twice records one fill.
+    pub id: String,
+    /// Empty for the account that holds it, or else the only one.
+    pub account: String,
+    pub symbol: Symbol,
+    pub name: String,
+    pub date: Date,
+    pub side: Side,
+    pub shares: Shares,
+    pub price: Price,
+    pub fees: Money,
+}
+
+impl Fill {
+    pub fn entry(&self, time: Time) -> Entry {
+        let gross = self.shares.at(self.price);
+        let (operation, cash) = match self.side {
+            Side::Buy => (Operation::Buy, -gross - self.fees),
+            Side::Sell => (Operation::Sell, gross - self.fees),
+        };
+        Entry {
+            date: self.date,
+            time: Some(time),
+            operation,
+            security: Some(self.symbol.into()),
+            shares: self.shares,
+            cash,
+            left: None,
+        }
+    }
+}

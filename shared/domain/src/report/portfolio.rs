@@ -1,0 +1,50 @@
+//! The portfolio's part of a daily report. It has no amounts until they are asked for.
+
+use super::{Block, Report};
+use crate::evidence::Evidence;
+use crate::portfolio::{Change, Standing};
+
+const HEADING: &str = "我的组合";
+/// Changes of days before these belong to prices that are marked as behind.
+const DAYS_MAX: usize = 3;
+
+impl Report {
+    /// For the user's own eyes: never for a model, and for a group only at their word.
+    pub fn with_amounts(&self, evidence: &Evidence) -> Self {
+        let mut report = self.clone();
+        let heading = self.blocks.iter().position(|it| *it == Block::Heading(HEADING.into()));
+        if let Some((at, standing)) = heading.zip(evidence.portfolio.as_ref()) {
+            let changes = changes(standing, |it| Some(format!("盈亏 {} 元", it.amount.signed())));
+            let total = format!("总资产 {} 元", standing.total);
+            report
+                .blocks
+                .insert(at + 1, Block::Lines(std::iter::once(total).chain(changes).collect()));
+        }
+        report
+    }
+}
+
+pub(super) fn blocks(standing: &Standing) -> [Block; 2] {
+    let changes = changes(standing, |it| Some(format!("涨跌 {}", it.percent?)));
+    let groups = standing.groups.iter().map(|it| format!("· {} 占 {}", it.label, it.weight));
+    let counted = |count, what| (count > 0).then(|| format!("{count} 只{what}"));
+    let caveats = [
+        counted(standing.unpriced, "没有价格，未计入"),
+        counted(standing.unmoved, "的涨跌未知，未计入涨跌"),
+        counted(standing.estimated, "为估算"),
+        standing.stale_cash.map(|date| format!("现金余额停在 {date}")),
+        Some(format!("组合截至 {}", standing.date)),
+    ];
+    let caveats = caveats.into_iter().flatten().collect::<Vec<_>>().join("；") + "。";
+    [Block::Heading(HEADING.into()), Block::Lines(changes.chain(groups).chain([caveats]).collect())]
+}
+
+fn changes(
+    standing: &Standing,
+    words: impl Fn(&Change) -> Option<String>,
+) -> impl Iterator<Item = String> {
+    standing.changes.iter().take(DAYS_MAX).enumerate().filter_map(move |(at, change)| {
+        let apart = format!("（{} 只的最新价格在这一天，另计）", change.holdings);
+        Some(format!("{} {}{}", change.date, words(change)?, if at > 0 { &apart } else { "" }))
+    })
+}

@@ -1,0 +1,151 @@
+//! A table in a file, as brokers, people and spreadsheets save one. Its content tells its format.
+
+mod grid;
+mod html;
+mod row;
+mod text;
+mod workbook;
+
+use panqian_domain::text::fold;
+
+use self::grid::Grid;
+pub use self::row::Row;
+pub use self::text::decode;
+
+pub const FILE_BYTES_MAX: usize = 64 << 20;
+/// How far down the header may be, below titles and notes.
+const PREAMBLE_LINES_MAX: usize = 60;
+const TOTALS: [&str; 6] = ["合计", "总计", "小计", "汇总", "TOTAL", "SUM"];
+
+/// The names that a column goes by, best first and parted by spaces. An error uses the first.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Column(pub &'static str);
+
+/// A line's cells, in the form in which names are compared.
+pub struct Header(Vec<String>);
+
+type IsHeader<'a> = &'a dyn Fn(&Header) -> bool;
+
+pub struct Sheet {
+    grid: Grid,
+    header_at: usize,
+    pub header: Header,
+}
+
+impl Column {
+    pub fn name(self) -> &'static str {
+        self.0.split(' ').next().unwrap_or_default()
+    }
+}
+
+impl Header {
+    fn new<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
+        Self(cells.map(comparable).collect())
+    }
+
+    pub fn has(&self, column: Column) -> bool {
+        self.positions(column).is_some()
+    }
+
+    /// Of the best name that it has, which may stand twice.
+    fn positions(&self, column: Column) -> Option<(usize, usize)> {
+        column.0.split(' ').map(comparable).find_map(|name| {
+            Some((
+                self.0.iter().position(|it| *it == name)?,
+                self.0.iter().rposition(|it| *it == name)?,
+            ))
+        })
+    }
+}
+
+fn comparable(name: &str) -> String {
+    let name = fold(grid::clean(name)).replace(['_', '-'], "");
+    let bare = ["(元)", "(股)", "(份)"].iter().find_map(|unit| name.strip_suffix(unit));
+    bare.unwrap_or(&name).to_owned()
+}
+
+impl Sheet {
+    /// `None` if no line near the top is a header.
+    pub fn open(bytes: &[u8], is_header: IsHeader<'_>) -> Result<Option<Self>, String> {
+        if bytes.len() > FILE_BYTES_MAX {
+            return Err(format!("文件超过 {} MB", FILE_BYTES_MAX >> 20));
+        }
+        let grids = match workbook::read(bytes)? {
+            Some(sheets) => sheets,
+            None => match decode(bytes) {
+                page if page.trim_start().starts_with('<') => vec![html::read(&page)?],
+                plain => Vec::from_iter(text::read(&plain, is_header)?),
+            },
+        };
+        let mut sheets = grids.into_iter().filter_map(|grid| {
+            let headers =
+                (0..grid.len().min(PREAMBLE_LINES_MAX)).map(|at| Header::new(grid.cells(at)));
+            let (header_at, header) = headers.enumerate().find(|(_, header)| is_header(header))?;
+            Some(Self { grid, header_at, header })
+        });
+        match (sheets.next(), sheets.next()) {
+            (_, Some(_)) => Err("工作簿里有不止一张这样的表，请每张另存为一个文件".into()),
+            (only, None) => Ok(only),
+        }
+    }
+
+    /// The lines above the header.
+    pub fn preamble(&self) -> impl Iterator<Item = Vec<&str>> {
+        (0..self.header_at).map(|at| self.grid.cells(at).collect())
+    }
+
+    /// The lines under the header that hold one piece of text, each with its number.
+    pub fn notes(&self) -> impl Iterator<Item = (u64, &str)> {
+        self.body().filter_map(|at| Some((self.grid.number(at), self.note(at)?)))
+    }
+
+    /// Each row of data, with its cells in the order of `columns`. Notes, totals and repeats of
+    /// the header are no data.
+    pub fn rows<'a>(
+        &'a self,
+        columns: &'a [Column],
+    ) -> impl Iterator<Item = (u64, Result<Row<'a>, String>)> {
+        let positions: Vec<_> =
+            columns.iter().map(|&column| self.header.positions(column)).collect();
+        let has_points = self
+            .body()
+            .flat_map(|at| self.grid.cells(at))
+            .any(|cell| cell.matches('.').count() == 1);
+        self.body().filter(|&at| self.is_data(at)).map(move |at| {
+            let cell = |position| self.grid.cell(at, position);
+            let twice = positions.iter().zip(columns).find(|(found, _)| {
+                found.is_some_and(|(first, last)| first != last && cell(first) != cell(last))
+            });
+            let row = if self.grid.cells(at).skip(self.header.0.len()).any(|cell| !cell.is_empty())
+            {
+                Err("列数比表头多，可能是名称或数字里有分隔符".to_owned())
+            } else if let Some((_, column)) = twice {
+                Err(format!("有两列都叫{}，内容却不同，请删去一列", column.name()))
+            } else {
+                let cells =
+                    positions.iter().map(|found| found.map_or("", |(first, _)| cell(first)));
+                Ok(Row { cells: cells.collect(), columns, has_points })
+            };
+            (self.grid.number(at), row)
+        })
+    }
+
+    fn body(&self) -> std::ops::Range<usize> {
+        self.header_at + 1..self.grid.len()
+    }
+
+    fn note(&self, at: usize) -> Option<&str> {
+        let mut filled = self.grid.cells(at).filter(|cell| !cell.is_empty());
+        let only = filled.next().filter(|_| filled.next().is_none())?;
+        (!only.starts_with(|c: char| c.is_ascii_digit())).then_some(only)
+    }
+
+    fn is_data(&self, at: usize) -> bool {
+        let first = self.grid.cells(at).find(|cell| !cell.is_empty()).unwrap_or_default();
+        let is_total = || TOTALS.contains(&fold(first).trim_end_matches(':'));
+        let is_rule = || first.starts_with("---") || first.starts_with('#');
+        let repeats_header = || Header::new(self.grid.cells(at)).0 == self.header.0;
+        first.starts_with(|c: char| c.is_ascii_digit())
+            || !(self.note(at).is_some() || is_total() || is_rule() || repeats_header())
+    }
+}

@@ -1,0 +1,105 @@
+//! Whether funds hold the same things.
+
+use panqian_domain::amount::{Money, Weight};
+use panqian_domain::portfolio::Slice;
+use panqian_domain::portfolio::relations::{Kind, Relation, Relations};
+use panqian_domain::refusal::Result;
+use panqian_domain::time::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{SnapshotDate, Sourced};
+use crate::tools::{Answered, Call, Request, UserId};
+
+const LISTED_MAX: usize = 10;
+
+/// 基金之间是否重复：联接与目标 ETF、同一指数、重仓股重合，以及穿透后的持股。数字都是下限；没有披露的基金是“未知”，不是“不重叠”。
+#[derive(Deserialize, JsonSchema)]
+pub struct GetFundRelationships {
+    user_id: Option<UserId>,
+    date: Option<SnapshotDate>,
+    /// 只看这几只持仓；不填为整个组合
+    #[serde(default, rename = "fundCode")]
+    fund_code: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Found {
+    relations: Vec<Relation>,
+    /// 直接持有加上通过基金持有，至少这么多
+    exposures: Vec<Slice>,
+    /// 没有持仓披露的基金
+    unknown: Vec<String>,
+    unknown_value: Money,
+    unknown_weight: Weight,
+    /// 范围内的持仓都有价格
+    scope_complete: bool,
+    /// 每只基金的披露都覆盖了它几乎全部的资产
+    evidence_complete: bool,
+    /// 各列表只给最大的 10 项
+    truncated: bool,
+    #[schemars(with = "Vec<String>")]
+    disclosed_on: Vec<Date>,
+}
+
+pub(super) fn relation_line(
+    Relation { kind, funds, overlap_at_least, evidence }: &Relation,
+) -> String {
+    let what = match kind {
+        Kind::FeederTarget => "是联接基金与目标 ETF".to_owned(),
+        Kind::SameIndex => "跟踪同一指数".to_owned(),
+        Kind::Overlap => format!("的持股至少重合 {}", overlap_at_least.unwrap_or_default()),
+    };
+    format!("{} {what}（依据：{evidence}）", funds.join("、"))
+}
+
+impl Request for GetFundRelationships {
+    const NAME: &str = "get_fund_relationships";
+    type Answer = Sourced<Found>;
+
+    async fn run(self, call: &Call<'_>) -> Result<Answered<Self::Answer>> {
+        let read = call.read_report(&self.user_id, &self.date).await?.with_holdings()?.calculated();
+        let report = &read.report;
+        let mut chosen =
+            self.fund_code.iter().map(|it| report.holding(it)).collect::<Result<Vec<_>>>()?;
+        chosen.sort_by_key(|holding| &holding.symbol);
+        chosen.dedup();
+        let all = Relations::of(report, &chosen);
+        let unknown_value = all.unknown.iter().filter_map(|fund| fund.value()).sum();
+        let found = Found {
+            truncated: all.relations.len().max(all.exposures.len()).max(all.unknown.len())
+                > LISTED_MAX,
+            relations: all.relations.into_iter().take(LISTED_MAX).collect(),
+            exposures: all.exposures.into_iter().take(LISTED_MAX).collect(),
+            unknown: all
+                .unknown
+                .iter()
+                .take(LISTED_MAX)
+                .map(|fund| fund.symbol.to_string())
+                .collect(),
+            unknown_value,
+            unknown_weight: Weight::of(unknown_value, report.total()),
+            scope_complete: report.unpriced().all(|it| !chosen.is_empty() && !chosen.contains(&it)),
+            evidence_complete: all.is_evidence_complete,
+            disclosed_on: all.disclosed_on,
+        };
+        let mut lines: Vec<_> = found.relations.iter().map(relation_line).collect();
+        lines.extend(found.exposures.iter().map(|it| {
+            format!("穿透后 {} {} 至少 {} 元，占 {}", it.label, it.key, it.value, it.weight)
+        }));
+        lines.extend((!found.unknown.is_empty()).then(|| {
+            let (funds, count) = (found.unknown.join("、"), all.unknown.len());
+            format!(
+                "{count} 只基金没有持仓披露（{funds}），共 {unknown_value} 元，占 {}，是否重叠未知",
+                found.unknown_weight
+            )
+        }));
+        let dates: Vec<_> = found.disclosed_on.iter().map(Date::to_string).collect();
+        lines.extend((!dates.is_empty()).then(|| format!("披露截至 {}", dates.join("、"))));
+        lines.extend(
+            (!found.evidence_complete).then(|| "披露不完整：没有列出的关系不等于没有".to_owned()),
+        );
+        Ok(read.answer(found, lines))
+    }
+}
