@@ -113,22 +113,23 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
                     [install, token, link, profile, knowledge, calendar, directory, console, reconcile, switch,
-                     "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*",
-                     "order*", "backtest*"]
+                     ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*", "guest#*", "call#*",
+                     "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*", "backtest*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [token, profile, switch, "session#*", "guest#*", "call#*", "market#*", "delivery#*", "audit#*",
-                     "pace#*", "pushed#*", "order*", "backtest#*"]
+                    [token, profile, switch, ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*",
+                     "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*",
+                     "backtest#*"]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [switch, order-due, "session#*"]
+                  dynamodb:LeadingKeys: [switch, order-due, upkeep, "session#*"]
             - Effect: Allow
               Action: dynamodb:ConditionCheckItem
               Resource: !GetAtt Table.Arn
@@ -163,21 +164,23 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [install, profile, calendar, directory, upkeep, alerts, console, switch, "market#*",
-                     "delivery#*", "audit#*", "pace#*", "pushed#*", "order*"]
+                    [install, profile, calendar, directory, upkeep, alerts, console, switch, ledger, portfolio,
+                     "entries#*", "report#*", "snapshot#*", "market#*", "delivery#*", "audit#*", "pace#*",
+                     "pushed#*", "order*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [upkeep, alerts, "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*"]
+                    [upkeep, alerts, portfolio, "report#*", "snapshot#*", "market#*", "delivery#*", "audit#*",
+                     "pace#*", "pushed#*", "order*"]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [order-due]
+                  dynamodb:LeadingKeys: [order-due, upkeep]
             - Effect: Allow
               Action: dynamodb:ConditionCheckItem
               Resource: !GetAtt Table.Arn

@@ -1,6 +1,6 @@
 import pytest
 import stack as stacks
-from harness import FOLDER, MORNING, Panqian, Robot, Server, clock_at, real_bars_upstream
+from harness import FOLDER, MORNING, Panqian, Robot, Upstream, clock_at
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def moto_url():
 
 @pytest.fixture
 def upstream():
-    with Server(real_bars_upstream) as upstream:
+    with Upstream() as upstream:
         yield upstream
 
 

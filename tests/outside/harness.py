@@ -73,13 +73,38 @@ class Robot(Server):
         self.channel = f"wecom:{self.url}/send?key=robot"
 
 
-def real_bars_upstream(request, _):
-    """The providers, as they would have answered on the morning of 2026-08-03."""
+class Upstream(Server):
+    """The providers. They have quotes once `quoting` is a moment and a price over the last close."""
+
+    def __init__(self):
+        self.quoting, self.has_closed = None, False
+        super().__init__(self.answer)
+
+    def answer(self, request, _):
+        if "/q=" not in request.path or not self.quoting:
+            return real_bars(request, self.has_closed)
+        keys = request.path.split("/q=")[1].split(",")
+        return "".join(tencent_quote(key, *self.quoting) for key in keys).encode("gbk")
+
+
+def tencent_quote(key, moment, change):
+    if not (rows := tencent_rows(key)):
+        return 'v_pv_none_match="1";\n'
+    fields, close = [""] * 60, rows[-1][2]
+    fields[:5] = {"sh": "1", "sz": "51"}[key[:2]], "", key[2:], f"{float(close) * change:.2f}", close
+    fields[30] = datetime.fromisoformat(moment).strftime("%Y%m%d%H%M%S")
+    return f'v_{key}="{"~".join(fields)}";\n'
+
+
+def real_bars(request, has_closed):
+    """The providers on 2026-08-03. The real bars end before it, so its own is flat."""
     url = urlparse(request.path)
     query = {name: values[0] for name, values in parse_qs(url.query).items()}
     if "param" in query:
         key = query["param"].split(",")[0]
-        return {"code": 0, "data": {key: {"day": tencent_rows(f"{key[2:]}.{key[:2].upper()}")}}}
+        rows = tencent_rows(key)
+        flat = [["2026-08-03", *[row[2]] * 4, row[5], {}] for row in rows[-1:] if has_closed]
+        return {"code": 0, "data": {key: {"day": (rows + flat)[-300:]}}}
     if "monthList" in url.path:
         days = (SHARED / "market/calendar/trading-days.csv").read_text().split()
         return {"data": [{"jyrq": day, "jybz": "1"} for day in days if day.startswith(query["month"])][:5]}
@@ -92,7 +117,8 @@ def real_bars_upstream(request, _):
     return 404, {}, b""
 
 
-def tencent_rows(symbol):
+def tencent_rows(key):
+    symbol = f"{key[2:]}.{key[:2].upper()}"
     path = FOLDER / f"{symbol}.csv"
     bars = list(csv.reader(path.read_text().splitlines()))[1:] if path.exists() else []
     actions = csv.reader((FOLDER / "actions.csv").read_text().splitlines())

@@ -1,5 +1,6 @@
 """What no linter checks in template.yaml."""
 
+import fnmatch
 import json
 import re
 
@@ -91,3 +92,13 @@ def test_the_dashboard_is_json_and_shows_every_function():
     widgets = json.loads(RESOURCES["Dashboard"]["Properties"]["DashboardBody"])["widgets"]
     metrics = [metric for widget in widgets for metric in widget["properties"]["metrics"]]
     assert {metric[-1] for metric in metrics if "Errors" in metric} == {f"${{{name}}}" for name in FUNCTIONS}
+
+
+def test_the_roles_and_the_backup_know_the_families_of_the_table():
+    keys = "".join(path.read_text() for path in (ROOT / "shared/service/src/store/keys").iterdir())
+    families = set(re.findall(r'(?:= key|named)\(\s*(?:format_args!\()?"([\w-]+)', re.sub(r"=\s+", "= ", keys)))
+    layout = (ROOT / "shared/service/src/backup/families.rs").read_text()
+    assert [family for family in families if f'"{family}"' not in layout] == []
+    conditions = (of.get("Condition") for function in FUNCTIONS.values() for of in function["Policies"][0]["Statement"])
+    granted = {key for of in conditions if of for key in of["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]}
+    assert [key for key in granted if not fnmatch.filter(families, key.split("#")[0])] == []

@@ -1,6 +1,6 @@
 //! An install as a whole: its backup and restore, and all that it holds about one user.
 
-mod holder;
+mod families;
 mod personal;
 mod restore;
 
@@ -26,6 +26,8 @@ const WRITES_AT_ONCE: usize = 16;
 const RESTLESS: [&str; 4] = ["call", "market", "pace", "upkeep"];
 /// Not moved: the console's address is the install's own, and a sign-in must not come back to life.
 const UNMOVED: [&str; 2] = ["console", "session"];
+/// No work starts and nobody is let in without these, so they are the first to go and the last to arrive.
+const LIVE: [&str; 6] = ["profile", "portfolio", "order-due", "token", "link", "session"];
 
 /// Everything, the keys too: without them no token and no channel would work.
 #[derive(Serialize, Deserialize)]
@@ -76,9 +78,9 @@ impl Record {
 }
 
 impl Backup {
-    /// The keys of the records that the store could not give back whole.
+    /// The keys of the records that this build cannot read. They are in the backup all the same.
     pub fn damaged(&self) -> impl Iterator<Item = String> {
-        let damaged = self.records.iter().filter(|record| record.json.is_empty());
+        let damaged = self.records.iter().filter(|record| !record.is_readable());
         damaged.map(|record| format!("{}/{}", record.pk, record.sk))
     }
 }
@@ -119,6 +121,11 @@ async fn scan(table: &dyn Table) -> Result<Vec<Record>> {
 fn revisions(records: &[Record]) -> Vec<String> {
     let steady = |record: &&Record| record.moves() && !RESTLESS.contains(&record.family());
     records.iter().filter(steady).map(|record| record.revision.clone()).collect()
+}
+
+/// The records of those families, and the others.
+fn split(records: Vec<Record>, families: &[&str]) -> (Vec<Record>, Vec<Record>) {
+    records.into_iter().partition(|record| families.contains(&record.family()))
 }
 
 async fn delete_all(table: &dyn Table, records: &[Record]) -> Result<()> {

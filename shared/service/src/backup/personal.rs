@@ -8,8 +8,8 @@ use panqian_domain::time::Moment;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::holder::Holder;
-use super::{Record, delete_all, scan};
+use super::families::Holder;
+use super::{LIVE, Record, delete_all, scan, split};
 use crate::App;
 use crate::users::no_such_user;
 
@@ -48,17 +48,13 @@ impl App {
             self.revoke_token(&token.parse()?).await?;
         }
         let table = self.store.table().await?;
-        let is_way_in = |record: &Record| matches!(record.family(), "profile" | "link" | "session");
-        let ways_in: Vec<_> = records.into_iter().filter(is_way_in).collect();
-        delete_all(table, &ways_in).await?;
-
-        // The tokens go last, since they tell whose the calls are.
-        let (records, _) = theirs(scan(table).await?, user)?;
-        let (tokens, rest): (Vec<_>, _) =
-            records.into_iter().partition(|record| record.family() == "token");
+        // The tokens themselves go last, since they tell whose the calls are.
+        let (live, _) = split(split(records, &["token"]).1, &LIVE);
+        delete_all(table, &live).await?;
+        let (tokens, rest) = split(theirs(scan(table).await?, user)?.0, &["token"]);
         delete_all(table, &rest).await?;
         delete_all(table, &tokens).await?;
-        Ok(ways_in.len() + rest.len() + tokens.len())
+        Ok(live.len() + rest.len() + tokens.len())
     }
 
     async fn records_of(&self, user: &Handle) -> Result<(Vec<Record>, BTreeSet<String>)> {

@@ -7,14 +7,11 @@ use panqian_domain::report::{ReportKind, Session};
 use panqian_domain::time::Moment;
 use serde::Serialize;
 
-use super::{Backup, FORMAT, Record, delete_all, each, scan};
+use super::{Backup, FORMAT, LIVE, Record, delete_all, each, scan, split};
 use crate::App;
 use crate::store::{self, Expect, Item, Key, Shelf, Table};
 use crate::users::Install;
 use crate::vault::Secret;
-
-/// Nothing is sent or let in without these, so they are the first to go and the last to arrive.
-const LIVE: [&str; 3] = ["profile", "session", "token"];
 
 /// What to do where the target has users of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,11 +114,6 @@ impl Backup {
             Secret::ALL.into_iter().map(secret).collect::<Result<_>>()?,
         ))
     }
-}
-
-/// The records of those families, and the others.
-fn split(records: Vec<Record>, families: &[&str]) -> (Vec<Record>, Vec<Record>) {
-    records.into_iter().partition(|record| families.contains(&record.family()))
 }
 
 async fn put_all(table: &dyn Table, records: &[Record]) -> Result<()> {

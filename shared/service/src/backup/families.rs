@@ -1,0 +1,119 @@
+//! For each family of `store::keys`: whose its records are, and what they hold.
+//!
+//! Whose is never guessed from a key's text, since a user may well be named `calendar`.
+
+use panqian_domain::calendar::Calendar;
+use panqian_domain::channel::Pace;
+use panqian_domain::delivery::Delivery;
+use panqian_domain::orders::{Book, Order, OrderId, Switches};
+use panqian_domain::portfolio::Ledger;
+use panqian_domain::profile::Profile;
+use panqian_domain::refusal::{Code, Result};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+
+use super::{Record, first_segment};
+use crate::backtests::{Details, Job, PushedCalls, TradePage};
+use crate::calls::CallRecord;
+use crate::knowledge::Document;
+use crate::orders::{Act, Drill, Due, Payouts};
+use crate::portfolio::{Current, Part, Valuation};
+use crate::push::{AlertsFired, Audit};
+use crate::reconcile::Reconciliation;
+use crate::subject::Link;
+use crate::tokens::Token;
+use crate::users::Install;
+
+#[derive(Debug, PartialEq)]
+pub enum Holder {
+    User(String),
+    /// Whoever the token of this name belongs to.
+    Token(String),
+    /// The install, a guest or the market.
+    Nobody,
+}
+
+/// Where a record names its holder.
+enum Named {
+    InPartition,
+    InSortKey,
+    InUserField,
+    /// By the user that a call was about, or else by its token.
+    InLog,
+    Nowhere,
+}
+
+type Opens = fn(&Record) -> bool;
+
+fn opens<R: DeserializeOwned>(record: &Record) -> bool {
+    record.read::<R>().is_some()
+}
+
+impl Record {
+    fn layout(&self) -> Option<(Named, Opens)> {
+        use Named::*;
+        Some(match self.family() {
+            "install" => (Nowhere, opens::<Install>),
+            "profile" => (InSortKey, opens::<Profile>),
+            "guest" => (Nowhere, opens::<Profile>),
+            "link" => (InUserField, opens::<Link>),
+            "token" => (InUserField, opens::<Token>),
+            "call" => (InLog, opens::<CallRecord>),
+            "knowledge" => (Nowhere, opens::<Document>),
+            "calendar" => (Nowhere, opens::<Calendar>),
+
+            "delivery" => (InSortKey, opens::<Delivery>),
+            "audit" => (InSortKey, opens::<Audit>),
+            "alerts" => (InSortKey, opens::<AlertsFired>),
+            "pace" => (Nowhere, opens::<Pace>),
+            "pushed" => (InPartition, opens::<PushedCalls>),
+            "reconcile" => (Nowhere, opens::<Reconciliation>),
+
+            "ledger" => (InSortKey, opens::<Ledger>),
+            "portfolio" => (InSortKey, opens::<Current>),
+            "entries" | "report" => (InPartition, opens::<Part>),
+            "snapshot" => (InPartition, opens::<Valuation>),
+
+            "backtest" => (InPartition, opens::<Job>),
+            "backtest-result" if self.sk == "details" => (InPartition, opens::<Details>),
+            "backtest-result" => (InPartition, opens::<TradePage>),
+
+            "order" => (InPartition, opens::<Order>),
+            "order-key" => (InPartition, opens::<OrderId>),
+            "order-payout" => (InPartition, opens::<Payouts>),
+            "order-log" => (InPartition, opens::<Act>),
+            "order-book" => (InSortKey, opens::<Book>),
+            "order-due" => (InSortKey, opens::<Due>),
+            "order-drill" => (Nowhere, opens::<Drill>),
+            "switch" => (InSortKey, opens::<Switches>),
+
+            // These are fetched or made again, or are in no backup.
+            "market" | "directory" | "upkeep" | "console" => (Nowhere, opens::<IgnoredAny>),
+            "session" => (InPartition, opens::<IgnoredAny>),
+            "rate" => (InLog, opens::<IgnoredAny>),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn is_readable(&self) -> bool {
+        self.layout().is_some_and(|(_, opens)| opens(self))
+    }
+
+    pub(super) fn holder(&self) -> Result<Holder> {
+        let in_partition = || self.pk.split('#').nth(1).unwrap_or_default().to_owned();
+        let in_field = |name: &str| Some(self.read::<Value>()?.get(name)?.as_str()?.to_owned());
+        let unknown = || {
+            let family = self.family();
+            Code::Internal.because(format!("不认识 {family} 这类记录，请先升级 Panqian"))
+        };
+        Ok(match self.layout().ok_or_else(unknown)?.0 {
+            Named::InPartition => Holder::User(in_partition()),
+            Named::InSortKey => Holder::User(first_segment(&self.sk).to_owned()),
+            Named::InUserField => in_field("user").map_or(Holder::Nobody, Holder::User),
+            // The log names every guest `guest`.
+            Named::InLog => (in_field("subject").filter(|user| user != "guest"))
+                .map_or_else(|| Holder::Token(in_partition()), Holder::User),
+            Named::Nowhere => Holder::Nobody,
+        })
+    }
+}
