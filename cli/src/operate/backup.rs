@@ -48,7 +48,9 @@ pub async fn backup(install: &Install, BackupArgs { file }: BackupArgs) -> Resul
             file.display()
         ),
     );
-    damaged.iter().for_each(|key| eprintln!("The record {key} is damaged in the store."));
+    damaged
+        .iter()
+        .for_each(|key| eprintln!("The record {key} is damaged, or from a later version."));
     Ok(Done::well_if(damaged.is_empty()))
 }
 
