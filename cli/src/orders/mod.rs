@@ -3,7 +3,9 @@
 mod accounts;
 mod approval;
 mod order;
+mod strategy;
 mod switch;
+mod verify;
 
 use std::io::Write;
 
@@ -26,6 +28,9 @@ pub enum Command {
     /// Show and set up the paper account
     #[command(subcommand)]
     Paper(accounts::Paper),
+    /// Trade a backtest's strategy on the paper account
+    #[command(subcommand)]
+    Strategy(strategy::Command),
     /// Turn live orders on, with limits, or off
     #[command(subcommand)]
     Live(accounts::Live),
@@ -37,6 +42,8 @@ pub enum Command {
     Switch(switch::Command),
     /// Exercise the four switches on a scratch account, and record it
     Drill(switch::DrillArgs),
+    /// Check an MCP endpoint in five steps: tools, a quote, a backtest, an order, a read-only token
+    Verify(verify::Args),
 }
 
 pub async fn run(install: &Install, command: Command) -> Result<Done> {
@@ -44,6 +51,8 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         Command::Approval(command) => approval::run(install, command).await,
         Command::Order(command) => order::run(install, command).await,
         Command::Paper(command) => accounts::paper(install, command).await,
+        Command::Strategy(command) => strategy::run(install, command).await,
+        Command::Verify(args) => verify::run(install, args).await,
         Command::Live(command) => accounts::live(install, command).await,
         Command::Ticket(command) => order::ticket(install, command).await,
         Command::Switch(command) => switch::run(install, command).await,

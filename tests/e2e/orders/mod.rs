@@ -7,3 +7,5 @@ mod rig;
 mod simulation;
 mod strategies;
 mod switches;
+mod tickets;
+mod verify;

@@ -19,6 +19,7 @@ use panqian_domain::time::Moment;
 use panqian_service::bus::{Bus, Event, Tally};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Ask, Depth, History, Market, Origin};
+use panqian_service::portfolio::Upload;
 use panqian_service::push::{Address, Courier, Message, Receipt};
 use panqian_service::store::Table;
 use panqian_service::tokens::{Caller, Grant, Scope};
@@ -158,6 +159,20 @@ impl Rig {
     pub async fn open_with(&self, cash: &str) {
         let sums = BTreeMap::from([(Currency::Cny, cash.parse().unwrap())]);
         self.app.open_paper_account(&self.me, &self.me.user, sums, true).await.unwrap();
+    }
+
+    /// Real holdings of 200,000.00, of which 17,700.00 is cash, and their prices.
+    pub async fn keep_a_ledger(&self) {
+        let holdings = "代码,名称,持仓数量,市价
+600036.SH,招商银行,900,42.00
+510300.SH,沪深300ETF,10000,4.500
+900004.OF,教学纯债,99500,1.0000";
+        let (account, date) = (Some("券商"), "2026-10-16".parse().ok());
+        let (app, user) = (&self.app, &self.me.user);
+        app.import(user, Upload { bytes: holdings.as_bytes(), account, date }).await.unwrap();
+        app.set_cash(user, account, 17_700.into(), date).await.unwrap();
+        self.show("600036.SH", "42.00", "42.00");
+        self.show("510300.SH", "4.500", "4.500");
     }
 
     /// `10-20 09:30`, in 2026.

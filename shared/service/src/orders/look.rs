@@ -7,16 +7,12 @@ use panqian_domain::orders::{Book, Currency, Sight, Terms, Tier};
 use panqian_domain::refusal::Result;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
-use panqian_domain::time::add_days;
 use tokio::time::Instant;
 
 use crate::market::live::Uncached;
 use crate::market::{Ask, Depth, Market};
 use crate::research::Desk;
 use crate::{App, PATIENCE};
-
-/// The recent history reaches back further than this.
-const RECENT_DAYS: i64 = 280;
 
 #[derive(Default)]
 pub(super) struct Look {
@@ -106,10 +102,12 @@ impl App {
         let whole = &look.whole;
         let series = look.series.into_iter().map(|symbol| async move {
             let since = book.paper().holdings.get(&symbol).map(|held| held.settled_through);
-            let is_old = whole.contains(&symbol)
-                || since.is_some_and(|since| since < add_days(now.date(), -RECENT_DAYS));
-            let history =
-                market.history(symbol, if is_old { Depth::Whole } else { Depth::Recent }, ask);
+            let depth = Depth::since(since.unwrap_or(now.date()), now);
+            let history = market.history(
+                symbol,
+                if whole.contains(&symbol) { Depth::Whole } else { depth },
+                ask,
+            );
             (symbol, history.await.map(|history| history.series))
         });
         let (desk, symbols) = (Desk::new(market, ask.clone()), Vec::from_iter(look.quotes));

@@ -1,12 +1,14 @@
 //! The live tier's two ends: the ledger that the gate reads, and the fill that a person records.
 
+use panqian_domain::amount::Money;
 use panqian_domain::orders::{Actor, Book, Execution, Ledger, Order, OrderId, Status};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 
 use super::look::Look;
 use super::visit::Visit;
-use crate::App;
+use crate::store::internal;
+use crate::{App, portfolio};
 
 impl App {
     /// Marks the fill, writes it to the ledger, then confirms it. Cut off half way, the ticket is
@@ -31,7 +33,8 @@ impl App {
             return Ok(order);
         }
         match self.post_to_ledger(&order, account).await {
-            Err(refusal) if !refusal.code.is_passing() => {
+            // After a failure, unlike a refusal, the ledger may have it.
+            Err(refusal) if !refusal.code.is_passing() && refusal.code != Code::Internal => {
                 self.change_book(&id.user, Look::nowhere, |book, _| book.unmark_fill(id)).await?;
                 return Err(refusal);
             }
@@ -52,11 +55,40 @@ impl App {
         self.or_already(closed, id, |order| order.status == Status::Cancelled).await
     }
 
-    pub(super) async fn ledger_for_orders(&self, _user: &Handle) -> Result<Ledger> {
-        Err(Code::NoSnapshot.because("还没有账本"))
+    pub(super) async fn ledger_for_orders(&self, user: &Handle) -> Result<Ledger> {
+        let report = self.report(user, None).await?.report;
+        let advice = "请重新导入，或运行 panqian portfolio cash";
+        let cash = match report.cash {
+            Some(cash) if !cash.is_stale(self.now().date()) => Ok(cash),
+            Some(cash) => Err(format!("账本的现金余额停在 {}，{advice}", cash.as_of)),
+            None => Err(format!("账本没有现金余额，{advice}")),
+        };
+        let cash = cash.map_err(|why| Code::StaleData.because(why))?;
+        let mut ledger = Ledger::new(cash.as_of, cash.balance);
+        ledger.unlisted = cash.total() - cash.balance;
+        for holding in &report.holdings {
+            match holding.symbol.symbol().filter(|it| it.is_on_exchange() && it.currency() == "CNY")
+            {
+                Some(symbol) => ledger.add_listed(symbol, &holding.name, holding.shares),
+                None => ledger.unlisted += holding.value().unwrap_or_default(),
+            }
+        }
+        Ok(ledger)
     }
 
-    async fn post_to_ledger(&self, _order: &Order, _account: &str) -> Result<()> {
-        Err(Code::NoSnapshot.because("还没有账本"))
+    async fn post_to_ledger(&self, order: &Order, account: &str) -> Result<()> {
+        let fill = order.fill.ok_or_else(|| internal("工单没有成交记录"))?;
+        let trade = portfolio::Fill {
+            id: format!("ticket {}", order.id),
+            account: account.to_owned(),
+            symbol: order.terms.symbol,
+            name: order.name.clone(),
+            date: order.day,
+            side: fill.side,
+            shares: fill.shares,
+            price: fill.price,
+            fees: Money::new(fill.fees.total()),
+        };
+        self.record_trade(&order.id.user, trade).await.map(drop)
     }
 }

@@ -64,7 +64,11 @@ impl App {
             Ok(sent)
         });
         let sent = futures::future::join_all(lanes).await.into_iter().sum::<Result<usize>>()?;
-        Ok(Dispatch { skipped: None, sent, delivery: self.store.get(&Key::delivery(key)).await? })
+        let delivery = self.store.get(&Key::delivery(key)).await?;
+        if let Some(delivery) = delivery.as_ref().filter(|_| sent > 0) {
+            self.keep_pushed_calls(delivery, &audit.draft.evidence).await;
+        }
+        Ok(Dispatch { skipped: None, sent, delivery })
     }
 
     /// Returns how the attempt ended, and whether another part is ready. `None` if none was made.

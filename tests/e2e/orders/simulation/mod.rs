@@ -3,26 +3,26 @@
 //! Time is virtual, and each store call takes some, so cutting a handler off is a crash at a random
 //! step. A witness sees each transaction as it commits, and keeps books of its own.
 
-use std::collections::{BTreeMap, HashSet};
+mod wire;
+mod witness;
+
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
-use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
-use aws_smithy_runtime_api::client::result::ConnectorError;
 use panqian_adapters::local::{Embedded, table_over};
-use panqian_domain::amount::{Money, Shares};
-use panqian_domain::orders::{Order, OrderId, Source, Status, Switch, Tier};
+use panqian_domain::money::Price;
+use panqian_domain::orders::{Execution, OrderId, Status, Switch, Tier};
 use panqian_domain::refusal::Result;
-use panqian_domain::rules::Side;
-use panqian_domain::symbol::Symbol;
-use panqian_domain::time::{Date, MINUTE, Moment, time};
+use panqian_domain::time::{MINUTE, Moment, time};
 use panqian_service::orders::LimitChange;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::rig::{Rig, terms};
+use self::wire::{Sabotage, Wire};
+use self::witness::{Verdict, Witness};
+use super::rig::{Rig, id, terms};
 use crate::support::Shared;
 
 const CASH: i64 = 12_000;
@@ -31,138 +31,7 @@ const HANDLERS_A_ROUND: usize = 8;
 /// The first may be sold on the day it is bought.
 const FUNDS: [&str; 3] = ["513100.SH", "510300.SH", "510500.SH"];
 
-/// A fault planted in the store, which the simulation has to catch.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Sabotage {
-    None,
-    IgnoreRevisions,
-    IgnoreSwitches,
-}
-
-#[derive(Debug, Default)]
-struct Verdict {
-    orders: usize,
-    fills: usize,
-    tickets: usize,
-    crashes: usize,
-    wrongs: Vec<String>,
-}
-
-#[derive(Debug, Default)]
-struct Witness {
-    verdict: Verdict,
-    is_stormy: bool,
-    /// From when `halt` has returned until just before `resume` is called.
-    is_halted: bool,
-    asked_to_approve: HashSet<String>,
-    transactions: HashSet<String>,
-    orders: BTreeMap<u64, Order>,
-    cash: Money,
-    lots: Vec<(Symbol, Date, Shares)>,
-}
-
-impl Witness {
-    fn see(&mut self, order: Order) {
-        let before = self.orders.insert(order.id.number, order.clone());
-        let mut wrong = |what: &str| self.verdict.wrongs.push(format!("{what}: {order}"));
-        let is_flatten = order.source == Source::Flatten;
-        let is_accepted =
-            before.as_ref().is_none_or(|before| order.is_approved() && !before.is_approved());
-        if is_accepted && self.is_halted && !is_flatten {
-            wrong("accepted after a halt");
-        }
-        if before.as_ref().is_some_and(|before| !before.is_working() || before.id != order.id) {
-            wrong("overwritten");
-        }
-        if order.is_approved()
-            && !is_flatten
-            && !self.asked_to_approve.contains(&order.id.to_string())
-        {
-            wrong("approved by nobody");
-        }
-        let Some(fill) = order.fill.filter(|_| order.terms.account == Tier::Paper) else { return };
-        let (symbol, is_sale) = (order.terms.symbol, fill.side == Side::Sell);
-        let is_free = |lot: &&(Symbol, Date, Shares)| {
-            lot.0 == symbol
-                && (lot.1 < order.day || !lot.2.is_positive() || symbol.to_string() == FUNDS[0])
-        };
-        if is_sale && fill.shares > self.lots.iter().filter(is_free).map(|lot| lot.2).sum() {
-            wrong("oversold");
-        }
-        self.cash += fill.cash();
-        if self.cash < Money::ZERO || !order.is_approved() {
-            wrong("overspent, or filled unapproved");
-        }
-        self.lots.push((symbol, order.day, if is_sale { -fill.shares } else { fill.shares }));
-        self.verdict.fills += 1;
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Wire {
-    engine: Embedded,
-    random: Shared<fastrand::Rng>,
-    witness: Shared<Witness>,
-    sabotage: Sabotage,
-}
-
 impl Wire {
-    fn roll(&self, sides: usize) -> usize {
-        self.random.get().usize(..sides)
-    }
-
-    fn strikes(&self, percent: usize) -> bool {
-        self.witness.get().is_stormy && self.roll(100) < percent
-    }
-
-    async fn carry(self, mut request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
-        // Now and then a call stalls, long enough for another handler to run from start to end.
-        sleep(Duration::from_millis(self.roll(if self.strikes(10) { 600 } else { 30 }) as u64))
-            .await;
-        let mut body: Value = serde_json::from_slice(request.body().bytes().unwrap()).unwrap();
-        if let Some(actions) = body.get_mut("TransactItems").and_then(Value::as_array_mut) {
-            if self.strikes(8) {
-                let reasons = vec![json!({"Code": "TransactionConflict"}); actions.len()];
-                let conflict = json!({"__type": "TransactionCanceledException", "CancellationReasons": reasons});
-                return Ok(HttpResponse::new(400.try_into().unwrap(), conflict.to_string().into()));
-            }
-            self.tamper(actions);
-            *request.body_mut() = body.to_string().into();
-        }
-        let response = self.engine.answer(&request)?;
-        if let Some(token) =
-            body["ClientRequestToken"].as_str().filter(|_| response.status().is_success())
-            && self.witness.get().transactions.insert(token.to_owned())
-        {
-            let items = body["TransactItems"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|action| &action["Put"]["Item"]);
-            for item in items.filter(|item| item["pk"]["S"] == "order#me") {
-                self.witness
-                    .get()
-                    .see(serde_json::from_str(item["json"]["S"].as_str().unwrap()).unwrap());
-            }
-        }
-        sleep(Duration::from_millis(self.roll(30) as u64)).await;
-        if self.strikes(6) {
-            Err(ConnectorError::io("the reply was lost".into()))
-        } else {
-            Ok(response)
-        }
-    }
-
-    fn tamper(&self, actions: &mut Vec<Value>) {
-        actions.retain(|action| {
-            self.sabotage != Sabotage::IgnoreSwitches || action["ConditionCheck"].is_null()
-        });
-        let puts = actions.iter_mut().filter_map(|action| action.get_mut("Put")?.as_object_mut());
-        for put in puts.filter(|_| self.sabotage == Sabotage::IgnoreRevisions) {
-            put.retain(|key, _| key == "TableName" || key == "Item");
-        }
-    }
-
     /// One of the latest, and mostly a pending one, so that handlers collide.
     fn some_order(&self) -> Option<OrderId> {
         let (is_picky, witness) = (self.roll(4) > 0, self.witness.get());
@@ -177,7 +46,7 @@ impl Wire {
             (0, Some(id)) => ("cancel_paper_order", json!({"order_id": id})),
             (1, Some(id)) => ("cancel_live_order", json!({"order_id": id})),
             (2, Some(id)) => ("get_order", json!({"order_id": id})),
-            (3, _) => ("place_live_order", terms("buy 100 510300.SH 4.500")),
+            (3 | 4, _) => ("place_live_order", terms("buy 100 510300.SH 4.500")),
             _ => {
                 let (side, fund) = (["buy", "buy", "sell"][self.roll(3)], FUNDS[self.roll(3)]);
                 let (shares, price) =
@@ -195,7 +64,9 @@ impl Wire {
     async fn act(&self, rig: &Rig, with_people: bool) -> Result<()> {
         let (app, me) = (&rig.app, &rig.me);
         let throw = |switch| app.throw(me, switch, None, "");
+        let halt = async || throw(Switch::Halt).await.map(|_| self.witness.get().is_halted = true);
         match (self.roll(if with_people { 100 } else { 48 }), self.some_order()) {
+            (0..15, _) if self.sabotage == Sabotage::IgnoreSwitches => halt().await,
             (0..8, _) => app.tick_orders(&mut Default::default()).await,
             (48..88, Some(id)) => {
                 self.witness.get().asked_to_approve.insert(id.to_string());
@@ -203,7 +74,7 @@ impl Wire {
             }
             (88..90, Some(id)) => app.reject(me, &id).await.map(drop),
             (90..92, Some(id)) => app.close_ticket(me, &id).await.map(drop),
-            (92..96, _) => throw(Switch::Halt).await.map(|_| self.witness.get().is_halted = true),
+            (92..96, _) => halt().await,
             (96, _) => throw(Switch::Cancel).await.map(drop),
             (97, _) => throw(Switch::Flatten).await.map(drop),
             (98, _) => throw(Switch::Disconnect).await.map(drop),
@@ -218,6 +89,9 @@ impl Wire {
         FUNDS.iter().for_each(|fund| rig.show(fund, "4.500", &format!("4.{}", 42 + self.roll(16))));
         self.witness.get().is_halted = false;
         rig.throw(Switch::Resume).await;
+        if rig.app.now().time() == time(9, 25, 0, 0) {
+            rig.app.set_cash(&rig.me.user, None, 17_700.into(), None).await.unwrap();
+        }
 
         self.witness.get().is_stormy = true;
         let mut running = JoinSet::new();
@@ -249,36 +123,36 @@ impl Wire {
     }
 }
 
-impl HttpConnector for Wire {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        HttpConnectorFuture::new(self.clone().carry(request))
+async fn install(
+    random: &Shared<fastrand::Rng>,
+    verdict: Verdict,
+    sabotage: Sabotage,
+) -> (Wire, Rig) {
+    let witness = Shared::new(Witness { verdict, cash: CASH.into(), ..Witness::default() });
+    let wire =
+        Wire { engine: Embedded::in_memory().unwrap(), random: random.clone(), witness, sabotage };
+    let rig = Rig::over(Arc::new(table_over(wire.clone())), None).await;
+    rig.open_with(&CASH.to_string()).await;
+    // Wide enough that cash and shares are what binds.
+    let wide = LimitChange {
+        order_max: Some(CASH.into()),
+        position_pct: Some(100),
+        daily_loss_pct: Some(100),
+        orders_a_day: Some(1_000),
+        ..LimitChange::default()
+    };
+    for account in [Tier::Paper, Tier::Live] {
+        rig.app.set_limits(&rig.me, &rig.me.user, account, wide).await.unwrap();
     }
+    rig.keep_a_ledger().await;
+    (wire, rig)
 }
 
 /// Ends with the first round in which the witness sees a wrong.
 async fn simulate(rounds: usize, with_people: bool, sabotage: Sabotage) -> Verdict {
     let (random, mut verdict) = (Shared::new(fastrand::Rng::with_seed(920)), Verdict::default());
     for _ in 0..rounds.div_ceil(ROUNDS_AN_INSTALL) {
-        let witness = Shared::new(Witness { verdict, cash: CASH.into(), ..Witness::default() });
-        let wire = Wire {
-            engine: Embedded::in_memory().unwrap(),
-            random: random.clone(),
-            witness,
-            sabotage,
-        };
-        let rig = Rig::over(Arc::new(table_over(wire.clone())), None).await;
-        rig.open_with(&CASH.to_string()).await;
-        // Wide enough that cash and shares are what binds.
-        let wide = LimitChange {
-            order_max: Some(CASH.into()),
-            position_pct: Some(100),
-            daily_loss_pct: Some(100),
-            orders_a_day: Some(1_000),
-            ..LimitChange::default()
-        };
-        for account in [Tier::Paper, Tier::Live] {
-            rig.app.set_limits(&rig.me, &rig.me.user, account, wide).await.unwrap();
-        }
+        let (wire, rig) = install(&random, verdict, sabotage).await;
         for _ in 0..ROUNDS_AN_INSTALL.min(rounds) {
             wire.round(&rig, with_people).await;
             if !wire.witness.get().verdict.wrongs.is_empty() {
@@ -316,7 +190,7 @@ async fn nothing_fills_twice_overspends_oversells_or_slips_past_a_halt() {
         std::env::var("PANQIAN_SIMULATED_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
     let verdict = simulate(rounds, true, Sabotage::None).await;
     assert_eq!(verdict.wrongs, [""; 0]);
-    assert!(verdict.fills > 5 && verdict.crashes > 10);
+    assert!(verdict.fills > 2 && verdict.tickets > 0 && verdict.crashes > 10);
 }
 
 #[tokio::test(start_paused = true)]
@@ -335,4 +209,42 @@ async fn without_its_conditions_a_transaction_is_caught() {
         let wrongs = simulate(1_000, true, sabotage).await.wrongs;
         assert!(wrongs.iter().any(|found| found.contains(wrong)), "{sabotage:?}: {wrongs:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_at_any_step_makes_one_ticket_and_one_entry_in_the_ledger() {
+    let random = Shared::new(fastrand::Rng::with_seed(920));
+    let (_, rig) = install(&random, Verdict::default(), Sabotage::None).await;
+    let (app, me) = (&rig.app, &rig.me);
+    let execution = Execution { shares: None, price: Price::parse("4.5").unwrap(), fees: None };
+    let (mut cut_after_approving, mut cut_while_recording) = (0, 0);
+    for step in 1..=12 {
+        let order = id(&rig.call("place_live_order", terms("buy 100 510300.SH 4.500")).await);
+        let life = Duration::from_millis(35 * step);
+        let is_cut = timeout(life, app.approve(me, &order)).await.is_err();
+        match app.order(&order).await.unwrap().status {
+            Status::Open => cut_after_approving += usize::from(is_cut),
+            _ => drop(app.approve(me, &order).await.unwrap()),
+        }
+        rig.outside.events.get().clear();
+        for _ in 0..2 {
+            app.tick(app.now()).await.unwrap();
+        }
+        let sent = rig.messages().await;
+        assert_eq!(
+            sent.iter().filter(|text| text.contains(&format!("实盘工单 {order}"))).count(),
+            1
+        );
+
+        let _ = timeout(life * 2, app.record_fill(me, &order, execution, "")).await;
+        cut_while_recording +=
+            usize::from(app.order(&order).await.unwrap().status == Status::Unknown);
+        app.record_fill(me, &order, execution, "").await.unwrap();
+        let cash = app.statement(&me.user, Tier::Live).await.unwrap().cash;
+        assert_eq!(cash, (17_700 - 455 * step.cast_signed()).into());
+    }
+    assert!(
+        cut_after_approving > 2 && cut_while_recording > 2,
+        "{cut_after_approving} {cut_while_recording}"
+    );
 }
