@@ -1,6 +1,7 @@
 //! `panqian serve`: the Lambda handlers in one process, with a timer for the Scheduler.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,9 +15,11 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::console;
 use crate::install::{EVENT_TIME, Install, Local};
 use crate::output::Done;
 
+pub const USUAL_ADDRESS: &str = "127.0.0.1:8080";
 // The same hours as the schedules in `template.yaml`.
 const REFRESH_AT: Time = time(7, 0, 0, 0);
 const RECONCILE_AT: Time = time(22, 0, 0, 0);
@@ -24,7 +27,7 @@ const RECONCILE_AT: Time = time(22, 0, 0, 0);
 #[derive(clap::Args)]
 pub struct Args {
     /// The address to listen on
-    #[arg(long, value_name = "ADDR", env = "PANQIAN_LISTEN", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "ADDR", env = "PANQIAN_LISTEN", default_value = USUAL_ADDRESS)]
     listen: SocketAddr,
     /// Serve MCP alone, on stdin and stdout, as the token in PANQIAN_TOKEN
     #[arg(long)]
@@ -44,16 +47,52 @@ pub async fn run(install: Install, args: Args) -> Result<Done> {
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
-    work.local.iter().for_each(|local| eprintln!("Data is in {}", local.home.display()));
-    eprintln!("MCP is at http://{}/mcp", listener.local_addr()?);
-    if app.owner().await?.is_none() {
-        eprintln!(
-            "There is no user yet. Next: `panqian user set NAME`, then `panqian token create NAME --scope read`."
-        );
+    let address = reachable(listener.local_addr()?);
+    if let Some(Local { home, .. }) = &work.local {
+        console::note_server(home, address)?;
+        eprint!("{}", introduction(&app, home, address).await?);
     }
     let server =
         axum::serve(listener, panqian_api::router(app)).with_graceful_shutdown(stop_signal());
     work.beside(async { Ok(server.await?) }, true).await
+}
+
+/// `0.0.0.0` can be listened on, but not visited.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
+}
+
+/// Where things are, and the steps of setting up that are still to do.
+async fn introduction(app: &App, home: &Path, address: SocketAddr) -> Result<String> {
+    let mut text = format!("Data is in {}\n", home.display());
+    let owner = app.owner().await?;
+    if owner.is_none() {
+        text +=
+            "  panqian.db    users, holdings, orders, and the record of every message and call\n";
+        text +=
+            "  secrets.json  this install's keys. Keep it private; `panqian backup` saves both\n";
+    }
+    text += &format!("The console is at {}\n", console::address(app, Some(home)).await?);
+    text += &format!("MCP is at http://{address}/mcp\n");
+    if owner.is_none() {
+        text += "\nThere is no user yet. Leave this running, and in another terminal, with the same options:\n";
+        text += "  panqian user set NAME --positions 600519,510300   make the owner\n";
+    } else {
+        text += "\n";
+    }
+    text += "  panqian console                                   get a link that signs you in\n";
+    if app.tokens().await?.is_empty() {
+        text +=
+            "  panqian token create agent --scope read           get a token for an MCP client\n";
+    }
+    Ok(text)
 }
 
 /// What Lambda, the bus and the Scheduler do on AWS.

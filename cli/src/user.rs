@@ -59,6 +59,9 @@ pub struct SetArgs {
     /// A report at 15:40, after the close
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     closing: Option<bool>,
+    /// Put sums of money in the reports that go to a group [default: off]
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    amounts: Option<bool>,
 }
 
 pub async fn run(install: &Install, command: Command) -> Result<Done> {
@@ -107,6 +110,7 @@ impl SetArgs {
             preferred_time: self.time,
             afternoon_report: self.afternoon,
             closing_report: self.closing,
+            show_amounts: self.amounts,
             ..Settings::default()
         })
     }
@@ -122,6 +126,7 @@ fn view(profile: &Profile) -> Value {
         "preferred_time": profile.schedule.preferred_time.strftime("%H:%M").to_string(),
         "afternoon_report": profile.schedule.afternoon_report,
         "closing_report": profile.schedule.closing_report,
+        "show_amounts": profile.show_amounts,
         "channels": profile.channels.iter().map(|channel| channel.kind).collect::<Vec<_>>(),
     })
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::text::echo;
-use url::Url;
+use url::{Url, form_urlencoded};
 
 use crate::App;
 use crate::store::Key;
@@ -22,7 +22,14 @@ impl ConsoleUrl {
 
     /// An order's page. The link grants nothing: whoever follows it has to be signed in.
     pub fn order(&self, order_id: impl fmt::Display) -> String {
-        format!("{self}/orders/{order_id}")
+        format!("{self}{}", Self::order_page(order_id))
+    }
+
+    /// The part of it that follows `/console`.
+    pub fn order_page(order_id: impl fmt::Display) -> String {
+        // A chat app ends a link at the first Chinese character, and an id may hold some.
+        let id: String = form_urlencoded::byte_serialize(order_id.to_string().as_bytes()).collect();
+        format!("/orders/{id}")
     }
 }
 

@@ -1,7 +1,9 @@
 //! Profiles, and who owns the install.
 
+mod channels;
+
 use panqian_domain::channel::Channel;
-use panqian_domain::profile::{CHANNELS_MAX, Handle, POSITIONS_MAX, Profile, RiskLevel};
+use panqian_domain::profile::{Handle, POSITIONS_MAX, Profile, RiskLevel};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
@@ -34,18 +36,20 @@ pub struct Settings {
     pub preferred_time: Option<Time>,
     pub afternoon_report: Option<bool>,
     pub closing_report: Option<bool>,
+    pub show_amounts: Option<bool>,
 }
 
 impl Settings {
     pub fn is_empty(&self) -> bool {
-        let switches = [self.push_enabled, self.afternoon_report, self.closing_report];
+        let switches =
+            [self.push_enabled, self.afternoon_report, self.closing_report, self.show_amounts];
         self.positions.is_none()
             && self.add_positions.is_empty()
             && self.remove_positions.is_empty()
             && self.risk_level.is_none()
             && self.channels.is_none()
             && self.preferred_time.is_none()
-            && switches == [None; 3]
+            && switches == [None; 4]
     }
 }
 
@@ -85,6 +89,7 @@ impl Change {
         assign(&mut schedule.preferred_time, &settings.preferred_time);
         assign(&mut schedule.afternoon_report, &settings.afternoon_report);
         assign(&mut schedule.closing_report, &settings.closing_report);
+        assign(&mut profile.show_amounts, &settings.show_amounts);
         assign(&mut profile.risk_level, &settings.risk_level);
         assign(&mut profile.channels, &self.channels);
         Ok(())
@@ -194,22 +199,6 @@ impl App {
             Ok(profile.clone())
         };
         Ok(Saved { profile: self.store.update(key, apply).await?, notes: change.notes })
-    }
-
-    async fn seal_channels(&self, addresses: &[Address]) -> Result<Vec<Channel>> {
-        if addresses.len() > CHANNELS_MAX {
-            return Err(invalid(format!("推送渠道最多 {CHANNELS_MAX} 个")));
-        }
-        let mut channels: Vec<Channel> = Vec::new();
-        for address in addresses {
-            let id = self.vault.fingerprint(&address.identity()).await?;
-            if channels.iter().any(|channel| channel.id == id) {
-                return Err(invalid("同一个推送地址写了两次"));
-            }
-            let sealed = self.vault.seal(&address.expose()).await?;
-            channels.push(Channel { id, kind: address.kind, sealed });
-        }
-        Ok(channels)
     }
 }
 
