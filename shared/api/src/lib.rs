@@ -2,6 +2,7 @@
 
 pub mod backtest_page;
 pub mod chart;
+mod console;
 mod mcp;
 mod v1;
 
@@ -24,7 +25,7 @@ pub const STYLESHEET: &str = include_str!("style.css");
 
 const BODY_BYTES_MAX: usize = 256 * 1024;
 
-/// Everything but `/healthz` needs a token, unknown paths too.
+/// The console needs a session. All else but `/healthz` needs a token, unknown paths too.
 pub fn router(app: Arc<App>) -> Router {
     let mcp = mcp::over_http(app.clone());
     Router::new()
@@ -35,7 +36,9 @@ pub fn router(app: Arc<App>) -> Router {
         .fallback(async || refuse(&Code::NotFound.because("没有这个路径，MCP 的地址以 /mcp 结尾")))
         .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
         .layer(middleware::from_fn_with_state(app.clone(), authenticate))
-        .with_state(app)
+        .with_state(app.clone())
+        .merge(console::router(app))
+        .route("/", get(console::home).fallback(async || refuse(&no_token())))
         .route("/healthz", get(async || Json(json!({"ok": true}))))
 }
 
@@ -47,7 +50,7 @@ async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: N
         .and_then(|value| value.to_str().ok()?.split_once(' '));
     let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
     else {
-        return refuse(&Code::Unauthorized.because("请在请求头中带上 Authorization: Bearer 令牌"));
+        return refuse(&no_token());
     };
     match app.authenticate(token.trim()).await {
         Ok(caller) => {
@@ -61,6 +64,10 @@ async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: N
             refuse(&Code::StoreUnavailable.because("暂时无法验证令牌，请稍后再试"))
         }
     }
+}
+
+fn no_token() -> Refusal {
+    Code::Unauthorized.because("请在请求头中带上 Authorization: Bearer 令牌")
 }
 
 fn refuse(refusal: &Refusal) -> Response {

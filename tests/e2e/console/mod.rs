@@ -1,1 +1,7 @@
-//! Console.
+//! The console, as a browser meets it.
+
+mod access;
+mod browser;
+mod pages;
+mod sessions;
+mod uploads;

@@ -21,7 +21,7 @@ pub enum Look {
     Plain,
     /// Shaded towards zero.
     Area,
-    /// Grey and dashed, for a benchmark or a cost.
+    /// Thin and grey, for a benchmark or a cost.
     Reference,
     /// Shaded towards zero in the colour of a fall, for a drawdown.
     Loss,

@@ -1,0 +1,183 @@
+//! What was sent, what it was written from, and what to do about what did not arrive.
+
+use std::time::Duration;
+
+use maud::{Markup, html};
+use panqian_domain::delivery::{Delivery, DeliveryKey, Event, Lane, Outcome, State};
+use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::report::{ReportKind, quote_line};
+use panqian_domain::time::{Date, add_days, parse_date, weekday_name};
+use panqian_service::PATIENCE;
+use panqian_service::narration::Voice;
+use panqian_service::push::{Audit, Remedy, Terms};
+
+use super::{briefing, channels};
+use crate::console::layout::{Page, Tab};
+use crate::console::widgets::{Tone, badge, chip, joined, named};
+use crate::console::{Notice, Visit};
+
+const ROWS_MAX: usize = 200;
+/// Within the gateway's 30 seconds. What is left then goes out with the next tick.
+const RETRY_TERMS: Terms =
+    Terms { voice: Voice::Template, patience: PATIENCE, time: Duration::from_secs(25) };
+
+pub fn link(visit: &Visit, key: &DeliveryKey) -> String {
+    visit.link_about(&key.user, "/delivery", &[("day", &key.day), ("kind", &key.kind)])
+}
+
+pub async fn list(visit: Visit) -> Result<Page> {
+    let today = visit.app.now().date();
+    let day = visit.fields.given("day").map_or(Ok(today), parse_date)?;
+    let mut deliveries = visit.app.deliveries(day).await?;
+    deliveries.retain(|delivery| visit.covers(&delivery.key.user));
+    deliveries.sort_by_key(|delivery| std::cmp::Reverse(delivery.state()));
+    let last = add_days(day, 2).min(today).max(day);
+    let label = |day: Date| html! { (day.strftime("%m-%d")) br; small { @if day == today { "今天" } @else { (weekday_name(day)) } } };
+    let body = html! {
+        section.card {
+            div.chips {
+                @for near in (-4..=0).map(|back| add_days(last, back)) {
+                    (chip(&visit.link("/deliveries", &[("day", &near)]), near == day, label(near)))
+                }
+            }
+            div {
+                @for delivery @ Delivery { key, lanes, .. } in deliveries.iter().take(ROWS_MAX) {
+                    a.row.link href=(link(&visit, key)) {
+                        (named(title(&key.kind), html! {
+                            (key.user) @if !lanes.is_empty() { " · " (joined(lanes.iter().map(|lane| channels::name(lane.channel)))) }
+                        }))
+                        (state(delivery.state()))
+                    }
+                }
+            }
+            @if deliveries.is_empty() { p.empty { (day) " 没有推送记录。" } }
+            @if deliveries.len() > ROWS_MAX { p.muted { "共 " (deliveries.len()) " 条，只列出前 " (ROWS_MAX) " 条，有问题的在前。" } }
+        }
+        (visit.search("/deliveries", html! { input type="date" name="day" value=(day) max=(today) aria-label="日期"; button { "查看" } }))
+    };
+    Ok(Tab::More.page("推送记录", body))
+}
+
+pub async fn show(visit: Visit) -> Result<Page> {
+    let key = key_of(&visit)?;
+    let (deliveries, audit) =
+        futures::try_join!(visit.app.deliveries(key.day), visit.app.audit(&key))?;
+    let delivery = deliveries.into_iter().find(|delivery| delivery.key == key);
+    let delivery = delivery.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))?;
+    let body = html! {
+        p.lead { (key.day) " " (weekday_name(key.day)) " · " (key.user) " " (state(delivery.state())) }
+        @if delivery.state().needs_a_person() { (remedies(&visit, &delivery)) }
+        @if delivery.lanes.is_empty() { p.notice.warn { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" } }
+        @for lane in &delivery.lanes { (attempts(lane, audit.as_ref())) }
+        @if let Some(Audit { written_at, draft, .. }) = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_))) {
+            section.card {
+                h2 { "依据" }
+                p.muted { "写于 " (written_at.to_minute()) "，数据截至 " (draft.evidence.as_of) "。以下是当时保存的数值，不随行情更新。" }
+                @for quote in &draft.evidence.quotes { p { (quote.name) " " (quote_line(quote)) } }
+                @if let Some(narration) = &draft.narration {
+                    p.muted {
+                        @match &narration.refused {
+                            Some(why) => { "模型写的文字没有采用：" (why) }
+                            None => "模型写的文字通过了核对。",
+                        }
+                    }
+                }
+            }
+            (briefing::evidence(&visit, &draft.evidence))
+        }
+    };
+    Ok(Tab::More.page(title(&key.kind), body))
+}
+
+pub async fn remedy(visit: Visit) -> Result<Notice> {
+    let remedy = match visit.fields.text("remedy") {
+        "missing" => Remedy::SendMissing,
+        "unknown" => Remedy::SendUnknownToo,
+        "settle" => Remedy::Settle,
+        _ => return Err(invalid("请选择怎么处理")),
+    };
+    let dispatch = visit.app.remedy_within(&key_of(&visit)?, remedy, RETRY_TERMS).await?;
+    Ok(match dispatch.sent {
+        _ if remedy == Remedy::Settle => Notice::done("已标记为处理完毕"),
+        _ if dispatch.needs_a_person() => Notice::failed("仍有消息没有送达，请看下面渠道的答复"),
+        0 => Notice::done("这次没有发出消息，待发送的会自动发出"),
+        sent => Notice::done(format!("已补发 {sent} 条")),
+    })
+}
+
+fn key_of(visit: &Visit) -> Result<DeliveryKey> {
+    let day = parse_date(visit.fields.text("day"))?;
+    Ok(DeliveryKey { day, user: visit.user.clone(), kind: visit.fields.parse("kind")? })
+}
+
+fn remedies(visit: &Visit, delivery: &Delivery) -> Markup {
+    let is_unknown = delivery.state() == State::Unknown;
+    let controls = html! {
+        input type="hidden" name="day" value=(delivery.key.day);
+        input type="hidden" name="kind" value=(delivery.key.kind);
+        div.pair {
+            button name="remedy" value="settle" { "不用补发" }
+            @if is_unknown {
+                button.primary name="remedy" value="unknown" { "没收到，补发" }
+            } @else {
+                button.primary name="remedy" value="missing" { "补发" }
+            }
+        }
+    };
+    html! {
+        section.card {
+            p { @if is_unknown { "这条消息可能已经送达。请先到群里看一眼，再决定是否补发。" } @else { "这条消息没有送达。排除原因后可以补发。" } }
+            (visit.form("/delivery", controls))
+        }
+    }
+}
+
+fn attempts(lane: &Lane, audit: Option<&Audit>) -> Markup {
+    let texts = audit.and_then(|audit| audit.texts.get(&lane.channel_id));
+    html! {
+        @for (index, part) in lane.parts.iter().enumerate() {
+            section.card {
+                div.heading {
+                    h2 { (channels::name(lane.channel)) @if lane.parts.len() > 1 { "（" (index + 1) "/" (lane.parts.len()) "）" } }
+                    (state(part.state))
+                }
+                @for entry in &part.log { p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) } }
+                @if let Some(text) = texts.and_then(|text| text.parts.get(index)) { details { summary { "消息原文" } pre { (text) } } }
+            }
+        }
+    }
+}
+
+fn happening(event: &Event) -> String {
+    match event {
+        Event::Posted { outcome: Outcome::Sent, reply, .. } => format!("渠道已接收（{reply}）"),
+        Event::Posted { outcome: Outcome::Retry(_), reply, .. } => {
+            format!("未发出，稍后重试（{reply}）")
+        }
+        Event::Posted { outcome: Outcome::Failed, reply, .. } => format!("被拒绝（{reply}）"),
+        Event::Posted { outcome: Outcome::Unknown, reply, .. } => format!("结果不明（{reply}）"),
+        Event::Reopened => "有人要求补发".to_owned(),
+        Event::Settled => "标记为处理完毕".to_owned(),
+    }
+}
+
+fn title(kind: &ReportKind) -> String {
+    match kind {
+        ReportKind::Daily(session) => session.title().to_owned(),
+        ReportKind::Alert(id) => format!("{} 的提醒", id.split('-').next().unwrap_or_default()),
+        ReportKind::Notice(_) => "通知".to_owned(),
+    }
+}
+
+fn state(state: State) -> Markup {
+    match state {
+        State::Sent => badge(Tone::Good, "已发送"),
+        State::Cancelled => badge(Tone::Quiet, "已取消"),
+        State::Settled => badge(Tone::Quiet, "已处理"),
+        State::Pending => badge(Tone::Warn, "待发送"),
+        State::Sending => badge(Tone::Warn, "发送中"),
+        State::Expired => badge(Tone::Bad, "过时未发"),
+        State::Failed => badge(Tone::Bad, "发送失败"),
+        State::Unknown => badge(Tone::Bad, "不确定是否送达"),
+    }
+}
