@@ -107,7 +107,7 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:GetItem, dynamodb:Query]
+              Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:

@@ -62,6 +62,10 @@ def needs(action, arguments):
     if action == "dynamodb:TransactWriteItems":
         parts = [part for item in arguments["TransactItems"] for part in item.items()]
         return [need for kind, part in parts for need in needs(f"dynamodb:{IN_A_TRANSACTION[kind]}", part)]
+    if action == "dynamodb:BatchGetItem":
+        return [
+            (action, table, key["pk"]["S"]) for table, of in arguments["RequestItems"].items() for key in of["Keys"]
+        ]
     if action == "events:PutEvents":
         return [(action, entry["EventBusName"], "") for entry in arguments["Entries"]]
     keys = arguments.get("Key") or arguments.get("Item") or arguments.get("ExpressionAttributeValues") or {}

@@ -44,13 +44,18 @@ class Services:
         connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
         return True
 
+    def find(self, key):
+        return self.items.get(key["pk"]["S"], {}).get(key["sk"]["S"])
+
     def answer(self, operation, request):
         match operation, request:
             case "GetSecretValue", {"SecretId": name}:
                 return {"SecretString": "{}" if name.endswith("/outside") else name}
             case "GetItem", {"Key": key}:
-                item = self.items.get(key["pk"]["S"], {}).get(key["sk"]["S"])
-                return {"Item": item} if item else {}
+                return {"Item": item} if (item := self.find(key)) else {}
+            case "BatchGetItem", {"RequestItems": tables}:
+                found = {table: list(filter(None, map(self.find, of["Keys"]))) for table, of in tables.items()}
+                return {"Responses": found}
             case "Query", {"ExpressionAttributeValues": {":pk": {"S": partition}}}:
                 return {"Items": list(self.items.get(partition, {}).values())}
             case "PutItem", {"Item": item}:
