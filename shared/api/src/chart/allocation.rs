@@ -37,7 +37,11 @@ pub fn allocation(title: &str, mut slices: Vec<Slice>) -> Markup {
             }
             ul {
                 @for (index, slice) in slices.iter().enumerate() {
-                    li { (key(&format!("s{index}"), &slice.name)) b { (format!("{:.1}%", percent(slice.value))) } }
+                    li {
+                        (key(&format!("s{index}"), &slice.name)) b {
+                            (format!("{:.1}%", percent(slice.value)))
+                        }
+                    }
                 }
             }
         }

@@ -77,7 +77,9 @@ pub fn candles(title: &str, bars: &[Bar], marks: &[Mark]) -> Markup {
     };
     let legend = html! {
         @for side in [Side::Bullish, Side::Bearish] {
-            @if let Some(mark) = shown.iter().find(|mark| mark.side == side) { (key(side.class(), mark.name)) }
+            @if let Some(mark) = shown.iter().find(|mark| mark.side == side) {
+                (key(side.class(), mark.name))
+            }
         }
         @if days_each > 1 { span { "每根 K 线为 " (days_each) " 个交易日" } }
     };

@@ -45,12 +45,12 @@ pub fn lines(title: &str, unit: Unit, lines: &[Line]) -> Markup {
     let shapes = html! {
         // The first is drawn last, and so on top.
         @for (index, points) in thinned.iter().enumerate().rev() {
-            @if let [(from, _), .., (to, _)] = points[..] {
+            @if let [(from, _), _, ..] = points[..] {
                 @let path: String =
                     points.iter().map(|&(date, value)| format!("{:.1},{:.0} ", x(date), scale.y(value))).collect();
                 @if matches!(lines[index].look, Look::Area | Look::Loss) {
-                    path.area.(colour(index))
-                        d=(format!("M{path}{:.1},{zero:.0} {:.1},{zero:.0}Z", x(to), x(from), zero = scale.y(0.0))) {}
+                    @let back = format!("V{:.0}H{:.1}Z", scale.y(0.0), x(from));
+                    path.area.(colour(index)) d={ "M" (path) (back) } {}
                 }
                 path.line.(colour(index)) d={ "M" (path) } {}
             }

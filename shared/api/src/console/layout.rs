@@ -61,7 +61,11 @@ pub fn respond(visit: &Visit, page: Result<Page>) -> Response {
         Ok(Page { tab, title, body }) => (StatusCode::OK, Some(tab), title, body),
         Err(refusal) => {
             let (status, title) = verdict(&refusal);
-            let body = html! { section.card { p role="alert" { (refusal.message) } a.button href=(visit.back()) { "返回" } } };
+            let body = html! {
+                section.card {
+                    p role="alert" { (refusal.message) } a.button href=(visit.back()) { "返回" }
+                }
+            };
             (status, None, title.to_owned(), body)
         }
     };

@@ -56,6 +56,10 @@ impl Notice {
 
 impl Render for Notice {
     fn render(&self) -> Markup {
-        html! { p.notice.bad[!self.went_well] role=(if self.went_well { "status" } else { "alert" }) { (self.text) } }
+        html! {
+            p.notice.bad[!self.went_well] role=(if self.went_well { "status" } else { "alert" }) {
+                (self.text)
+            }
+        }
     }
 }

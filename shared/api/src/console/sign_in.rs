@@ -41,7 +41,9 @@ pub async fn ask(
     };
     let body = html! {
         p { "以 " b { (user) } " 的身份在这台设备上登录。" }
-        form method="post" action={ (ROOT) "/sign-in" } { button.primary name="key" value=(key) { "登录" } }
+        form method="post" action={ (ROOT) "/sign-in" } {
+            button.primary name="key" value=(key) { "登录" }
+        }
         p.muted { "链接只能用一次。登录保持 " (SESSION_LIFE / DAY) " 天，可以随时退出。" }
     };
     layout::doorstep("登录", body).into_response()

@@ -113,6 +113,11 @@ impl Admitted {
         self.form(action, html! { button.small name="id" value=(id.to_string()) { (label) } })
     }
 
+    /// The same behind one more tap, for what cannot be taken back.
+    pub fn guarded_button(&self, action: &str, id: impl Display, label: &str) -> Markup {
+        html! { details.guarded { summary { span { (label) } } (self.button(action, id, label)) } }
+    }
+
     /// A form that only asks for a page.
     pub fn search(&self, path: &str, controls: Markup) -> Markup {
         html! {

@@ -35,7 +35,9 @@ pub fn gain(gain: Option<Money>) -> Markup {
 }
 
 pub fn direction(direction: Direction) -> Markup {
-    html! { span.badge.up[direction == Direction::Buy].down[direction == Direction::Sell] { (direction) } }
+    html! {
+        span.badge.up[direction == Direction::Buy].down[direction == Direction::Sell] { (direction) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +49,9 @@ pub enum Tone {
 }
 
 pub fn badge(tone: Tone, text: impl Render) -> Markup {
-    html! { span.badge.good[tone == Tone::Good].warn[tone == Tone::Warn].bad[tone == Tone::Bad] { (text) } }
+    html! {
+        span.badge.good[tone == Tone::Good].warn[tone == Tone::Warn].bad[tone == Tone::Bad] { (text) }
+    }
 }
 
 /// One entry of a `dl.stats` or a `dl.facts`.
@@ -66,7 +70,9 @@ pub fn chip(link: &str, is_chosen: bool, label: impl Render) -> Markup {
 }
 
 pub fn toggle(field: &str, is_on: bool, name: &str, detail: &str) -> Markup {
-    html! { label.row { (named(name, detail)) input.toggle type="checkbox" name=(field) checked[is_on]; } }
+    html! {
+        label.row { (named(name, detail)) input.toggle type="checkbox" name=(field) checked[is_on]; }
+    }
 }
 
 pub fn confirmation(text: &str) -> Markup {

@@ -31,7 +31,9 @@ pub async fn show(visit: Visit) -> Result<Page> {
         label { span { "代码或名称" } input name="symbol" required value=(visit.fields.text("symbol")); }
         label {
             span { "条件" }
-            select name="condition" { @for (value, label) in CONDITIONS { option value=(value) { (label) } } }
+            select name="condition" {
+                @for (value, label) in CONDITIONS { option value=(value) { (label) } }
+            }
         }
         label { span { "价格或百分数（信号提醒不用填）" } input name="value" inputmode="decimal"; }
         button.primary { "添加" }
@@ -40,7 +42,10 @@ pub async fn show(visit: Visit) -> Result<Page> {
         @if !profile.takes_pushes() { p.notice.warn { "推送已关闭或没有推送渠道，提醒暂时发不出去。" } }
         section.card {
             @for (alert, name) in &alerts {
-                div.row { (named(symbol::title(name, alert.symbol), html! { (alert.symbol) " · " (alert) })) (visit.button("/alerts/remove", alert.id(), "删除")) }
+                div.row {
+                    (named(symbol::title(name, alert.symbol), html! { (alert.symbol) " · " (alert) }))
+                    (visit.button("/alerts/remove", alert.id(), "删除"))
+                }
             }
             @if alerts.is_empty() { p.empty { "还没有提醒。" } }
         }

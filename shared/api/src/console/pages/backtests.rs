@@ -29,7 +29,9 @@ pub async fn list(visit: Visit) -> Result<Page> {
 pub async fn show(visit: Visit) -> Result<Page> {
     let report =
         visit.app.backtest_report(&Owner::from(&visit.user), &visit.fields.parse("id")?).await?;
-    let body = html! { p.lead { (report.summary.title) } (backtest_page::body(&report)) footer { (DISCLAIMER) } };
+    let body = html! {
+        p.lead { (report.summary.title) } (backtest_page::body(&report)) footer { (DISCLAIMER) }
+    };
     Ok(Tab::Backtests.page("回测报告", body))
 }
 
@@ -47,7 +49,9 @@ fn row(visit: &Visit, job: &Job) -> Markup {
             }
         },
         Status::Failed { why } => {
-            html! { div.row { (named(strategy, html! { (at) br; (why.message) })) (badge(Tone::Bad, "失败")) } }
+            html! {
+                div.row { (named(strategy, html! { (at) br; (why.message) })) (badge(Tone::Bad, "失败")) }
+            }
         }
         Status::Queued { .. } => {
             html! { div.row { (named(strategy, at)) (badge(Tone::Warn, "排队中")) } }

@@ -29,7 +29,10 @@ pub async fn show(visit: Visit) -> Result<Page> {
     let pending = pending?.len();
     let body = html! {
         @if let Ok(Preview { draft, day, is_trading_day, .. }) = &preview {
-            p.lead { (day) " " (weekday_name(*day)) @if !is_trading_day { "（休市）" } " · " (draft.report.subtitle) }
+            p.lead {
+                (day) " " (weekday_name(*day)) @if !is_trading_day { "（休市）" } " · "
+                (draft.report.subtitle)
+            }
         }
         @if pending > 0 { a.notice.warn href=(visit.to("/orders")) { (pending) " 笔委托等你批准 ›" } }
         (symbol::search_box(&visit))
@@ -141,7 +144,9 @@ fn scored(visit: &Visit, reading: &Reading, evidence: &Evidence) -> Markup {
 
 fn prose(report: &Report) -> Markup {
     let sections = report.blocks.chunk_by(|_, next| !matches!(next, Block::Heading(_)));
-    let is_laid_out = |section: &&[Block]| matches!(&section[0], Block::Heading(name) if [MARKET, PORTFOLIO, SIGNALS].contains(&name.as_str()));
+    let is_laid_out = |section: &&[Block]| {
+        [MARKET, PORTFOLIO, SIGNALS].iter().any(|name| section[0] == Block::Heading((*name).into()))
+    };
     html! {
         @for section in sections.filter(|section| !is_laid_out(section)) {
             section.card.prose {

@@ -26,13 +26,19 @@ pub async fn show(visit: Visit) -> Result<Page> {
     let new = html! {
         label {
             span { "类型" }
-            select name="kind" { @for kind in ChannelKind::ALL { option value=(kind) { (name(kind)) } } }
+            select name="kind" {
+                @for kind in ChannelKind::ALL { option value=(kind) { (name(kind)) } }
+            }
         }
         label {
             span { "Webhook 地址（Server酱、PushPlus 填密钥）" }
-            input name="address" required autocomplete="off" autocapitalize="off" spellcheck="false" placeholder="https://…";
+            input name="address" required autocomplete="off" autocapitalize="off"
+                spellcheck="false" placeholder="https://…";
         }
-        label { span { "签名密钥（没有开启加签就不填）" } input name="secret" autocomplete="off" autocapitalize="off" spellcheck="false"; }
+        label {
+            span { "签名密钥（没有开启加签就不填）" }
+            input name="secret" autocomplete="off" autocapitalize="off" spellcheck="false";
+        }
         button.primary { "添加" }
     };
     let body = html! {
@@ -41,7 +47,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
                 div.row {
                     (named(name(channel.kind), html! { "编号 " (format!("{:.6}", channel.id)) }))
                     (visit.button("/channels/test", &channel.id, "发测试消息"))
-                    (visit.button("/channels/remove", &channel.id, "删除"))
+                    (visit.guarded_button("/channels/remove", &channel.id, "删除"))
                 }
             }
             @if profile.channels.is_empty() { p.empty { "还没有推送渠道，早报和提醒暂时发不出去。" } }

@@ -32,7 +32,11 @@ pub async fn list(visit: Visit) -> Result<Page> {
     deliveries.retain(|delivery| visit.covers(&delivery.key.user));
     deliveries.sort_by_key(|delivery| std::cmp::Reverse(delivery.state()));
     let last = add_days(day, 2).min(today).max(day);
-    let label = |day: Date| html! { (day.strftime("%m-%d")) br; small { @if day == today { "今天" } @else { (weekday_name(day)) } } };
+    let label = |day: Date| {
+        html! {
+            (day.strftime("%m-%d")) br; small { @if day == today { "今天" } @else { (weekday_name(day)) } }
+        }
+    };
     let body = html! {
         section.card {
             div.chips {
@@ -44,16 +48,23 @@ pub async fn list(visit: Visit) -> Result<Page> {
                 @for delivery @ Delivery { key, lanes, .. } in deliveries.iter().take(ROWS_MAX) {
                     a.row.link href=(link(&visit, key)) {
                         (named(title(&key.kind), html! {
-                            (key.user) @if !lanes.is_empty() { " · " (joined(lanes.iter().map(|lane| channels::name(lane.channel)))) }
+                            (key.user)
+                            @if !lanes.is_empty() {
+                                " · " (joined(lanes.iter().map(|lane| channels::name(lane.channel))))
+                            }
                         }))
                         (state(delivery.state()))
                     }
                 }
             }
             @if deliveries.is_empty() { p.empty { (day) " 没有推送记录。" } }
-            @if deliveries.len() > ROWS_MAX { p.muted { "共 " (deliveries.len()) " 条，只列出前 " (ROWS_MAX) " 条，有问题的在前。" } }
+            @if deliveries.len() > ROWS_MAX {
+                p.muted { "共 " (deliveries.len()) " 条，只列出前 " (ROWS_MAX) " 条，有问题的在前。" }
+            }
         }
-        (visit.search("/deliveries", html! { input type="date" name="day" value=(day) max=(today) aria-label="日期"; button { "查看" } }))
+        (visit.search("/deliveries", html! {
+            input type="date" name="day" value=(day) max=(today) aria-label="日期"; button { "查看" }
+        }))
     };
     Ok(Tab::More.page("推送记录", body))
 }
@@ -64,15 +75,20 @@ pub async fn show(visit: Visit) -> Result<Page> {
         futures::try_join!(visit.app.deliveries(key.day), visit.app.audit(&key))?;
     let delivery = deliveries.into_iter().find(|delivery| delivery.key == key);
     let delivery = delivery.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))?;
+    let grounds = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_)));
     let body = html! {
         p.lead { (key.day) " " (weekday_name(key.day)) " · " (key.user) " " (state(delivery.state())) }
         @if delivery.state().needs_a_person() { (remedies(&visit, &delivery)) }
-        @if delivery.lanes.is_empty() { p.notice.warn { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" } }
+        @if delivery.lanes.is_empty() {
+            p.notice.warn { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" }
+        }
         @for lane in &delivery.lanes { (attempts(lane, audit.as_ref())) }
-        @if let Some(Audit { written_at, draft, .. }) = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_))) {
+        @if let Some(Audit { written_at, draft, .. }) = grounds {
             section.card {
                 h2 { "依据" }
-                p.muted { "写于 " (written_at.to_minute()) "，数据截至 " (draft.evidence.as_of) "。以下是当时保存的数值，不随行情更新。" }
+                p.muted {
+                    "写于 " (written_at.to_minute()) "，数据截至 " (draft.evidence.as_of) "。以下是当时保存的数值，不随行情更新。"
+                }
                 @for quote in &draft.evidence.quotes { p { (quote.name) " " (quote_line(quote)) } }
                 @if let Some(narration) = &draft.narration {
                     p.muted {
@@ -138,11 +154,18 @@ fn attempts(lane: &Lane, audit: Option<&Audit>) -> Markup {
         @for (index, part) in lane.parts.iter().enumerate() {
             section.card {
                 div.heading {
-                    h2 { (channels::name(lane.channel)) @if lane.parts.len() > 1 { "（" (index + 1) "/" (lane.parts.len()) "）" } }
+                    h2 {
+                        (channels::name(lane.channel))
+                        @if lane.parts.len() > 1 { "（" (index + 1) "/" (lane.parts.len()) "）" }
+                    }
                     (state(part.state))
                 }
-                @for entry in &part.log { p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) } }
-                @if let Some(text) = texts.and_then(|text| text.parts.get(index)) { details { summary { "消息原文" } pre { (text) } } }
+                @for entry in &part.log {
+                    p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) }
+                }
+                @if let Some(text) = texts.and_then(|text| text.parts.get(index)) {
+                    details { summary { "消息原文" } pre { (text) } }
+                }
             }
         }
     }

@@ -49,11 +49,16 @@ pub async fn members(visit: Visit) -> Result<Page> {
     let mut profiles = visit.app.profiles().await?;
     profiles.retain(|profile| profile.user_id.to_string().contains(visit.fields.text("q")));
     let body = html! {
-        (visit.search("/members", html! { input type="search" name="q" value=(visit.fields.text("q")) aria-label="名字" placeholder="名字"; button { "查找" } }))
+        (visit.search("/members", html! {
+            input type="search" name="q" value=(visit.fields.text("q")) aria-label="名字" placeholder="名字";
+            button { "查找" }
+        }))
         section.card {
             @for profile in profiles.iter().take(MEMBERS_MAX) {
                 a.row.link href=(visit.link_about(&profile.user_id, "", &[])) {
-                    (named(profile.user_id.to_string(), format!("自选 {} 只 · 渠道 {} 个", profile.positions.len(), profile.channels.len())))
+                    (named(profile.user_id.to_string(), html! {
+                        "自选 " (profile.positions.len()) " 只 · 渠道 " (profile.channels.len()) " 个"
+                    }))
                 }
             }
             p.muted {

@@ -25,11 +25,12 @@ pub async fn show(visit: Visit) -> Result<Page> {
     let (order, state) =
         futures::try_join!(visit.app.order(&id), visit.app.switch_state(Some(&id.user)))?;
     let terms = order.terms;
+    let limit = terms.limit_price.map(|limit| format!("限价 {}", exact_price(terms.symbol, limit)));
     let body = html! {
         @if order.is_working() { (switches::warnings(&state.on)) }
         section.card {
             div.heading {
-                (badge(if terms.account == Tier::Live { Tone::Bad } else { Tone::Quiet }, terms.account.to_string()))
+                span.badge.bad[terms.account == Tier::Live] { (terms.account) }
                 (status(&order))
             }
             p.hero.words { (side(terms.side)) " " (symbol::title(&order.name, terms.symbol)) }
@@ -37,8 +38,10 @@ pub async fn show(visit: Visit) -> Result<Page> {
             dl.facts {
                 (fact("代码", html! { a href=(symbol::link(&visit, terms.symbol)) { (terms.symbol) } }))
                 (fact("数量", count(terms.symbol, terms.quantity)))
-                (fact("价格", terms.limit_price.map_or("市价".to_owned(), |limit| format!("限价 {}", exact_price(terms.symbol, limit)))))
-                @if let Some(fill) = order.fill.or(order.estimate.filter(|_| order.is_working())) { (cost(&order, fill)) }
+                (fact("价格", limit.as_deref().unwrap_or("市价")))
+                @if let Some(fill) = order.fill.or(order.estimate.filter(|_| order.is_working())) {
+                    (cost(&order, fill))
+                }
                 (fact("来源", order.source.to_string()))
                 @if id.user != *visit.person.user() { (fact("账户", id.user.to_string())) }
             }
@@ -47,10 +50,15 @@ pub async fn show(visit: Visit) -> Result<Page> {
         @if order.status == Status::PendingApproval { (decide(&visit, &order)) }
         @if order.is_ticket() { (ticket(&visit, &order)) }
         @if order.status == Status::Open && !order.is_ticket() {
-            section.card { (visit.form("/orders/cancel", html! { button name="id" value=(id) { "撤单" } })) }
+            section.card {
+                (visit.form("/orders/cancel", html! { button name="id" value=(id) { "撤单" } }))
+            }
         }
         section.card {
-            details { summary { "经过" } @for (at, stage) in order.history() { p.muted { (at.to_minute()) " " (stage) } } }
+            details {
+                summary { "经过" }
+                @for (at, stage) in order.history() { p.muted { (at.to_minute()) " " (stage) } }
+            }
         }
         footer { "编号 " (id) }
     };
@@ -112,9 +120,11 @@ pub fn status(order: &Order) -> Markup {
 
 fn cost(order: &Order, fill: Fill) -> Markup {
     let (lead, currency) = (if order.fill.is_some() { "" } else { "预计" }, order.terms.currency());
+    let symbol = order.terms.symbol;
+    let (shares, price) = (count(symbol, fill.shares), exact_price(symbol, fill.price));
     let flow = if fill.side == Side::Buy { "支出" } else { "收入" };
     html! {
-        (fact(&format!("{lead}成交"), format!("{} × {}", count(order.terms.symbol, fill.shares), exact_price(order.terms.symbol, fill.price))))
+        (fact(&format!("{lead}成交"), format!("{shares} × {price}")))
         (fact(&format!("{lead}费用"), format!("{} {currency}", Money::new(fill.fees.total()))))
         (fact(&format!("{lead}{flow}"), html! { b { (fill.cash().abs()) " " (currency) } }))
     }
@@ -128,7 +138,10 @@ fn gate(review: &Review) -> Markup {
     };
     html! {
         div.heading {
-            h2 { @if review.stage == Stage::Proposal { "风控" } @else { "执行前复核" } " " small { (review.at.to_minute()) } }
+            h2 {
+                @if review.stage == Stage::Proposal { "风控" } @else { "执行前复核" }
+                " " small { (review.at.to_minute()) }
+            }
             (verdict(review.choice))
         }
         @if review.reasons.is_empty() { p.muted { "各项检查都已通过。" } }
@@ -141,7 +154,9 @@ fn decide(visit: &Visit, order: &Order) -> Markup {
         section.card {
             div.pair {
                 (visit.form("/orders/reject", html! { button name="id" value=(order.id) { "拒绝" } }))
-                (visit.form("/orders/approve", html! { button.primary name="id" value=(order.id) { "批准" } }))
+                (visit.form("/orders/approve", html! {
+                    button.primary name="id" value=(order.id) { "批准" }
+                }))
             }
             p.muted {
                 "只批准以上条款，执行前会按最新行情再复核。"
@@ -155,7 +170,9 @@ fn ticket(visit: &Visit, order: &Order) -> Markup {
     let fill = html! {
         div.pair {
             label { span { "成交价" } input name="price" required inputmode="decimal"; }
-            label { span { "成交数量" } input name="shares" inputmode="decimal" value=(order.terms.quantity); }
+            label {
+                span { "成交数量" } input name="shares" inputmode="decimal" value=(order.terms.quantity);
+            }
         }
         div.pair {
             label { span { "费用合计" } input name="fees" inputmode="decimal" placeholder="按规则估算"; }

@@ -1,6 +1,7 @@
 //! What waits for a person, the accounts, and the latest orders.
 
 use maud::{Markup, html};
+use panqian_domain::amount::Money;
 use panqian_domain::orders::{Order, Status, Tier, count};
 use panqian_domain::refusal::Result;
 use panqian_service::orders::Statement;
@@ -49,8 +50,14 @@ fn rows(visit: &Visit, orders: &[&Order]) -> Markup {
         @for order @ Order { id, terms, .. } in orders.iter().take(ROWS_MAX) {
             a.row.link href=(order::link(visit, id)) {
                 (named(
-                    html! { (order::side(terms.side)) " " (symbol::title(&order.name, terms.symbol)) " " (count(terms.symbol, terms.quantity)) },
-                    html! { @if id.user != visit.user { (id.user) " · " } (terms.account) " · " (order.requested_at.to_minute()) },
+                    html! {
+                        (order::side(terms.side)) " " (symbol::title(&order.name, terms.symbol)) " "
+                        (count(terms.symbol, terms.quantity))
+                    },
+                    html! {
+                        @if id.user != visit.user { (id.user) " · " }
+                        (terms.account) " · " (order.requested_at.to_minute())
+                    },
                 ))
                 (order::status(order))
             }
@@ -61,7 +68,7 @@ fn rows(visit: &Visit, orders: &[&Order]) -> Markup {
 
 fn account(visit: &Visit, statement: &Statement) -> Markup {
     html! {
-        @for balance in statement.balances.iter().filter(|balance| balance.total.is_none_or(|total| !total.is_zero())) {
+        @for balance in statement.balances.iter().filter(|balance| balance.total != Some(Money::ZERO)) {
             dl.stats {
                 (fact(&format!("总资产（{}）", balance.currency), or_unknown(balance.total)))
                 (fact("可用", balance.available.to_string()))
@@ -74,7 +81,10 @@ fn account(visit: &Visit, statement: &Statement) -> Markup {
                     (count(held.symbol, held.shares)) "，今日可卖 " (held.sellable)
                     @if let Some(note) = &held.note { br; (note) }
                 }))
-                div.figures { b { (or_unknown(held.value)) } small { (or_unknown(held.as_of.map(|at| at.to_minute()))) } }
+                div.figures {
+                    b { (or_unknown(held.value)) }
+                    small { (or_unknown(held.as_of.map(|at| at.to_minute()))) }
+                }
             }
         }
     }

@@ -43,13 +43,22 @@ pub async fn show(visit: Visit) -> Result<Page> {
         .iter()
         .map(|group| Slice { name: group.label.clone(), value: group.value.into() });
     let body = html! {
-        @if !report.is_fresh(desk.calendar(), app.now()) { p.notice.warn { "这份估值停在 " (report.snapshot_date) "，不是最新的。" } }
-        section.card { (worth(&standing, gain_and_cash(&report))) (course(&history, standing.unpriced)) }
+        @if !report.is_fresh(desk.calendar(), app.now()) {
+            p.notice.warn { "这份估值停在 " (report.snapshot_date) "，不是最新的。" }
+        }
+        section.card {
+            (worth(&standing, gain_and_cash(&report))) (course(&history, standing.unpriced))
+        }
         section.card { h2 { "资产配置" } (chart::allocation("资产配置", slices.collect())) }
         section.card {
-            div.heading { h2 { "持仓 " small { (report.holdings.len()) " 只" } } a href=(visit.to("/upload")) { "导入持仓" } }
+            div.heading {
+                h2 { "持仓 " small { (report.holdings.len()) " 只" } }
+                a href=(visit.to("/upload")) { "导入持仓" }
+            }
             div.heading.muted { span { "名称 · 数量 · 占比" } span { "市值 / 持仓盈亏" } }
-            @for holding in report.ranked().into_iter().take(ROWS_MAX) { (row(&visit, holding, &report, standing.total)) }
+            @for holding in report.ranked().into_iter().take(ROWS_MAX) {
+                (row(&visit, holding, &report, standing.total))
+            }
             @if report.holdings.len() > ROWS_MAX { p.muted { "只列出市值最大的 " (ROWS_MAX) " 只，全部持仓请导出。" } }
         }
         @if !report.gaps.is_empty() {
@@ -57,9 +66,14 @@ pub async fn show(visit: Visit) -> Result<Page> {
         }
         div.card.pair {
             (visit.form("/portfolio", html! { button { "重新估值" } }))
-            @for (file, label, _) in EXPORTS { a.button download href=(visit.to(&format!("/export/{file}"))) { (label) } }
+            @for (file, label, _) in EXPORTS {
+                a.button download href=(visit.to(&format!("/export/{file}"))) { (label) }
+            }
         }
-        footer { "报告 " (report.report_id) "，生成于 " (report.generated_at.to_minute()) br; "微信里不能下载文件，导出请在浏览器里登录。" }
+        footer {
+            "报告 " (report.report_id) "，生成于 " (report.generated_at.to_minute()) br;
+            "微信里不能下载文件，导出请在浏览器里登录。"
+        }
     };
     Ok(Tab::Portfolio.page("组合", body))
 }
@@ -95,7 +109,9 @@ pub fn worth(standing: &Standing, more: Markup) -> Markup {
         dl.stats {
             // Prices of different days are never added up into one day's change.
             @for day in standing.changes.iter().take(2) {
-                (fact(&format!("{} 盈亏", day.date.strftime("%m-%d")), html! { (gain(Some(day.amount))) small { (change(day.percent)) } }))
+                (fact(&format!("{} 盈亏", day.date.strftime("%m-%d")), html! {
+                    (gain(Some(day.amount))) small { (change(day.percent)) }
+                }))
             }
             (more)
         }
@@ -129,14 +145,21 @@ fn row(visit: &Visit, holding: &Holding, report: &PortfolioReport, total: Money)
     let detail = html! {
         (holding.symbol) " · " (shares(holding))
         @if let Some(value) = holding.value() { " · " (Weight::of(value, total)) }
-        @if let Some(date) = holding.nav_date.filter(|date| *date != report.snapshot_date) { br; "价格截至 " (date) " " }
+        @if let Some(date) = holding.nav_date.filter(|date| *date != report.snapshot_date) {
+            br; "价格截至 " (date) " "
+        }
         @if holding.stale { (badge(Tone::Warn, "数据滞后")) }
         @if !holding.note.is_empty() { br; (holding.note) }
     };
     html! {
         a.row href=[holding.symbol.symbol().map(|symbol| symbol::link(visit, symbol))] {
-            (named(html! { (symbol::title(&holding.name, &holding.symbol)) @if holding.estimated { " " (badge(Tone::Warn, "估算")) } }, detail))
-            div.figures { b { (or_unknown(holding.value())) } (gain(holding.gain().map(|gain| gain.total))) }
+            (named(html! {
+                (symbol::title(&holding.name, &holding.symbol))
+                @if holding.estimated { " " (badge(Tone::Warn, "估算")) }
+            }, detail))
+            div.figures {
+                b { (or_unknown(holding.value())) } (gain(holding.gain().map(|gain| gain.total)))
+            }
         }
     }
 }

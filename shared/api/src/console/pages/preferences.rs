@@ -46,11 +46,17 @@ pub async fn show(visit: Visit) -> Result<Page> {
         section.card {
             h2 { "自选" }
             (visit.form("/watch", html! {
-                div.inline { input name="id" required aria-label="代码或名称" placeholder="代码或名称，可用逗号分隔"; button { "添加" } }
+                div.inline {
+                    input name="id" required aria-label="代码或名称" placeholder="代码或名称，可用逗号分隔";
+                    button { "添加" }
+                }
             }))
             div {
                 @for (symbol, name) in &watched {
-                    div.row { (named(symbol::title(name, symbol), symbol.to_string())) (visit.button("/unwatch", symbol, "移除")) }
+                    div.row {
+                        (named(symbol::title(name, symbol), symbol.to_string()))
+                        (visit.button("/unwatch", symbol, "移除"))
+                    }
                 }
             }
         }

@@ -21,11 +21,19 @@ pub async fn show(visit: Visit) -> Result<Page> {
         @for Reconciliation { day, checked_at, findings, .. } in &audits {
             section.card {
                 div.row {
-                    (named(html! { (day) " " (weekday_name(*day)) }, html! { "核对于 " (checked_at.to_minute()) }))
-                    @if findings.is_empty() { (badge(Tone::Good, "没有问题")) } @else { (badge(Tone::Bad, format!("{} 个问题", findings.len()))) }
+                    (named(html! { (day) " " (weekday_name(*day)) }, html! {
+                        "核对于 " (checked_at.to_minute())
+                    }))
+                    @if findings.is_empty() {
+                        (badge(Tone::Good, "没有问题"))
+                    } @else {
+                        (badge(Tone::Bad, format!("{} 个问题", findings.len())))
+                    }
                 }
                 @for finding in findings.iter().take(FINDINGS_MAX) { (row(&visit, *day, finding)) }
-                @if findings.len() > FINDINGS_MAX { p.muted { "其余请运行 " code { "panqian reconcile --date " (day) } } }
+                @if findings.len() > FINDINGS_MAX {
+                    p.muted { "其余请运行 " code { "panqian reconcile --date " (day) } }
+                }
             }
         }
         @if audits.is_empty() { p.card.empty { "还没有对过账。" } }
@@ -39,7 +47,9 @@ fn row(visit: &Visit, day: Date, finding: &Finding) -> Markup {
     match finding.user.clone().zip(finding.kind.clone()).filter(|_| finding.fault != Fault::Missing)
     {
         Some((user, kind)) => {
-            html! { a.row.link href=(deliveries::link(visit, &DeliveryKey { day, user, kind })) { (text) } }
+            html! {
+                a.row.link href=(deliveries::link(visit, &DeliveryKey { day, user, kind })) { (text) }
+            }
         }
         None => html! { div.row { (text) } },
     }

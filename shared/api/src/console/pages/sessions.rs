@@ -17,11 +17,17 @@ pub async fn show(visit: Visit) -> Result<Page> {
                     (named(
                         html! {
                             (session.device.as_deref().unwrap_or("还没有用过的登录链接"))
-                            @if session.id == visit.person.session_id() { " " (badge(Tone::Good, "本机")) }
+                            @if session.id == visit.person.session_id() {
+                                " " (badge(Tone::Good, "本机"))
+                            }
                         },
-                        html! { (session.started_at.to_minute()) " 起，" (session.expires_at.to_minute()) " 止" },
+                        html! {
+                            (session.started_at.to_minute()) " 起，" (session.expires_at.to_minute()) " 止"
+                        },
                     ))
-                    (visit.button("/sessions/end", &session.id, if session.device.is_some() { "退出" } else { "作废" }))
+                    (visit.button("/sessions/end", &session.id, if session.device.is_some() {
+                        "退出"
+                    } else { "作废" }))
                 }
             }
             @if sessions.is_empty() { p.empty { "没有在任何设备上登录。" } }

@@ -31,21 +31,38 @@ pub async fn show(visit: Visit) -> Result<Page> {
         visit.app.switch_state(visit.scope()),
         visit.app.acts(&visit.user, ACTS)
     )?;
-    let button = |switch: Switch| html! { button.danger[switch != Switch::Resume].primary[switch == Switch::Resume] name="switch" value=[json!(switch).as_str()] { (switch) } };
+    let button = |switch: Switch| {
+        let class = if switch == Switch::Resume { "primary" } else { "danger" };
+        html! { button.(class) name="switch" value=[json!(switch).as_str()] { (switch) } }
+    };
     let body = html! {
-        p.lead { @if visit.scope().is_none() { "对所有人生效。" } @else { "对 " (visit.user) " 生效。" } "开关不依赖模型，智能体也不能解除。" }
+        p.lead {
+            @if visit.scope().is_none() { "对所有人生效。" } @else { "对 " (visit.user) " 生效。" }
+            "开关不依赖模型，智能体也不能解除。"
+        }
         (warnings(&state.on))
-        @if state.on.iter().any(|on| on.user.as_ref() == visit.scope()) { section.card { (visit.form("/switches", button(Switch::Resume))) } }
+        @if state.on.iter().any(|on| on.user.as_ref() == visit.scope()) {
+            section.card { (visit.form("/switches", button(Switch::Resume))) }
+        }
         @for (switch, effect, warning) in SWITCHES {
             section.card {
                 p { (effect) }
-                (visit.form("/switches", html! { @if let Some(warning) = warning { (confirmation(warning)) } (button(switch)) }))
+                (visit.form("/switches", html! {
+                    @if let Some(warning) = warning { (confirmation(warning)) } (button(switch))
+                }))
             }
         }
         @if !acts.is_empty() {
             section.card {
                 h2 { "最近的操作" }
-                @for act in &acts { div.row { (named(&act.what, html! { (act.at.to_minute()) " · " (act.by) @if !act.why.is_empty() { " · " (act.why) } })) } }
+                @for act in &acts {
+                    div.row {
+                        (named(&act.what, html! {
+                            (act.at.to_minute()) " · " (act.by)
+                            @if !act.why.is_empty() { " · " (act.why) }
+                        }))
+                    }
+                }
             }
         }
     };
@@ -73,7 +90,10 @@ pub fn warnings(on: &[Switches]) -> Markup {
                 @if let Some(thrown) = thrown {
                     p.notice.warn {
                         b { (state) } "（" @match user { Some(user) => (user), None => "所有人" } "）" br;
-                        small { (thrown.at.to_minute()) " · " (thrown.by) @if !thrown.why.is_empty() { " · " (thrown.why) } }
+                        small {
+                            (thrown.at.to_minute()) " · " (thrown.by)
+                            @if !thrown.why.is_empty() { " · " (thrown.why) }
+                        }
                     }
                 }
             }

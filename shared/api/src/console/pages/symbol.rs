@@ -35,10 +35,14 @@ pub fn title(name: &str, symbol: impl Display) -> String {
 }
 
 pub fn search_box(visit: &Visit) -> Markup {
-    visit.search("/symbol", html! {
-        input type="search" name="q" value=(visit.fields.text("q")) required aria-label="代码或名称" placeholder="代码、名称或拼音首字母";
-        button { "查看" }
-    })
+    visit.search(
+        "/symbol",
+        html! {
+            input type="search" name="q" value=(visit.fields.text("q")) required
+                    aria-label="代码或名称" placeholder="代码、名称或拼音首字母";
+            button { "查看" }
+        },
+    )
 }
 
 pub async fn show(visit: Visit) -> Result<Page> {
@@ -86,8 +90,12 @@ pub async fn show(visit: Visit) -> Result<Page> {
         (signal(&reading, &scores))
         div.card.pair {
             @let (action, label) = if is_watched { ("/unwatch", "移出自选") } else { ("/watch", "加入自选") };
-            (visit.form(action, html! { button.primary[!is_watched] name="id" value=(symbol) { (label) } }))
-            @if symbol.is_on_exchange() { a.button href=(visit.link("/alerts", &[("symbol", &symbol)])) { "设置提醒" } }
+            (visit.form(action, html! {
+                button.primary[!is_watched] name="id" value=(symbol) { (label) }
+            }))
+            @if symbol.is_on_exchange() {
+                a.button href=(visit.link("/alerts", &[("symbol", &symbol)])) { "设置提醒" }
+            }
         }
         footer { (DISCLAIMER) }
     };
@@ -99,7 +107,9 @@ fn choices(visit: &Visit, matches: &[Instrument], why_none: &str) -> Page {
         (search_box(visit))
         section.card {
             @for Instrument { symbol, name } in matches.iter().take(MATCHES_MAX) {
-                a.row.link href=(link(visit, symbol)) { (named(title(name, symbol), symbol.to_string())) }
+                a.row.link href=(link(visit, symbol)) {
+                    (named(title(name, symbol), symbol.to_string()))
+                }
             }
             @if matches.is_empty() { p.empty { (why_none) } }
             @if matches.len() > MATCHES_MAX { p.muted { "还有更多，请写得再具体一些。" } }
@@ -130,7 +140,8 @@ fn price(quote: &Quote) -> Markup {
         }
         dl.stats {
             @if quote.prev_close.is_some() && quote.symbol.is_stock() {
-                (fact("昨收", show(quote.prev_close))) (fact("涨停", show(quote.limit_up))) (fact("跌停", show(quote.limit_down)))
+                (fact("昨收", show(quote.prev_close))) (fact("涨停", show(quote.limit_up)))
+                (fact("跌停", show(quote.limit_down)))
             }
             @if let Some(premium) = quote.premium_pct { (fact("溢价率", premium.to_string())) }
             @if let Some(income) = quote.income_per_10k { (fact("万份收益", format!("{income} 元"))) }
@@ -174,7 +185,8 @@ fn signal(reading: &Result<Reading>, scores: &[(Date, u8)]) -> Markup {
                     p.hero { (signal.score) small { (direction(signal.direction)) } }
                     p.muted { "截至 " (as_of) " 收盘" @if *stale { " " (badge(Tone::Warn, "数据滞后")) } }
                     dl.facts {
-                        (fact("趋势", &signal.reasons.trend)) (fact("动量", &signal.reasons.momentum)) (fact("波动", &signal.reasons.volatility))
+                        (fact("趋势", &signal.reasons.trend)) (fact("动量", &signal.reasons.momentum))
+                        (fact("波动", &signal.reasons.volatility))
                     }
                 }
                 Err(refusal) => p.empty { (refusal.message) },
@@ -183,7 +195,9 @@ fn signal(reading: &Result<Reading>, scores: &[(Date, u8)]) -> Markup {
         @if !scores.is_empty() {
             section.card {
                 h2 { "历史评分" }
-                (chart::lines("评分", Unit::Number, &[Line { name: "评分".into(), look: Look::Plain, points }]))
+                (chart::lines("评分", Unit::Number, &[Line {
+                    name: "评分".into(), look: Look::Plain, points
+                }]))
                 dl.facts {
                     @for (date, score, turned_to) in turns(scores).rev().take(TURNS_MAX) {
                         (fact(&date.to_string(), html! { (score) " 分，转为 " (direction(turned_to)) }))

@@ -24,7 +24,9 @@ pub async fn list(visit: Visit) -> Result<Page> {
         section.card {
             @for (token, usage) in tokens.iter().zip(&usages) {
                 a.row.link href=(visit.link("/token", &[("id", &token.grant.name)])) {
-                    (named(token.grant.name.to_string(), html! { (token.grant.user) " · " (scopes(token)) br; (use_of(usage)) }))
+                    (named(token.grant.name.to_string(), html! {
+                        (token.grant.user) " · " (scopes(token)) br; (use_of(usage))
+                    }))
                     (standing(&visit, token))
                 }
             }
@@ -63,7 +65,9 @@ pub async fn show(visit: Visit) -> Result<Page> {
                 div.row {
                     (named(if call.tool.is_empty() { "未知工具" } else { &call.tool }, html! {
                         (call.at.to_minute()) " · " (call.took.as_millis()) " 毫秒"
-                        @if let Some(subject) = call.subject.as_ref().filter(|_| grant.delegate) { " · " (subject) }
+                        @if let Some(subject) = call.subject.as_ref().filter(|_| grant.delegate) {
+                            " · " (subject)
+                        }
                         @if call.arguments.len() > "{}".len() { br; (call.arguments) }
                     }))
                     (call.error_code.map_or(badge(Tone::Quiet, "成功"), |code| badge(Tone::Bad, code.to_string())))

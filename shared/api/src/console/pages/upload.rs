@@ -38,11 +38,15 @@ pub async fn show(visit: Visit) -> Result<Page> {
                 h2 { "导入记录" }
                 @for (number, import) in standing.iter().rev().take(IMPORTS_MAX) {
                     div.row {
-                        (named(&import.account, html! { (import.label) br; "导入于 " (import.at.to_minute()) }))
-                        (visit.button("/upload/undo", number, "撤销"))
+                        (named(&import.account, html! {
+                            (import.label) br; "导入于 " (import.at.to_minute())
+                        }))
+                        (visit.guarded_button("/upload/undo", number, "撤销"))
                     }
                 }
-                @if standing.len() > IMPORTS_MAX { p.muted { "共 " (standing.len()) " 次，只列出最近的 " (IMPORTS_MAX) " 次。" } }
+                @if standing.len() > IMPORTS_MAX {
+                    p.muted { "共 " (standing.len()) " 次，只列出最近的 " (IMPORTS_MAX) " 次。" }
+                }
             }
         }
     };
@@ -62,7 +66,9 @@ pub async fn preview(visit: Visit) -> Result<Page> {
             @if read.as_ref().is_ok_and(|imported| imported.number.is_some()) {
                 (visit.form("/upload/confirm", html! {
                     (carried)
-                    @for name in ["account", "date"] { input type="hidden" name=(name) value=(visit.fields.text(name)); }
+                    @for name in ["account", "date"] {
+                        input type="hidden" name=(name) value=(visit.fields.text(name));
+                    }
                     div.pair { a.button href=(visit.to("/upload")) { "取消" } button.primary { "确认导入" } }
                 }))
             } @else {
@@ -105,8 +111,14 @@ fn upload<'a>(visit: &'a Visit, bytes: &'a [u8]) -> Result<Upload<'a>> {
 fn options(visit: &Visit) -> Markup {
     html! {
         div.pair {
-            label { span { "账户名（可不填）" } input name="account" value=(visit.fields.text("account")) placeholder="如：华泰"; }
-            label { span { "持仓日期（可不填）" } input type="date" name="date" value=(visit.fields.text("date")) max=(visit.app.now().date()); }
+            label {
+                span { "账户名（可不填）" }
+                input name="account" value=(visit.fields.text("account")) placeholder="如：华泰";
+            }
+            label {
+                span { "持仓日期（可不填）" }
+                input type="date" name="date" value=(visit.fields.text("date")) max=(visit.app.now().date());
+            }
         }
     }
 }
@@ -118,7 +130,8 @@ fn account(imported: &Imported) -> Markup {
         @for note in notes { p.notice.warn { (note) } }
         section.card {
             dl.facts {
-                (fact("格式", layout)) (fact("内容", label)) (fact("账户", account)) (fact("现金", or_unknown(*cash)))
+                (fact("格式", layout)) (fact("内容", label)) (fact("账户", account))
+                (fact("现金", or_unknown(*cash)))
             }
         }
         section.card {
@@ -126,11 +139,15 @@ fn account(imported: &Imported) -> Markup {
             @for holding in holdings.iter().take(ROWS_MAX) {
                 div.row {
                     (named(symbol::title(&holding.name, &holding.symbol), holding.symbol.to_string()))
-                    div.figures { b { (portfolio::shares(holding)) } small { "成本 " (or_unknown(holding.cost)) } }
+                    div.figures {
+                        b { (portfolio::shares(holding)) } small { "成本 " (or_unknown(holding.cost)) }
+                    }
                 }
             }
             @if holdings.is_empty() { p.empty { "没有持仓。" } }
-            @if holdings.len() > ROWS_MAX { p.muted { "共 " (holdings.len()) " 只，只列出前 " (ROWS_MAX) " 只。" } }
+            @if holdings.len() > ROWS_MAX {
+                p.muted { "共 " (holdings.len()) " 只，只列出前 " (ROWS_MAX) " 只。" }
+            }
         }
     }
 }
