@@ -189,3 +189,43 @@ async fn a_backtests_report_is_its_users_alone() {
     page.hides(&["<style", " style="]);
     assert_eq!(theirs.get(&report).await.status, 404);
 }
+
+#[tokio::test]
+async fn a_live_order_becomes_a_ticket_whose_fill_reaches_the_portfolio() {
+    let mut home = Home::new();
+    home.now = "2026-08-03 10:00";
+    home.ok("user set 妈妈");
+    let _server = home.serve();
+    let browser = Browser::of(&home, "妈妈").await;
+    browser.import("代码,名称,份额,成本价\n600519.SH,贵州茅台,100,50\n".as_bytes()).await;
+    home.ok("portfolio cash 100000");
+    home.ok("live on --order-max 5000");
+    let price =
+        home.json(r#"call get_quote {"symbols":["510300.SH"]}"#)["quotes"][0]["price"].to_string();
+    let terms = format!(
+        r#"{{"symbol":"510300.SH","side":"buy","quantity":500,"limit_price":{price},"client_order_id":"a"}}"#
+    );
+    let id = home.json(&format!("call place_live_order {terms}"))["order_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+
+    let page = browser
+        .get("/orders")
+        .await
+        .links()
+        .into_iter()
+        .find(|link| link.starts_with("/orders/"))
+        .unwrap();
+    assert!(page.is_ascii(), "{page}");
+    browser.submit(&page, "/orders/approve", &[("id", &id)]).await.shows(&[
+        "实盘",
+        "待录入",
+        "尚未成交",
+    ]);
+    browser.submit(&page, "/orders/close", &[("id", &id)]).await.shows(&["请先勾选确认"]);
+    let fill = |shares| [("id", &*id), ("price", &price), ("shares", shares)];
+    browser.submit(&page, "/orders/fill", &fill("三百")).await.shows(&["成交数量应为数字"]);
+    browser.submit(&page, "/orders/fill", &fill("300")).await.shows(&["已登记成交", "300 份 ×"]);
+    browser.get("/portfolio").await.shows(&["510300.SH · 300 份"]);
+}
