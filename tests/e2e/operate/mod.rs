@@ -2,6 +2,7 @@
 
 mod backup;
 mod personal;
+mod stored;
 
 use crate::support::{Home, Robot, Shared, at};
 

@@ -28,7 +28,8 @@ async fn an_export_holds_all_of_one_user_and_no_credential() {
     let (home, _robot) = household().await;
     live_a_day(&home);
     let export = home.json("user export calendar");
-    assert_eq!(kinds(&export), ["audit", "call", "delivery", "link", "profile", "token"].into());
+    let expected = ["audit", "call", "delivery", "link", "profile", "pushed", "token"];
+    assert_eq!(kinds(&export), expected.into());
     let text = export.to_string();
     assert!(text.contains("600036.SH"));
     for absent in ["600519", "SECRET", "sealed", "\"hash\"", DIFY_ID] {
@@ -45,7 +46,7 @@ async fn deleting_a_user_leaves_nothing_of_theirs_and_all_of_the_others() {
     assert!(home.run("user delete calendar").err.contains("--yes"));
     assert_eq!(home.json("user delete me --yes")["error_code"], "forbidden");
 
-    assert_eq!(home.json("user delete calendar --yes")["deleted"], 6);
+    assert_eq!(home.json("user delete calendar --yes")["deleted"], 7);
     assert_eq!(home.json("user export calendar")["error_code"], "not_found");
     assert_eq!(home.json("user export me"), owners);
     assert_eq!(home.json("token list")["tokens"].as_array().unwrap().len(), 1);

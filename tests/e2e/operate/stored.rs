@@ -1,0 +1,66 @@
+//! What each release stored, as `tests/outside/store_release.py` left it. None of it is ever edited.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::beside;
+use crate::support::Home;
+
+fn releases() -> Vec<PathBuf> {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/operate/stored");
+    let releases = fs::read_dir(stored).unwrap().map(|entry| entry.unwrap().path());
+    let releases: Vec<_> = releases.collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+fn later_that_day() -> Home {
+    let mut home = Home::new();
+    home.now = "2026-08-03 10:00";
+    home
+}
+
+/// A backup reads every record as its own type, and names those that it cannot.
+#[track_caller]
+fn check_opens_whole(home: &Home, release: &Path) {
+    let facts: Value =
+        serde_json::from_slice(&fs::read(release.join("facts.json")).unwrap()).unwrap();
+    let backup = home.json(&format!("backup {}", beside(home, "again.json.gz")));
+    assert_eq!((&backup["records"], &backup["damaged"]), (&facts["records"], &json!([])));
+
+    assert_eq!(home.json("call get_portfolio_overview")["total"], facts["total"]);
+    home.ok("portfolio publish");
+    let orders = home.json("order list")["orders"].as_array().unwrap().clone();
+    assert_eq!(
+        orders.iter().map(|order| order["status"].clone()).collect::<Value>(),
+        facts["orders"]
+    );
+    assert!(home.ok("brief --send").contains("Skipped"));
+    let token = facts["token"].as_str().unwrap();
+    let connected = home.command("connect mcp").env("PANQIAN_TOKEN", token).output().unwrap();
+    assert!(connected.status.success());
+    home.ok("reconcile");
+}
+
+#[test]
+fn every_stored_home_opens_whole() {
+    for release in releases() {
+        let home = later_that_day();
+        fs::create_dir(home.path()).unwrap();
+        for name in ["panqian.db", "secrets.json"] {
+            fs::copy(release.join(name), home.path().join(name)).unwrap();
+        }
+        check_opens_whole(&home, &release);
+    }
+}
+
+#[test]
+fn every_stored_backup_restores_whole() {
+    for release in releases() {
+        let (home, file) = (later_that_day(), release.join("backup.json.gz"));
+        assert!(home.command("restore").arg(file).status().unwrap().success());
+        check_opens_whole(&home, &release);
+    }
+}
