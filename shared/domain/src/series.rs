@@ -190,14 +190,19 @@ impl Series {
     }
 
     /// The price from which the bar at `index` moved: the close before it, less what went ex since.
+    #[inline]
     pub fn reference(&self, index: usize) -> Option<Price> {
         let before = self.bars[index.checked_sub(1)?].close;
-        let mut due = self.actions_at(index).peekable();
-        if due.peek().is_none() {
-            return Some(before);
+        match self.actions_at(index) {
+            [] => Some(before),
+            due => self.ex_price(before, due),
         }
-        let after = due.try_fold(before.decimal(), |price, due| due.effect.applied_to(price))?;
-        Price::new(round_half_up(after, self.symbol.tick_places()))
+    }
+
+    #[cold]
+    fn ex_price(&self, close: Price, due: &[Action]) -> Option<Price> {
+        let after = due.iter().try_fold(close.decimal(), |price, due| due.effect.applied_to(price));
+        Price::new(round_half_up(after?, self.symbol.tick_places()))
     }
 
     /// The last bar's move, unless it is unknown or suspect.
@@ -252,30 +257,34 @@ impl Series {
         let mut factors = vec![1.0];
         for index in from + 1..self.visible {
             let reference = self.reference(index).ok_or_else(|| suspect(self.bars[index].date))?;
-            let step = f64::from(self.bars[index - 1].close) / f64::from(reference);
+            let before = self.bars[index - 1].close;
+            let step =
+                if before == reference { 1.0 } else { f64::from(before) / f64::from(reference) };
             factors.push(factors[factors.len() - 1] * step);
         }
         Ok(factors)
     }
 
     /// What went ex since the bar before the one at `index`, which is not the first.
-    pub(crate) fn actions_at(&self, index: usize) -> impl Iterator<Item = &Action> {
+    #[inline]
+    pub(crate) fn actions_at(&self, index: usize) -> &[Action] {
         let (before, day) = (self.bars[index - 1].date, self.bars[index].date);
         let actions = self.actions().unwrap_or_default();
         let first = actions.partition_point(|action| action.ex_date <= before);
-        actions[first..].iter().take_while(move |action| action.ex_date <= day)
+        let due = actions[first..].iter().take_while(|action| action.ex_date <= day).count();
+        &actions[first..first + due]
     }
 
     fn is_explained(&self, index: usize) -> bool {
         let (bar, Some(reference)) = (&self.bars[index], self.reference(index)) else {
             return false;
         };
-        // No limit is this narrow, and most days end here without decimal arithmetic.
-        if (f64::from(bar.close) / f64::from(reference) - 1.0).abs() < 0.05 {
+        // No limit is as narrow as 5%, and most days end here without decimal arithmetic.
+        if (bar.close.units() - reference.units()).abs() * 20 < reference.units() {
             return true;
         }
         // The exchange's own reference price can differ a little from the one that a plan gives.
-        let slack = if self.actions_at(index).next().is_some() { dec!(0.01) } else { dec!(0) };
+        let slack = if self.actions_at(index).is_empty() { dec!(0) } else { dec!(0.01) };
         widest_limits(self.symbol, bar.date, reference).is_none_or(|limits| {
             let low = limits.down.decimal() * (Decimal::ONE - slack);
             (low..=limits.up.decimal() * (Decimal::ONE + slack)).contains(&bar.close.decimal())

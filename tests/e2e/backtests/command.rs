@@ -95,6 +95,7 @@ fn what_is_wrong_is_named() {
     check("510300", 2, "--entry");
     check("510300 --entry C>REFX(C,1)", 1, "C>▶REFX");
     check("510300 --strategy hold --stop-loss 5", 1, "不使用 stop_loss_pct");
+    check("510300 --entry 1 --take-profit 0.2", 1, "20 表示 20%");
     check("510300 --strategy dca", 1, "amount");
     check("510300 --entry 1 --shares 150", 1, "交易单位");
     check("510300 --entry 1 --from 2026-10-17", 1, "2026-10-08 至 2026-10-16");

@@ -2,3 +2,4 @@
 
 mod command;
 mod jobs;
+mod track_record;

@@ -35,6 +35,8 @@ use crate::rules::exact::fen;
 use crate::time::Date;
 
 const CASH_MAX: i64 = 10_i64.pow(10);
+/// Keeps a check quick. In a larger sweep, a bad run that it misses fails when its turn comes.
+const RUNS_CHECKED: usize = 2_000;
 /// Over all runs of a sweep.
 const BARS_MAX: u64 = 10_u64.pow(10);
 
@@ -53,7 +55,8 @@ impl Experiment {
     /// Refuses whatever can be seen to be wrong without any bars.
     pub fn check(&self) -> Result<()> {
         let (program, grid) = self.compile()?;
-        (0..grid.runs()).try_for_each(|run| program.check(&grid.values(run)))
+        let spread = (0..grid.runs()).step_by(grid.runs().div_ceil(RUNS_CHECKED));
+        spread.chain([grid.runs() - 1]).try_for_each(|run| program.check(&grid.values(run)))
     }
 
     fn compile(&self) -> Result<(Program<'_>, Grid<'_>)> {

@@ -100,7 +100,10 @@ pub fn warnings(
         ),
         (falls_short, format!("行情只有 {first} 至 {last}，短于所要的区间")),
         (!late.is_empty(), format!("{late} 在开头一段没有行情")),
-        (!stale.is_empty(), format!("{stale}期末停牌或没有数据，按最后的收盘价估值")),
+        (
+            !stale.is_empty(),
+            format!("{stale}期末停牌或没有数据，按最后的收盘价估值；若已退市，损失会更大"),
+        ),
         (large > 0, format!("{large} 笔成交超过当日成交量的一成，实际很难按这个价格成交")),
         (is_cold, format!("起始日之前不足 {WARM_UP_BARS} 根日线，开头的指标可能没有值或不准")),
         (

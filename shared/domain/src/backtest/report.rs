@@ -167,7 +167,7 @@ impl Backtest {
         let final_equity = run.final_equity(&self.stage) - (self.cash() - paid_in);
         let days_a_year = days_a_year(&strategy);
         let held = self.buy_and_hold()?;
-        let market = index.and_then(|(name, index)| Some(benchmark(name, &levels(index, days)?)));
+        let market = index.and_then(|(name, index)| market(name, index, days));
 
         let deals = || run.deals.iter().map(|done| &done.result);
         let gains: Vec<f64> = deals().filter_map(|dealt| Some(dealt.gain? as f64)).collect();
@@ -283,9 +283,15 @@ fn benchmark(name: &str, levels: &[f64]) -> Benchmark {
     }
 }
 
-/// An index's closes over `days`, if it has both the first and the last.
-fn levels(index: &Series, days: &[Date]) -> Option<Vec<f64>> {
-    let place = |day: &Date| index.bars().binary_search_by_key(day, |bar| bar.date).ok();
-    let bars = &index.bars()[place(days.first()?)?..=place(days.last()?)?];
-    Some(bars.iter().map(|bar| bar.close.into()).collect())
+/// An index over `days`. Data that falls a few days short serves, under its own dates.
+fn market(name: &str, index: &Series, days: &[Date]) -> Option<Benchmark> {
+    let (from, to) = (*days.first()?, *days.last()?);
+    let bars: Vec<_> = index.bars().iter().filter(|bar| (from..=to).contains(&bar.date)).collect();
+    let (first, last) = (bars.first()?.date, bars.last()?.date);
+    let name = match (first, last) == (from, to) {
+        true => name.to_owned(),
+        false if bars.len() * 100 >= days.len() * 99 => format!("{name}，{first} 至 {last}"),
+        false => return None,
+    };
+    Some(benchmark(&name, &bars.iter().map(|bar| bar.close.into()).collect::<Vec<_>>()))
 }

@@ -1,16 +1,16 @@
 //! The bars of a backtest, joined by date and laid out for the engine.
 
-use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use super::strategy::Strategy;
-use crate::calendar::{Calendar, days_after};
+use crate::calendar::{Calendar, days_after, is_weekend};
 use crate::directory::Instrument;
 use crate::formula::Columns;
 use crate::money::Price;
 use crate::quote::Source;
 use crate::refusal::{Code, Refusal, Result};
 use crate::rules::exact::Parts;
-use crate::rules::{PastLimits, Rulebook, Session};
+use crate::rules::{PastLimits, Rulebook, Session, is_money_fund};
 use crate::series::{Effect, Series, UNLIMITED_DAYS};
 use crate::time::{Date, add_days};
 
@@ -67,18 +67,7 @@ impl Stage {
         let symbols = feeds.iter().map(|feed| feed.series.symbol());
         assert!(symbols.eq(strategy.symbols.iter().copied()), "one feed for each symbol");
         let (from, to) = (from.unwrap_or(Date::MIN), to.unwrap_or(Date::MAX));
-        let mut days = BTreeSet::new();
-        for feed in feeds {
-            let dates = feed.series.bars().iter().map(|bar| bar.date);
-            days.extend(dates.filter(|day| (from..=to).contains(day)));
-        }
-        // Only the calendar shows the days on which every one of them was suspended.
-        if let (Some(&first), Some(&last)) = (days.first(), days.last()) {
-            let between = days_after(first).take_while(|&day| day < last);
-            let never_shuts = !strategy.symbols[0].is_on_exchange();
-            days.extend(between.filter(|&day| never_shuts || calendar.is_open(day) == Ok(true)));
-        }
-        let days = Vec::from_iter(days);
+        let days = trading_days(feeds, from..=to, calendar);
         let tape = |feed| Tape::new(strategy, feed, from, to, &days);
         Ok(Self { tapes: feeds.iter().map(tape).collect::<Result<_>>()?, days })
     }
@@ -106,6 +95,10 @@ impl Tape {
     fn new(strategy: &Strategy, feed: &Feed, from: Date, to: Date, days: &[Date]) -> Result<Self> {
         let (symbol, first) = (feed.series.symbol(), feed.series.first().date);
         let instrument = Instrument::new(symbol, &feed.name);
+        if is_money_fund(symbol, &feed.name) {
+            let why = format!("{instrument} 是货币基金，收益不在价格里，无法回测");
+            return Err(Code::CashLike.because(why));
+        }
         let too_late = || Code::NoData.because(format!("{instrument} 的数据从 {first} 才开始"));
         let series = feed.series.through(to).ok_or_else(too_late)?;
         let (bars, begin) = (series.bars(), series.bars().partition_point(|bar| bar.date < from));
@@ -119,7 +112,7 @@ impl Tape {
         for (index, bar) in bars.iter().enumerate().skip(begin) {
             day += days[day..].iter().take_while(|&&day| day < bar.date).count();
             if index > begin {
-                let due = series.actions_at(index);
+                let due = series.actions_at(index).iter();
                 payouts.extend(due.map(|action| (start + rows.len(), action.effect)));
             }
             marks.resize(day, mark);
@@ -163,6 +156,28 @@ impl Tape {
     pub fn value(&self, held: Parts, day: usize) -> f64 {
         count(held) * self.marks[day]
     }
+}
+
+fn trading_days(feeds: &[Feed], range: RangeInclusive<Date>, calendar: &Calendar) -> Vec<Date> {
+    let mut days = Vec::new();
+    for feed in feeds {
+        let dates = feed.series.bars().iter().map(|bar| bar.date).filter(|day| range.contains(day));
+        if !dates.clone().eq(days.iter().copied()) {
+            days.extend(dates);
+            days.sort();
+            days.dedup();
+        }
+    }
+    // Only the calendar shows the days on which every one of them was suspended.
+    let never_shuts = feeds.iter().all(|feed| !feed.series.symbol().is_on_exchange());
+    let is_open =
+        |&day: &Date| never_shuts || (!is_weekend(day) && calendar.is_open(day) == Ok(true));
+    let gaps =
+        days.windows(2).flat_map(|pair| days_after(pair[0]).take_while(|&day| day < pair[1]));
+    let suspended: Vec<_> = gaps.filter(is_open).collect();
+    days.extend(suspended);
+    days.sort();
+    days
 }
 
 /// The processor converts 64 bits itself, and 128 only through a library call.

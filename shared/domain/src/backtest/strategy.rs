@@ -156,15 +156,16 @@ impl Strategy {
 
 impl Rules {
     fn check_terms(&self, symbols: &[Symbol]) -> Result<()> {
+        // Below 1, a figure such as 0.2 far more likely means 20% than what it says.
         let within = |most: f64, percent: Option<f64>| {
-            percent.is_none_or(|percent| (0.1..=most).contains(&percent))
+            percent.is_none_or(|percent| (1.0..=most).contains(&percent))
         };
-        require(within(99.0, self.stop_loss_pct), "止损是百分数，应为 0.1 至 99，8 表示 8%")?;
-        require(within(1e4, self.take_profit_pct), "止盈是百分数，应为 0.1 至 10000，20 表示 20%")?;
+        require(within(99.0, self.stop_loss_pct), "止损是百分数，应为 1 至 99，8 表示 8%")?;
+        require(within(1e4, self.take_profit_pct), "止盈是百分数，应为 1 至 10000，20 表示 20%")?;
         match self.sizing {
             Sizing::Equal => Ok(()),
             Sizing::Percent(percent) => {
-                require(within(100.0, Some(percent)), "仓位是百分数，应为 0.1 至 100，50 表示 50%")
+                require(within(100.0, Some(percent)), "仓位是百分数，应为 1 至 100，50 表示 50%")
             }
             Sizing::Amount(amount) => require(amount.is_positive(), "每次买入的金额应大于 0"),
             Sizing::Shares(shares) => {

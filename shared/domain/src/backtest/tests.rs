@@ -169,6 +169,29 @@ fn an_unrecorded_split_is_refused_with_a_way_round() {
 }
 
 #[test]
+fn a_money_fund_is_refused_and_not_shown_as_earning_nothing() {
+    let feeds = [feed("511990.SH", "100 100 100")];
+    assert_eq!(
+        run(experiment(Plan::Hold, 20_000, &feeds), &feeds).unwrap_err().code,
+        Code::CashLike
+    );
+}
+
+#[test]
+fn the_market_is_compared_over_the_same_days_or_not_at_all() {
+    let feeds = [feed("510300.SH", "4 4 4")];
+    let test =
+        Backtest::new(experiment(Plan::Hold, 1_000, &feeds), &feeds, &Calendar::default()).unwrap();
+    let market = |days| {
+        let (index, outcome) = (feed("000300.SH", days).series, test.run(&|_, _| Ok(())).unwrap());
+        let report = test.report(outcome, Some(("大盘", &index))).unwrap();
+        report.summary.benchmarks.get(1).map(Benchmark::to_string)
+    };
+    assert_eq!(market("100 95 102 110").unwrap(), "同期大盘：+2.00%，最大回撤 5.00%");
+    assert_eq!(market("100 95"), None);
+}
+
+#[test]
 fn stamp_duty_halves_on_its_day() {
     let fees_of_sale = |first| {
         let feeds = [feed_from(first, "600519.SH", "1000 1000 1000")];

@@ -74,6 +74,7 @@ fn what_is_undefined_stays_so_and_triggers_nothing() {
     check("NOT(C>MA(C,3))", "? ? 0 1 1 0");
     check("C>10 AND C>MA(C,3)", "0 ? 1 0 0 1");
     check("CROSS(C,MA(C,3))", "0 0 0 0 0 1");
+    check("IF(C>11,C,DRAWNULL)", "? ? 12 ? ? 13");
     check("V>0", "? ? ? ? ? ?");
 }
 

@@ -154,18 +154,19 @@ fn sum_of_terms(x: &[f64], bars: usize, term: impl Fn(f64, f64, usize) -> f64) -
 
 /// A recursive average. It starts from the first value, and carries its state past a gap.
 pub fn smooth(x: &[f64], weights: &[f64]) -> Vec<f64> {
-    let mut average = f64::NAN;
-    let next = |(&value, &weight): (&f64, &f64)| {
-        if !value.is_finite() || !(0.0..=1.0).contains(&weight) {
-            return f64::NAN;
-        }
-        if average.is_nan() {
-            average = value;
-        }
-        average = weight * value + (1.0 - weight) * average;
-        average
+    let is_defined = |value: f64, weight: f64| value.is_finite() && (0.0..=1.0).contains(&weight);
+    let pairs = x.iter().copied().zip(weights.iter().copied());
+    let first = pairs.clone().find(|&(value, weight)| is_defined(value, weight));
+    let mut average = first.map_or(f64::NAN, |(value, _)| value);
+    let next = |(value, weight)| {
+        // In a gap nothing is added and all is kept, which leaves one multiplication and one
+        // addition for each bar to wait on.
+        let defined = is_defined(value, weight);
+        let (added, kept) = if defined { (weight * value, 1.0 - weight) } else { (0.0, 1.0) };
+        average = added + kept * average;
+        if defined { average } else { f64::NAN }
     };
-    x.iter().zip(weights).map(next).collect()
+    pairs.map(next).collect()
 }
 
 pub fn bars_last(x: &[f64]) -> Vec<f64> {

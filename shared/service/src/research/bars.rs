@@ -14,8 +14,6 @@ use crate::market::{Depth, History};
 
 /// Without a start date, so many bars come back, which keeps the answer small for a model.
 const DEFAULT_BARS: usize = 30;
-/// A range that starts within so many days needs only the recent history.
-const RECENT_DAYS: i64 = 280;
 
 #[derive(Clone, Copy, Debug)]
 pub struct BarRange {
@@ -50,12 +48,6 @@ impl Desk<'_> {
         Ok(Feed { series, name: self.name(symbol, &name).await, source })
     }
 
-    /// The least history that reaches back to `start`.
-    pub(super) fn depth_from(&self, start: Date) -> Depth {
-        let is_recent = start >= add_days(self.ask.now.date(), -RECENT_DAYS);
-        if is_recent { Depth::Recent } else { Depth::Whole }
-    }
-
     pub async fn bars(&self, symbol: Symbol, range: BarRange) -> Result<Bars> {
         let BarRange { from, to, adjust } = range;
         let to = to.unwrap_or(self.ask.now.date());
@@ -63,7 +55,8 @@ impl Desk<'_> {
             return Err(invalid(format!("from 不能晚于 {to}")));
         }
         let start = from.unwrap_or(add_days(to, -2 * DEFAULT_BARS as i64));
-        let depth = if adjust == Adjust::Backward { Depth::Whole } else { self.depth_from(start) };
+        let depth =
+            if adjust == Adjust::Backward { Depth::Whole } else { Depth::since(start, self.now()) };
         let history = self.market.history(symbol, depth, &self.ask).await?;
 
         let series = &history.series;

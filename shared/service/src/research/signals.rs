@@ -51,7 +51,7 @@ impl Desk<'_> {
         window: Window,
         from: Date,
     ) -> Result<Vec<(Date, u8)>> {
-        let depth = self.depth_from(add_days(from, -(window.lookback() as i64) * 3 / 2));
+        let depth = Depth::since(add_days(from, -(window.lookback() as i64) * 3 / 2), self.now());
         let history = self.market.history(symbol, depth, &self.ask).await?;
         if is_money_fund(symbol, &self.name(symbol, &history.name).await) {
             return Ok(Vec::new());
