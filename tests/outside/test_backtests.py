@@ -141,6 +141,23 @@ def test_an_independent_script_gets_the_same_track_record(replay):
     )
 
 
+def test_the_manual_gives_the_signals_measured_record(replay):
+    replay.env["PANQIAN_NOW"] = "2026-08-13T09:00:00+08:00"
+    stocks = "600036 600519 600900 601318 300750"
+    funds = "510300 510500 510880 512480 512800 513100 513500 518880 159920"
+    manual = (ROOT / "docs/signal.md").read_text()
+    for window in ["1d", "5d", "20d"]:
+        results = replay.call("get_signal_track_record", symbols=f"{stocks} {funds}", window=window)["replayed"][
+            "results"
+        ]
+        assert [result["verdict"] for result in results] == ["no_edge"] * 9
+    row = (
+        "| {direction} | {days} | {n:,} | {independent_n:,} | {rate_pct:.2f} "
+        "| {interval_pct[0]:.0f}–{interval_pct[1]:.0f} | {base_rate_pct:.2f} | {mean_pct:.2f} | {base_mean_pct:.2f} |"
+    )
+    assert "\n".join(row.format(**result) for result in results) in manual
+
+
 def test_a_job_goes_from_the_mcp_function_through_the_bus_to_the_jobs_function(stack):
     token = stack.cli.ok("token", "create", "agent", "--scope", "compute", **clock_at(MORNING))
 

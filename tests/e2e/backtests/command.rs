@@ -81,6 +81,7 @@ fn a_sweep_counts_every_bar_and_sample_data_says_so() {
     let result = home.json(line);
     assert_eq!(result["bars"], result["curve"].as_array().unwrap().len() * 10);
     assert_eq!(result["final_equity"], result["sweep"]["best"][0]["final_equity"]);
+    assert!(result["warnings"][0].as_str().unwrap().contains("示例数据"));
     let text = home.ok(line);
     assert!(text.starts_with("【示例数据】") && text.contains("样本外"), "{text}");
 }

@@ -9,6 +9,7 @@ use super::engine::{Attempt, Dealt, Run};
 use super::report::{Holding, days_a_year};
 use super::stage::{Stage, Tape};
 use super::strategy::{Plan, Strategy};
+use crate::quote::Source;
 use crate::refusal::Result;
 use crate::rules::Commission;
 use crate::time::add_days;
@@ -88,7 +89,9 @@ pub fn warnings(
     let is_cold = has_rules && stage.tapes.iter().any(|tape| tape.start < WARM_UP_BARS);
     let falls_short = experiment.from.is_some_and(|from| add_days(from, GAP_DAYS) < first)
         || experiment.to.is_some_and(|to| add_days(last, GAP_DAYS) < to);
+    let is_sample = stage.tapes.iter().any(|tape| tape.source == Source::Sample);
     let lines = [
+        (is_sample, "用的是示例数据，不是真实行情".to_owned()),
         (
             run.deals.is_empty() && run.misses.is_empty(),
             "买入条件从未成立，没有任何交易".to_owned(),

@@ -139,7 +139,7 @@ fn size_and_nesting_are_limited() {
 #[test]
 fn every_function_compiles() {
     for (name, arguments, _) in library::all() {
-        let text = format!("{name}({})", vec!["1"; arguments].join(","));
+        let text = format!("1+{name}({})", vec!["1"; arguments].join(","));
         Formula::parse("规则", &text, &[]).unwrap().check(&[]).unwrap();
     }
 }
