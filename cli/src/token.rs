@@ -118,7 +118,13 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         let mut view = json!(token.grant);
         (view["created_at"], view["status"], view["usage"]) =
             (json!(token.created_at), json!(status), json!(usage));
+        view["standing_approval"] = json!(token.standing);
         views.push(view);
+        let standing =
+            token.standing.iter().filter(|it| status == "active" && app.now() < it.until);
+        remarks.extend(standing.map(|it| {
+            format!("\n{} trades on paper unasked until {}", token.grant.name, it.until.to_minute())
+        }));
         rows.push(row(&token.grant, &usage, status));
         if !usage.missing_tools.is_empty() {
             remarks.push(format!(

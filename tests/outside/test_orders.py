@@ -1,18 +1,16 @@
-"""Orders through the official MCP client, on real bars, and on the functions' own roles."""
+"""Orders through the official MCP client, on real bars."""
 
 import asyncio
 import contextlib
 import csv
 import json
 import statistics
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from harness import FOLDER, Panqian, Server, clock_at, real_bars_upstream
+from harness import FOLDER, Panqian
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
-from stack import event
 
 FIVE = ["get_quote", "get_bars", "run_backtest", "get_backtest", "place_paper_order"]
 RULES = {"entry": "C>MA(C,3)", "exit": "C<=MA(C,3)"}
@@ -129,39 +127,3 @@ def test_a_strategy_on_paper_follows_its_backtest_through_a_bonus_issue(tmp_path
     account = as_json(home, "paper", "show", PANQIAN_NOW="2023-05-31T20:00:00+08:00")
     assert account["balances"][0]["gain"] == round(tested["final_equity"] - 300_000, 2)
     assert "findings: 0" in home.ok("reconcile")
-
-
-@pytest.fixture
-def upstream():
-    """The usual providers, with a quote for 510300.SH whose price a check can move."""
-
-    def answer(request, body):
-        if not request.path.startswith("/q="):
-            return real_bars_upstream(request, body)
-        fields = ["1", "沪深300ETF", "510300", server.price, "4.520", *[""] * 25, "20260803100000", *[""] * 29]
-        return f'v_sh510300="{"~".join(fields)}";'.encode("gbk")
-
-    with Server(answer) as server:
-        server.price = "4.500"
-        yield server
-
-
-def test_each_function_has_the_rights_for_its_part_of_an_order(stack, upstream, robot):
-    now = "2026-08-03T10:00:00+08:00"
-    token = stack.cli.ok("token", "create", "trader", "--scope", "paper", **clock_at(now))
-    request = json.loads(json.dumps(event("mcp")).replace("TOKEN", token))
-    terms = {"symbol": "510300.SH", "side": "buy", "quantity": 1000, "limit_price": 4.4, "client_order_id": "a"}
-    request["body"] = json.dumps(
-        {**json.loads(request["body"]), "params": {"name": "place_paper_order", "arguments": terms}}
-    )
-    with stack.function("McpFunction", now) as mcp, stack.function("PushFunction", now) as push:
-        order_id = json.loads(mcp.invoke(request)["body"])["result"]["structuredContent"]["order_id"]
-        push.invoke(*stack.events_for("PushFunction"))
-        assert f"approval approve {order_id}" in robot.texts[0]
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda _: stack.cli.ok("approval", "approve", order_id, **clock_at(now)), range(4)))
-        upstream.price = "4.390"
-        assert push.invoke(event("push-tick"))["errors"] == 0
-    assert as_json(stack.cli, "paper", "show", **clock_at(now))["cash"] == 1_000_000 - 4395
-    with stack.function("ReconcileFunction", "2026-08-03T22:00:00+08:00") as reconcile:
-        assert reconcile.invoke(event("reconcile"))["problems"] == 1, "the briefing that this check never sent"

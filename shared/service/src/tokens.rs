@@ -14,6 +14,7 @@ use panqian_domain::time::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::App;
+use crate::orders::Cutoffs;
 use crate::store::{Key, Shelf};
 use crate::tools::{self, Tool};
 use crate::vault::random_bytes;
@@ -91,7 +92,7 @@ pub struct Caller(Identity);
 
 #[derive(Clone, Debug)]
 enum Identity {
-    /// With the switches that were on when it was let in.
+    /// With the switches as they were when it was let in, if any was a disconnection.
     Agent(Box<Token>, Vec<Switches>),
     /// Someone at the CLI, who holds the store itself. `None` acts as the owner.
     Operator(Option<Handle>),
@@ -194,16 +195,17 @@ impl App {
     pub async fn authenticate(&self, secret: &str) -> Result<Caller> {
         let refused = || Code::Unauthorized.because("令牌无效、已过期或已撤销");
         let name = name_in(secret).ok_or_else(refused)?;
-        let key = Key::token(&name);
-        let (token, hash, switches) = futures::try_join!(
-            self.store.get(&key),
-            self.vault.token_hash(secret),
-            self.switches_on()
-        )?;
+        let (key, cutoffs) = (Key::token(&name), Key::cutoffs());
+        let ((token, cutoffs), hash) =
+            futures::try_join!(self.store.get_both(&key, &cutoffs), self.vault.token_hash(secret))?;
         let token = token
             .filter(|token| verify_slices_are_equal(token.hash.as_bytes(), hash.as_bytes()).is_ok())
             .filter(|token| token.is_valid(self.now()))
             .ok_or_else(refused)?;
+        let switches = match cutoffs.unwrap_or_default() {
+            Cutoffs(0) => Vec::new(),
+            _ => self.switches_on().await?,
+        };
         let user = token.grant.user.clone();
         let caller = Caller(Identity::Agent(token.into(), switches));
         caller.check_connected(&user).map(|()| caller)

@@ -236,3 +236,42 @@ async fn an_order_passes_the_quote_cache() {
     world.upstream.set(&[Source::Tencent, Source::Sina, Source::Eastmoney], Mood::Down);
     assert_eq!(propose().await["gate"][0]["reasons"][0]["check"], "data");
 }
+
+#[tokio::test]
+async fn a_merger_of_units_holds_sales_back_until_it_is_booked() {
+    let (rig, fund) = (Rig::new().await, symbol("510500.SH"));
+    rig.show("510500.SH", "1", "1");
+    rig.trade("buy 4000 510500.SH").await;
+    rig.move_to("10-20 10:00");
+    rig.show("510500.SH", "4", "4");
+    let eve = Series::new(fund, vec![Bar::of_nav(date(2026, 10, 19), Price::ONE)]).unwrap();
+    rig.outside.series.get().insert(fund, eve.clone().with_actions(Vec::new()));
+    assert_refused(&rig.propose("sell 4000 510500.SH").await, "order_rejected", "份额折算");
+    let effect = Effect::Payout { cash: dec!(0), new_shares: dec!(-0.75) };
+    rig.outside
+        .series
+        .get()
+        .insert(fund, eve.with_actions(vec![Action { ex_date: date(2026, 10, 20), effect }]));
+    assert_refused(&rig.propose("sell 4000 510500.SH").await, "order_rejected", "持仓 1000");
+    assert_eq!(rig.trade("sell 1000 510500.SH").await["amount"], 3995);
+}
+
+#[tokio::test]
+async fn a_long_account_comes_in_small_pages() {
+    let rig = Rig::new().await;
+    for code in (10..24).map(|number| format!("6000{number}.SH")) {
+        rig.show(&code, "10", "10");
+        rig.trade(&format!("buy 100 {code}")).await;
+    }
+    let first = rig.call("get_paper_account", json!({})).await;
+    assert!(first.to_string().len() < 8_000 && first["holding_count"] == 14, "{first}");
+    assert_eq!(
+        rig.call("get_paper_account", json!({"page": 2})).await["holdings"][1]["symbol"],
+        "600023.SH"
+    );
+    assert_refused(
+        &rig.call("get_paper_account", json!({"page": 0})).await,
+        "invalid_argument",
+        "1 至 2",
+    );
+}

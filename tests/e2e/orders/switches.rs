@@ -127,7 +127,9 @@ async fn disconnecting_one_user_shuts_a_delegate_out_of_that_user_alone() {
     };
     let dify = rig.app.create_token(grant).await.unwrap();
     rig.app.throw(&rig.me, Switch::Disconnect, Some(&member), "").await.unwrap();
-    assert!(rig.app.authenticate(&theirs).await.is_err());
+    rig.throw(Switch::Disconnect).await;
+    rig.throw(Switch::Resume).await;
+    assert!(rig.app.authenticate(&theirs).await.is_err(), "everyone's resume leaves theirs on");
     let dify = rig.app.authenticate(&dify).await.unwrap();
     assert_eq!(
         rig.call_as(&dify, "get_profile", json!({"user_id": LINKED})).await["error_code"],

@@ -64,6 +64,8 @@ async fn the_live_tier_is_off_until_the_owner_sets_limits_and_keeps_a_ledger() {
     turn_on(Some(10_000.into())).await.unwrap();
     rig.move_to("10-27 10:00");
     assert_refused(&propose(&rig, "buy 200 600036.SH 42.00").await, "order_rejected", "现金余额");
+    assert_eq!(propose(&rig, "sell 200 600036.SH 42.00").await["ok"], true, "a sale needs no cash");
+    assert_eq!(rig.throw(Switch::Flatten).await.left.len(), 2, "nor does listing what to sell");
 }
 
 #[tokio::test]

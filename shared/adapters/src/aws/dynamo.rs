@@ -11,7 +11,9 @@ use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError::TransactionCanceledException;
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
-use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, ReturnValue, TransactWriteItem};
+use aws_sdk_dynamodb::types::{
+    ConditionCheck, Delete, KeysAndAttributes, Put, ReturnValue, TransactWriteItem,
+};
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use panqian_domain::refusal::{Code, Result};
@@ -95,6 +97,21 @@ impl Table for DynamoTable {
             .await
             .map_err(|error| unavailable(TABLE, &error))?;
         Ok(found.item.as_ref().map(unpack))
+    }
+
+    async fn get_both(&self, places: [&Place; 2]) -> Result<[Option<Item>; 2]> {
+        let keys = KeysAndAttributes::builder().set_keys(Some(places.map(key).into()));
+        let keys =
+            keys.consistent_read(true).build().map_err(|error| Code::Internal.because(error))?;
+        let request = self.client.batch_get_item().request_items(&self.name, keys);
+        let reply = request.send().await.map_err(|error| unavailable(TABLE, &error))?;
+        // A throttled batch succeeds in part. Single reads then get the SDK's retries.
+        if reply.unprocessed_keys().is_some_and(|left| !left.is_empty()) {
+            return Ok([self.get(places[0]).await?, self.get(places[1]).await?]);
+        }
+        let mut found: HashMap<_, _> =
+            reply.responses().into_iter().flat_map(HashMap::values).flatten().map(placed).collect();
+        Ok(places.map(|place| found.remove(place)))
     }
 
     async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>> {

@@ -82,6 +82,7 @@ impl Embedded {
         let body = request.body().bytes().unwrap_or_default();
         match request.headers().get("x-amz-target").and_then(|target| target.rsplit('.').next()) {
             Some("GetItem") => run(body, |request| self.0.get_item(request)),
+            Some("BatchGetItem") => run(body, |request| self.0.batch_get_item(request)),
             Some("PutItem") => run(body, |request| self.0.put_item(request)),
             Some("UpdateItem") => run(body, |request| self.0.update_item(request)),
             Some("Query") => run(body, |request| self.0.query(request)),

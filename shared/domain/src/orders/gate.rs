@@ -2,22 +2,22 @@
 //!
 //! It fails closed: a paper fill can only be had from a [`Cleared`], which only this module makes.
 
-use std::cmp::Ordering;
 use std::fmt::Display;
 
 use rust_decimal::{Decimal, dec};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::sight::session;
-use super::{Account, Book, Currency, Limits, Order, Sight, Source, Tier};
+use super::{
+    Account, Book, Check, Choice, Currency, Limits, Order, Reason, Review, Seen, Sight, Source,
+    Stage, Tier,
+};
 use crate::amount::Money;
+use crate::money::round_half_up;
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Refusal, Result};
 use crate::rules::{self, Fill, Means, Rulebook, Session, Side, Unfilled};
 use crate::signal::Direction;
 use crate::symbol::Symbol;
-use crate::time::Moment;
 
 /// With these, a book fits in one item, and cancelling everything in one transaction.
 const HOLDINGS_MAX: usize = 50;
@@ -27,51 +27,9 @@ const GAP_TO_MENTION: Decimal = dec!(5);
 /// One that gives away so many percent is taken for a slip. A main-board limit lies within it.
 const GAP_TO_REFUSE: Decimal = dec!(15);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Review {
-    pub stage: Stage,
-    pub at: Moment,
-    pub choice: Choice,
-    pub reasons: Vec<Reason>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    Proposal,
-    Execution,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice {
-    Allow,
-    Caution,
-    Reject,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reason {
-    pub check: Check,
-    pub choice: Choice,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Check {
-    Data,
-    Rules,
-    Price,
-    Size,
-    Concentration,
-    DailyLoss,
-    Rate,
-    Signal,
-    Regime,
-}
+/// A reference price that jumps so many percent is a merger of units. Until it is booked, a sale
+/// would part with the old count at the new price.
+const MERGER_FROM: Decimal = dec!(5);
 
 /// An order that has just passed, with the market and the means that it passed on.
 pub(super) struct Cleared {
@@ -86,16 +44,6 @@ pub(super) struct Cleared {
 impl Cleared {
     pub fn fill(&self) -> Result<Fill, Unfilled> {
         self.rulebook.fill(self.order, self.session, self.means)
-    }
-}
-
-impl Review {
-    pub fn objections(&self) -> impl Iterator<Item = &Reason> {
-        self.reasons.iter().filter(|reason| reason.choice == Choice::Reject)
-    }
-
-    pub(super) fn lacked_data(&self) -> bool {
-        self.objections().any(|reason| reason.check == Check::Data)
     }
 }
 
@@ -123,7 +71,9 @@ pub(super) fn review(
         None
     });
     let choice = gate.reasons.iter().map(|reason| reason.choice).max().unwrap_or(Choice::Allow);
-    let review = Review { stage, at: sight.now, choice, reasons: gate.reasons };
+    let seen = |&Quote { price, as_of, source, .. }: &Quote| Seen { price, as_of, source };
+    let quote = sight.quote(order.terms.symbol).ok().map(seen);
+    let review = Review { stage, at: sight.now, choice, reasons: gate.reasons, quote };
     (review, cleared.filter(|_| choice != Choice::Reject))
 }
 
@@ -141,6 +91,9 @@ impl Gate<'_> {
         let limits = book.limits_of(terms.account)?;
         let quote = sight.fresh_quote(terms.symbol)?;
         let (account, unlisted) = book.account_of(terms.account, sight)?;
+        if (terms.account, terms.side) == (Tier::Live, Side::Buy) {
+            sight.ledger()?.cash_as_of.clone()?;
+        }
         let Some(cleared) = self.rules(&account, quote)? else { return Ok(None) };
         if self.order.source == Source::Flatten {
             return Ok(Some(cleared));
@@ -161,7 +114,8 @@ impl Gate<'_> {
 
     fn rules(&mut self, account: &Account, quote: &Quote) -> Result<Option<Cleared>> {
         let Order { terms, day, .. } = self.order;
-        if self.sight.awaits_action(terms.symbol) == Some(Ordering::Greater) {
+        if self.sight.awaits_action(terms.symbol).is_some_and(|moved| moved.decimal() > MERGER_FROM)
+        {
             return Err(Code::AdjustmentUnavailable.because("今日份额折算，折算比例收盘后才能取到"));
         }
         let rulebook = Rulebook::new(terms.symbol, &quote.name, self.book.costs_of(self.order))?;
@@ -326,7 +280,7 @@ impl Gate<'_> {
 /// Any part of nothing is over every limit.
 fn percent(part: Money, whole: Money) -> Decimal {
     match whole.is_positive() {
-        true => crate::money::round_half_up(part.decimal() / whole.decimal() * dec!(100), 2),
+        true => round_half_up(part.decimal() / whole.decimal() * dec!(100), 2),
         false => dec!(999),
     }
 }

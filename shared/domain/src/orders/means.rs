@@ -59,8 +59,7 @@ impl Book {
         if tier == Tier::Paper {
             return Ok((Cow::Borrowed(&self.paper), Money::ZERO));
         }
-        let unread = || Err(Code::StoreUnavailable.because("没有读到账本"));
-        let mut ledger = sight.ledger.clone().unwrap_or_else(unread)?;
+        let mut ledger = sight.ledger()?.clone();
         for (symbol, fill) in &self.today.ticket_fills {
             ledger.account.holding(*symbol, "", self.today.day).note(fill, self.today.day);
         }

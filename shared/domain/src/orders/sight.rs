@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Account;
-use crate::amount::{Money, Shares};
+use super::{Account, Currency};
+use crate::amount::Money;
 use crate::calendar::{AFTERNOON, CLOSE, Calendar, OPEN, Phase};
+use crate::money::Percent;
+use crate::portfolio::PortfolioReport;
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Result};
 use crate::rules::{self, Session, price_limits};
@@ -26,7 +28,8 @@ pub struct Sight {
 /// The real account, as the user's ledger has it.
 #[derive(Clone, Debug)]
 pub struct Ledger {
-    pub as_of: Date,
+    /// The date of its cash figure, or why it has none that can be trusted.
+    pub cash_as_of: Result<Date>,
     pub account: Account,
     /// The value of what no exchange quotes, such as open-end funds.
     pub unlisted: Money,
@@ -42,13 +45,27 @@ pub(super) struct Hours {
 }
 
 impl Ledger {
-    pub fn new(as_of: Date, cash: Money) -> Self {
-        let account = Account { cash: [(super::Currency::Cny, cash)].into(), ..Account::default() };
-        Self { as_of, account, unlisted: Money::ZERO }
-    }
-
-    pub fn add_listed(&mut self, symbol: Symbol, name: &str, shares: Shares) {
-        self.account.holding(symbol, name, self.as_of).shares += shares;
+    pub fn of(report: &PortfolioReport, today: Date) -> Self {
+        let doubt = |what| {
+            Code::StaleData.because(format!("{what}，请重新导入，或运行 panqian portfolio cash"))
+        };
+        let cash_as_of = match report.cash {
+            Some(cash) if cash.is_stale(today) => {
+                Err(doubt(format!("账本的现金余额停在 {}", cash.as_of)))
+            }
+            Some(cash) => Ok(cash.as_of),
+            None => Err(doubt("账本没有现金余额".to_owned())),
+        };
+        let mut account = Account::default();
+        account.cash.extend(report.cash.map(|cash| (Currency::Cny, cash.balance)));
+        let mut unlisted = report.cash.map_or(Money::ZERO, |cash| cash.total() - cash.balance);
+        for held in &report.holdings {
+            match held.symbol.symbol().filter(|it| it.is_on_exchange() && it.currency() == "CNY") {
+                Some(symbol) => account.holding(symbol, &held.name, today).shares += held.shares,
+                None => unlisted += held.value().unwrap_or_default(),
+            }
+        }
+        Self { cash_as_of, account, unlisted }
     }
 }
 
@@ -92,18 +109,24 @@ impl Sight {
         }
     }
 
+    pub fn ledger(&self) -> Result<&Ledger> {
+        let read =
+            self.ledger.as_ref().ok_or_else(|| Code::StoreUnavailable.because("没有读到账本"))?;
+        read.as_ref().map_err(Clone::clone)
+    }
+
     pub fn is_trading(&self, symbol: Symbol) -> bool {
         !symbol.is_on_exchange() || self.calendar.phase(self.now) == Phase::Trading
     }
 
-    /// Whether the exchange has moved today's reference price for an action that no feed lists yet.
-    pub fn awaits_action(&self, symbol: Symbol) -> Option<std::cmp::Ordering> {
+    /// How far the exchange has moved today's reference price for an action that no feed lists yet.
+    pub fn awaits_action(&self, symbol: Symbol) -> Option<Percent> {
         let (quote, series) = (self.quote(symbol).ok()?, self.series.get(&symbol)?.as_ref().ok()?);
         let (day, last) = (quote.as_of.date(), series.last());
         let is_listed = series.actions()?.iter().any(|action| action.ex_date == day);
         let is_the_eve = symbol.is_on_exchange() && self.calendar.previous(day) == Some(last.date);
-        Some(quote.prev_close?.cmp(&last.close))
-            .filter(|moved| moved.is_ne() && is_the_eve && !is_listed)
+        let moved = quote.prev_close.filter(|&it| it != last.close && is_the_eve && !is_listed);
+        moved.map(|reference| reference.change_from(last.close))
     }
 
     pub(super) fn signal(&self, symbol: Symbol) -> Option<Signal> {

@@ -64,7 +64,13 @@ impl Order {
         let tool = self.source.tool(self.terms.account);
         let reviews = |stage| {
             let reviews = self.reviews.iter().filter(move |review| review.stage == stage);
-            reviews.map(|review| (review.at, review.to_string()))
+            reviews.map(|review| {
+                let seen = review.quote.map(|seen| {
+                    let price = self.terms.symbol.show(seen.price);
+                    format!("（行情 {price}，{}，{}）", seen.as_of.to_minute(), seen.source)
+                });
+                (review.at, format!("{review}{}", seen.unwrap_or_default()))
+            })
         };
         let mut stages = vec![(
             self.requested_at,

@@ -16,7 +16,7 @@ use super::{Record, first_segment};
 use crate::backtests::{Details, Job, PushedCalls, TradePage};
 use crate::calls::CallRecord;
 use crate::knowledge::Document;
-use crate::orders::{Act, Drill, Due, Payouts};
+use crate::orders::{Act, Cutoffs, Drill, Due, Payouts};
 use crate::portfolio::{Current, Part, Valuation};
 use crate::push::{AlertsFired, Audit};
 use crate::reconcile::Reconciliation;
@@ -84,6 +84,7 @@ impl Record {
             "order-log" => (InPartition, opens::<Act>),
             "order-book" => (InSortKey, opens::<Book>),
             "order-due" => (InSortKey, opens::<Due>),
+            "order-cutoff" => (Nowhere, opens::<Cutoffs>),
             "order-drill" => (Nowhere, opens::<Drill>),
             "switch" => (InSortKey, opens::<Switches>),
 

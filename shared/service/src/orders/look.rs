@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
-use panqian_domain::orders::{Book, Currency, Sight, Terms, Tier};
+use panqian_domain::orders::{Book, Currency, Ledger, Sight, Terms, Tier};
 use panqian_domain::refusal::Result;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
@@ -91,7 +91,8 @@ impl App {
     ) {
         // Always after the book, so that a ticket's cost is in the one or the other.
         if look.ledger {
-            let ledger = self.ledger_for_orders(&book.user).await;
+            let latest = self.report(&book.user, None).await;
+            let ledger = latest.map(|latest| Ledger::of(&latest.report, self.now().date()));
             look.quotes.extend(ledger.iter().flat_map(|ledger| ledger.account.holdings.keys()));
             sight.ledger = Some(ledger);
         }

@@ -23,7 +23,7 @@ pub(crate) use self::letters::ticket_in;
 pub use self::place::Placement;
 pub use self::settings::{Act, LimitChange};
 pub use self::statement::{Balance, Position, Statement};
-pub use self::switches::SwitchState;
+pub use self::switches::{Cutoffs, SwitchState};
 pub use self::tick::Due;
 pub use self::view::OrderView;
 pub use self::visit::Payouts;

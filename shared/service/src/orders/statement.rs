@@ -5,7 +5,7 @@ use panqian_domain::directory::Instrument;
 use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::orders::{Account, Book, Currency, Holding, Limits, Order, Sight, Tier, count};
 use panqian_domain::profile::Handle;
-use panqian_domain::refusal::Result;
+use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Costs, Rulebook};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment};
@@ -16,7 +16,8 @@ use super::look::Look;
 use super::view::Brief;
 use crate::App;
 
-const ORDERS_SHOWN: usize = 8;
+const ORDERS_SHOWN: usize = 6;
+const HOLDINGS_A_PAGE: usize = 12;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Statement {
@@ -25,6 +26,8 @@ pub struct Statement {
     pub cash: Money,
     pub balances: Vec<Balance>,
     pub holdings: Vec<Position>,
+    /// 各页合计
+    pub holding_count: usize,
     /// 未了结的委托在前，然后是最近的几笔
     #[serde(serialize_with = "in_brief")]
     #[schemars(with = "Vec<Brief>")]
@@ -105,7 +108,14 @@ impl App {
             account: tier,
             cash: account.cash(Currency::Cny),
             halted: on.iter().any(|on| on.halted.is_some() && on.binds(user)),
-            ledger_date: sight.ledger.iter().flatten().map(|ledger| ledger.as_of).next(),
+            ledger_date: sight
+                .ledger
+                .iter()
+                .flatten()
+                .next()
+                .map(|it| it.cash_as_of.clone())
+                .transpose()?,
+            holding_count: holdings.len(),
             balances,
             holdings,
             orders,
@@ -172,6 +182,17 @@ impl Reader<'_> {
 }
 
 impl Statement {
+    /// Keeps one page of the holdings, counted from 1, so that an answer stays small for a model.
+    pub fn page(mut self, page: usize) -> Result<Self> {
+        let pages = self.holding_count.div_ceil(HOLDINGS_A_PAGE).max(1);
+        if !(1..=pages).contains(&page) {
+            return Err(invalid(format!("page 应为 1 至 {pages}")));
+        }
+        self.holdings.drain(..(page - 1) * HOLDINGS_A_PAGE);
+        self.holdings.truncate(HOLDINGS_A_PAGE);
+        Ok(self)
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let mut lines = vec![match self.ledger_date {
             Some(day) => format!("实盘（按账本，现金截至 {day}）"),
@@ -180,6 +201,9 @@ impl Statement {
         lines.extend(self.halted.then(|| "已暂停新委托".to_owned()));
         lines.extend(self.balances.iter().map(Balance::line));
         lines.extend(self.holdings.iter().map(Position::line));
+        if self.holdings.len() < self.holding_count {
+            lines.push(format!("持仓共 {} 只，其余请用 page 翻页", self.holding_count));
+        }
         lines.push(format!("未了结的委托 {} 笔", self.working_orders));
         lines.extend(
             self.orders

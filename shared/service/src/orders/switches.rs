@@ -7,7 +7,7 @@ use panqian_domain::orders::{
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::one_line;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::look::Look;
 use super::place::salt;
@@ -25,6 +25,11 @@ pub struct SwitchState {
     pub on: Vec<Switches>,
     pub last_drill: Option<Drill>,
 }
+
+/// How many disconnections are on. It is read with each token, and spares reading the switches
+/// while there are none. Deleting a user may leave it too high, which only costs that read.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Cutoffs(pub(crate) u32);
 
 impl App {
     /// Throws a switch for one user, or for everyone.
@@ -84,6 +89,7 @@ impl App {
                 user: user.cloned(),
                 ..transaction.get(&key).await?.unwrap_or_default()
             };
+            let was_cut = set.disconnected.is_some();
             // The owner's word stands over a member's, also where the member threw it first.
             let set_on = |slot: &mut Option<Thrown>| {
                 slot.take_if(|earlier| {
@@ -101,6 +107,11 @@ impl App {
                         self.check_may_act(&act.by, None).await?;
                     }
                 }
+            }
+            if set.disconnected.is_some() != was_cut {
+                let Cutoffs(count) = transaction.get(&Key::cutoffs()).await?.unwrap_or_default();
+                let count = if was_cut { count.saturating_sub(1) } else { count + 1 };
+                transaction.put(&Key::cutoffs(), &Cutoffs(count))?;
             }
             if set.is_off() {
                 transaction.remove(&key)

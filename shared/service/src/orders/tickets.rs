@@ -1,8 +1,7 @@
-//! The live tier's two ends: the ledger that the gate reads, and the fill that a person records.
+//! What a person records of a ticket.
 
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Actor, Book, Execution, Ledger, Order, OrderId, Status};
-use panqian_domain::profile::Handle;
+use panqian_domain::orders::{Actor, Book, Execution, Order, OrderId, Status};
 use panqian_domain::refusal::{Code, Result};
 
 use super::look::Look;
@@ -53,27 +52,6 @@ impl App {
             |book: &mut Book, visit: &mut Visit<'_>| book.close_ticket(id, by, visit.sight.now);
         let closed = self.change_book(&id.user, Look::nowhere, close).await;
         self.or_already(closed, id, |order| order.status == Status::Cancelled).await
-    }
-
-    pub(super) async fn ledger_for_orders(&self, user: &Handle) -> Result<Ledger> {
-        let report = self.report(user, None).await?.report;
-        let advice = "请重新导入，或运行 panqian portfolio cash";
-        let cash = match report.cash {
-            Some(cash) if !cash.is_stale(self.now().date()) => Ok(cash),
-            Some(cash) => Err(format!("账本的现金余额停在 {}，{advice}", cash.as_of)),
-            None => Err(format!("账本没有现金余额，{advice}")),
-        };
-        let cash = cash.map_err(|why| Code::StaleData.because(why))?;
-        let mut ledger = Ledger::new(cash.as_of, cash.balance);
-        ledger.unlisted = cash.total() - cash.balance;
-        for holding in &report.holdings {
-            match holding.symbol.symbol().filter(|it| it.is_on_exchange() && it.currency() == "CNY")
-            {
-                Some(symbol) => ledger.add_listed(symbol, &holding.name, holding.shares),
-                None => ledger.unlisted += holding.value().unwrap_or_default(),
-            }
-        }
-        Ok(ledger)
     }
 
     async fn post_to_ledger(&self, order: &Order, account: &str) -> Result<()> {

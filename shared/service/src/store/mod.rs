@@ -58,6 +58,9 @@ impl<'a> Expect<'a> {
 pub trait Table: Send + Sync {
     async fn get(&self, place: &Place) -> Result<Option<Item>>;
 
+    /// Two items in one request.
+    async fn get_both(&self, places: [&Place; 2]) -> Result<[Option<Item>; 2]>;
+
     /// Every item of a partition, in key order.
     async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>>;
 
@@ -104,6 +107,18 @@ impl Store {
 
     pub async fn get<R: DeserializeOwned>(&self, key: &Key<R>) -> Result<Option<R>> {
         self.table.get(&key.0).await?.map(|item| open(&key.0, &item)).transpose()
+    }
+
+    pub async fn get_both<A: DeserializeOwned, B: DeserializeOwned>(
+        &self,
+        a: &Key<A>,
+        b: &Key<B>,
+    ) -> Result<(Option<A>, Option<B>)> {
+        let [first, second] = self.table.get_both([&a.0, &b.0]).await?;
+        Ok((
+            first.map(|item| open(&a.0, &item)).transpose()?,
+            second.map(|item| open(&b.0, &item)).transpose()?,
+        ))
     }
 
     /// A record that cannot be read leaves the others standing.

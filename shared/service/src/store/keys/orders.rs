@@ -4,7 +4,7 @@ use panqian_domain::orders::{Book, Order, OrderId, Switches};
 use panqian_domain::profile::Handle;
 
 use super::{key, keys};
-use crate::orders::{Act, Drill, Due, Payouts};
+use crate::orders::{Act, Cutoffs, Drill, Due, Payouts};
 use crate::store::{Key, Shelf};
 use crate::vault::{digest, random_id};
 
@@ -57,5 +57,6 @@ keys! {
     act(of: &Act) -> Act = Shelf::acts(of.user.as_ref()).key(format_args!("{}#{}", of.at, random_id()));
     order_due(user: Option<&Handle>) -> Due = Shelf::orders_due().key(whose(user));
     switches(user: Option<&Handle>) -> Switches = Shelf::switches().key(whose(user));
+    cutoffs() -> Cutoffs = key("order-cutoff", "*");
     drill() -> Drill = key("order-drill", "*");
 }

@@ -13,11 +13,16 @@ use crate::tools::{Answered, Call, Request, UserId};
 #[derive(Deserialize, JsonSchema)]
 pub struct GetPaperAccount {
     user_id: Option<UserId>,
+    /// 持仓的页码，从 1 起，每页 12 只
+    page: Option<usize>,
 }
 
 /// 查看实盘可用于下单的现金和场内持仓（来自账本），以及未了结的工单和限额。不连接券商。
 #[derive(Deserialize, JsonSchema)]
-pub struct GetLiveAccount {}
+pub struct GetLiveAccount {
+    /// 持仓的页码，从 1 起，每页 12 只
+    page: Option<usize>,
+}
 
 /// 查询一笔委托的状态、风控结论、批准记录和成交。只有 status 为 filled 才算成交。
 #[derive(Deserialize, JsonSchema)]
@@ -32,7 +37,7 @@ impl Request for GetPaperAccount {
     type Answer = Statement;
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
-        statement(call, &self.user_id, Tier::Paper).await
+        statement(call, &self.user_id, Tier::Paper, self.page).await
     }
 }
 
@@ -42,7 +47,7 @@ impl Request for GetLiveAccount {
     type Answer = Statement;
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
-        statement(call, &None, Tier::Live).await
+        statement(call, &None, Tier::Live, self.page).await
     }
 }
 
@@ -59,8 +64,10 @@ async fn statement(
     call: &Call<'_>,
     user_id: &Option<UserId>,
     tier: Tier,
+    page: Option<usize>,
 ) -> Result<Answered<Statement>> {
     let statement = call.app.statement(call.subject(user_id).await?.user()?, tier).await?;
+    let statement = statement.page(page.unwrap_or(1))?;
     let lines = statement.lines();
     Ok(Answered::new(statement, lines))
 }

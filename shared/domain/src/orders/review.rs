@@ -1,0 +1,73 @@
+//! What the gate said of an order, as it is recorded.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::money::Price;
+use crate::quote::Source;
+use crate::time::Moment;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    pub stage: Stage,
+    pub at: Moment,
+    pub choice: Choice,
+    pub reasons: Vec<Reason>,
+    /// 所依据的行情
+    pub quote: Option<Seen>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Seen {
+    pub price: Price,
+    pub as_of: Moment,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Proposal,
+    Execution,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Allow,
+    Caution,
+    Reject,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reason {
+    pub check: Check,
+    pub choice: Choice,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    Data,
+    Rules,
+    Price,
+    Size,
+    Concentration,
+    DailyLoss,
+    Rate,
+    Signal,
+    Regime,
+}
+
+impl Review {
+    pub fn objections(&self) -> impl Iterator<Item = &Reason> {
+        self.reasons.iter().filter(|reason| reason.choice == Choice::Reject)
+    }
+
+    pub(super) fn lacked_data(&self) -> bool {
+        self.objections().any(|reason| reason.check == Check::Data)
+    }
+}
