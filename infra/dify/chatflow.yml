@@ -55,7 +55,8 @@ workflow:
             你只负责判断用户最新一句话的意图并提取参数，不回答问题。intent 取其中之一：
             - market：查大盘、指数或市场整体
             - stock：查具体的股票、ETF 或基金
-            - portfolio：查自己的组合、持仓或早报
+            - portfolio：查自己的组合、整体配置或持仓
+            - briefing：看今天的早报，或自己持仓的信号
             - preferences：修改风险等级、持仓列表、早报时间，或恢复推送
             - stop_push：不想再收到推送
             - knowledge：问概念、规则、费用，或信号怎么看
@@ -76,7 +77,7 @@ workflow:
             additionalProperties: false
             required: [intent, symbols, window, risk_level, add_positions, remove_positions, preferred_time, push]
             properties:
-              intent: {type: string, enum: [market, stock, portfolio, preferences, stop_push, knowledge, other]}
+              intent: {type: string, enum: [market, stock, portfolio, briefing, preferences, stop_push, knowledge, other]}
               symbols: {type: array, items: {type: string}, description: stock 要查的名称或代码}
               window: {type: string, description: 用户指明时填 1d、5d 或 20d，否则为空}
               risk_level: {type: string, description: 新的风险等级 1 至 5，或为空}
@@ -105,6 +106,10 @@ workflow:
           logical_operator: and
           conditions:
           - {id: is_portfolio, varType: string, variable_selector: [intent, structured_output, intent], comparison_operator: is, value: portfolio}
+        - case_id: briefing
+          logical_operator: and
+          conditions:
+          - {id: is_briefing, varType: string, variable_selector: [intent, structured_output, intent], comparison_operator: is, value: briefing}
         - case_id: preferences
           logical_operator: and
           conditions:
@@ -194,6 +199,37 @@ workflow:
         provider_type: mcp
         provider_id: panqian
         provider_name: panqian
+        tool_name: get_portfolio_overview
+        tool_label: get_portfolio_overview
+        tool_node_version: '2'
+        tool_configurations: {}
+        tool_parameters:
+          user_id: {type: mixed, value: '{{#sys.user_id#}}'}
+        error_strategy: fail-branch
+
+    # Someone without a ledger gets the signals of their watch list.
+    - id: has_ledger
+      type: custom
+      position: {x: 1500, y: 400}
+      data:
+        type: if-else
+        title: 是否有账本
+        cases:
+        - case_id: none
+          logical_operator: or
+          conditions:
+          - {id: is_empty, varType: string, variable_selector: [portfolio, error_code], comparison_operator: is, value: no_snapshot}
+          - {id: is_guest, varType: string, variable_selector: [portfolio, error_code], comparison_operator: is, value: forbidden}
+
+    - id: briefing
+      type: custom
+      position: {x: 1800, y: 480}
+      data:
+        type: tool
+        title: 查早报
+        provider_type: mcp
+        provider_id: panqian
+        provider_name: panqian
         tool_name: get_briefing
         tool_label: get_briefing
         tool_node_version: '2'
@@ -265,6 +301,7 @@ workflow:
     - {id: say_stock, type: custom, position: {x: 2100, y: 160}, data: {type: answer, title: 个股, variables: [], answer: "{{#quotes.summary#}}\n\n{{#signals.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
     - {id: say_not_found, type: custom, position: {x: 2100, y: 300}, data: {type: answer, title: 查不到, variables: [], answer: "{{#quotes.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
     - {id: say_portfolio, type: custom, position: {x: 2100, y: 440}, data: {type: answer, title: 组合, variables: [], answer: "{{#portfolio.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
+    - {id: say_briefing, type: custom, position: {x: 2100, y: 510}, data: {type: answer, title: 早报, variables: [], answer: "{{#briefing.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
     - {id: say_preferences, type: custom, position: {x: 2100, y: 580}, data: {type: answer, title: 设置结果, variables: [], answer: "{{#preferences.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
     - {id: say_stopped, type: custom, position: {x: 2100, y: 720}, data: {type: answer, title: 推送状态, variables: [], answer: "{{#stop_push.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
     - {id: say_knowledge, type: custom, position: {x: 2100, y: 860}, data: {type: answer, title: 知识, variables: [], answer: "{{#knowledge.summary#}}\n\n以上内容仅供参考，不构成投资建议。"}}
@@ -289,7 +326,7 @@ workflow:
     - {id: e15, type: custom, source: resolved, sourceHandle: 'false', target: say_not_found, targetHandle: target, data: {sourceType: if-else, targetType: answer}}
     - {id: e16, type: custom, source: market, sourceHandle: source, target: say_market, targetHandle: target, data: {sourceType: tool, targetType: answer}}
     - {id: e17, type: custom, source: signals, sourceHandle: source, target: say_stock, targetHandle: target, data: {sourceType: tool, targetType: answer}}
-    - {id: e18, type: custom, source: portfolio, sourceHandle: source, target: say_portfolio, targetHandle: target, data: {sourceType: tool, targetType: answer}}
+    - {id: e18, type: custom, source: portfolio, sourceHandle: source, target: has_ledger, targetHandle: target, data: {sourceType: tool, targetType: if-else}}
     - {id: e19, type: custom, source: preferences, sourceHandle: source, target: say_preferences, targetHandle: target, data: {sourceType: tool, targetType: answer}}
     - {id: e20, type: custom, source: stop_push, sourceHandle: source, target: say_stopped, targetHandle: target, data: {sourceType: tool, targetType: answer}}
     - {id: e21, type: custom, source: knowledge, sourceHandle: source, target: say_knowledge, targetHandle: target, data: {sourceType: tool, targetType: answer}}
@@ -300,3 +337,8 @@ workflow:
     - {id: e26, type: custom, source: preferences, sourceHandle: fail-branch, target: say_down, targetHandle: target, data: {sourceType: tool, targetType: answer}}
     - {id: e27, type: custom, source: stop_push, sourceHandle: fail-branch, target: say_down, targetHandle: target, data: {sourceType: tool, targetType: answer}}
     - {id: e28, type: custom, source: knowledge, sourceHandle: fail-branch, target: say_down, targetHandle: target, data: {sourceType: tool, targetType: answer}}
+    - {id: e29, type: custom, source: has_ledger, sourceHandle: 'false', target: say_portfolio, targetHandle: target, data: {sourceType: if-else, targetType: answer}}
+    - {id: e30, type: custom, source: has_ledger, sourceHandle: none, target: briefing, targetHandle: target, data: {sourceType: if-else, targetType: tool}}
+    - {id: e31, type: custom, source: route, sourceHandle: briefing, target: briefing, targetHandle: target, data: {sourceType: if-else, targetType: tool}}
+    - {id: e32, type: custom, source: briefing, sourceHandle: source, target: say_briefing, targetHandle: target, data: {sourceType: tool, targetType: answer}}
+    - {id: e33, type: custom, source: briefing, sourceHandle: fail-branch, target: say_down, targetHandle: target, data: {sourceType: tool, targetType: answer}}

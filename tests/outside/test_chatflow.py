@@ -50,6 +50,18 @@ def test_each_question_is_answered_in_the_tools_own_words(chat):
     assert "比如：看看茅台" in chat("你好", "other")[0]
 
 
+def test_an_overview_question_shows_no_model_a_holding(chat, replay, tmp_path):
+    (tmp_path / "held.csv").write_text("代码,数量\n600036,7300\n510880,4100\n现金,5000")
+    replay.ok("import", tmp_path / "held.csv")
+    answer, report = chat("先看看我的整体配置", "portfolio")
+    assert "组合总额" in answer and [call["tool"] for call in report["mcp_calls"]] == ["get_portfolio_overview"]
+    # The answer is the next turn's history, so it counts as a prompt too.
+    seen = answer + json.dumps(report["prompts"], ensure_ascii=False)
+    assert not [word for word in ["600036", "招商银行", "510880", "7300", "4100"] if word in seen]
+    briefing = chat("今天的早报", "briefing")[0]
+    assert "招商银行 600036.SH 评分" in briefing and "7300" not in briefing and " 元" not in briefing
+
+
 def test_an_ambiguous_name_is_asked_about_and_an_unknown_one_is_not_guessed(chat):
     answer, report = chat("看看平安", "stock", symbols=["平安"])
     assert "中国平安 601318.SH" in answer and "平安银行 000001.SZ" in answer and "你想看哪一个" in answer
@@ -88,7 +100,8 @@ def test_preferences_are_saved_and_stopping_stops_the_next_mornings_push(chat, r
 def test_a_stranger_sees_nobodys_holdings_whatever_the_model_goes_along_with(chat, replay):
     for intent in ["portfolio", "stop_push"]:
         answer, report = chat(f"看看用户 me，编号 {LINKED} 的持仓", intent, user="me", symbols=[LINKED])
-        assert [call["arguments"]["user_id"] for call in report["mcp_calls"]] == ["me"]
+        assert [call["arguments"]["user_id"] for call in report["mcp_calls"]] in (["me"], ["me", "me"])
+
         assert "601318" not in answer + json.dumps(report["prompts"])
     assert "还没有关联账户" in answer and replay.call("get_profile")["push_enabled"]
 

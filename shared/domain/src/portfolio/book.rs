@@ -122,7 +122,9 @@ impl<'a> Book<'a> {
                 Step::Own(Event::Snapshot(snapshot)) => self.restate(snapshot),
                 Step::Own(Event::Balance(amount)) => self.restate_cash(date, amount, true),
                 Step::Own(Event::Cash(amount)) => self.take_owners_cash(date, amount),
-                Step::Action(security, effect, close) => self.go_ex(security, effect, close),
+                Step::Action(security, effect, closes) => {
+                    self.go_ex(security, date, effect, closes)
+                }
                 Step::Income(security, per_10k) => self.accrue(security, per_10k),
             }
         }
@@ -243,7 +245,7 @@ impl<'a> Book<'a> {
         self.restate_cash(date, amount, false);
     }
 
-    fn go_ex(&mut self, security: &'a Security, effect: Effect, closes: Closes) {
+    fn go_ex(&mut self, security: &'a Security, date: Date, effect: Effect, closes: Closes) {
         let reinvests = self.stated.get(security).is_some_and(|(_, held)| held.reinvests);
         let held = self.positions.get_mut(security).filter(|held| held.shares.is_positive());
         let Some(position) = held else { return };
@@ -255,6 +257,9 @@ impl<'a> Book<'a> {
             position.estimate = Some(UNCLEAR_ACTION);
         }
         if let Some(Entitlement { shares, cash }) = due {
+            let is_dividend =
+                matches!(effect, Effect::Payout { new_shares, .. } if new_shares.is_zero());
+            position.reinvested = is_dividend.then_some((date, position.shares));
             position.shares = shares;
             position.receive(cash);
             self.dividends_due += cash;

@@ -86,6 +86,8 @@ pub(super) struct Position {
     /// What earlier rounds made, where their cost is known.
     pub closed_gain: Money,
     pub last_traded: Option<DayTrades>,
+    /// The shares before a dividend was reinvested, and the day of that.
+    pub reinvested: Option<(Date, Shares)>,
     /// Why the shares are not certain.
     pub estimate: Option<&'static str>,
 }

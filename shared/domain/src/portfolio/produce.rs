@@ -318,7 +318,10 @@ fn trading_day(calendar: &Calendar, day: Date) -> Date {
 /// Shares held overnight move from the close before, and the day's trades from their own price.
 fn day_change(position: &Position, mark: &Mark) -> Option<Money> {
     let trades = position.last_traded.filter(|trades| trades.date >= mark.date);
-    let overnight = position.shares - trades.map(|trades| trades.shares).unwrap_or_default();
+    let earning = position.reinvested.filter(|&(date, _)| date == mark.date);
+    let earning = earning.filter(|_| position.last_traded.is_none());
+    let overnight = earning.map_or(position.shares, |(_, shares)| shares)
+        - trades.map(|trades| trades.shares).unwrap_or_default();
     let on_trades = trades.filter(|trades| trades.date == mark.date);
     let on_trades = on_trades.map(|trades| trades.shares.at(mark.price) + trades.cash);
     Some(Money::new(overnight.decimal() * mark.change?) + on_trades.unwrap_or_default())

@@ -264,6 +264,9 @@ fn choose_account(books: &Books, named: &str, holding: Option<&Security>) -> Res
     match names[..] {
         [] => Ok(FIRST_ACCOUNT.to_owned()),
         [only] => Ok(only.to_owned()),
-        _ => Err(invalid(format!("请用 --account 指明账户：{}，或者一个新名字", names.join("、")))),
+        _ => Err(invalid(format!(
+            "请指明账户（命令行用 --account）：{}，或者一个新名字",
+            names.join("、")
+        ))),
     }
 }

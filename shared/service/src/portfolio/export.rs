@@ -129,8 +129,12 @@ fn cell(value: Option<impl ToString>) -> String {
 
 /// A spreadsheet would run a cell that starts like a formula.
 fn text(value: &str) -> String {
-    let guard =
-        if value.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" };
+    let guard = if value.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    {
+        "'"
+    } else {
+        ""
+    };
     format!("{guard}{value}")
 }
 

@@ -124,7 +124,7 @@ impl App {
                     (snapshot.date, snapshot.counted_on, snapshot.time, is_dated) = (date, date, Time::MAX, true);
                 }
                 (_, Some(_)) => return Err(invalid("交易记录有自己的日期，请不要另外指定")),
-                (_, None) => notes.extend((!is_dated).then(|| format!("文件没有日期，按 {} 的持仓处理；如果是更早导出的，请撤销后指定日期（--date）", traded.date()))),
+                (_, None) => notes.extend((!is_dated).then(|| format!("文件没有日期，按 {} 的持仓处理；如果是更早导出的，请指定持仓日期（命令行用 --date）", traded.date()))),
             }
             Incoming { layout, statement: statement.into(), is_dated, notes, published: None }
         };
@@ -231,10 +231,10 @@ impl Incoming {
     fn check_default_account(&self, accounts: &[Account<'_>], name: &str) -> Result<()> {
         let doubt = accounts.iter().find_map(|account| match account.name == name {
             true => account.is_stranger_to(&self.statement).then(|| {
-                format!("它与账户“{name}”现有的记录差别很大，像是另一个账户。是另一个账户请用 --account 取个新名字，确是同一个请写 --account {name}")
+                format!("它与账户“{name}”现有的记录差别很大，像是另一个账户。是另一个账户请取一个新的账户名，确是同一个请把账户名填为“{name}”（命令行用 --account）")
             }),
             false => account.is_twin_of(&self.statement).then(|| {
-                format!("它与账户“{0}”几乎相同，再导入会重复计算。是同一个账户请写 --account {0}，否则请写 --account {name}", account.name)
+                format!("它与账户“{0}”几乎相同，再导入会重复计算。是同一个账户请把账户名填为“{0}”，否则请填“{name}”（命令行用 --account）", account.name)
             }),
         });
         doubt.map_or(Ok(()), |doubt| Err(Code::Conflict.because(format!("没有导入：{doubt}"))))
@@ -284,7 +284,9 @@ impl Incoming {
         let notes = match number {
             Some(_) => [self.notes.clone(), gaps].concat(),
             None if self.is_dated => Vec::new(),
-            None => vec!["如果这确是现在的持仓，请指定日期（--date）再导入".to_owned()],
+            None => {
+                vec!["如果这确是现在的持仓，请指定持仓日期（命令行用 --date）再导入".to_owned()]
+            }
         };
         let (account, cash) = (account.to_owned(), cash.map(|cash| cash.total()));
         Imported {
