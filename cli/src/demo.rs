@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use axum::routing::post;
 use axum::{Json, Router};
+use clap::Parser;
 use panqian_domain::report::Session;
 use panqian_service::push::Terms;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
@@ -13,10 +14,15 @@ use tokio::sync::mpsc;
 
 use crate::install::{Install, Options};
 use crate::output::{Done, print};
-use crate::{push, upkeep};
+use crate::{Task, push, upkeep};
 
 const MORNING: &str = "2026-08-03T09:20:00+08:00";
-const POSITIONS: [&str; 6] = ["茅台", "宁德时代", "招商银行", "长江电力", "510300", "511990"];
+const HOLDINGS: &str = "代码,名称,份额,成本价
+600519,贵州茅台,100,52.5
+600036,招商银行,900,61.2
+510300,沪深300ETF,10000,2.41
+513100,纳指ETF,8000,2.2
+现金,,17700,";
 
 pub async fn run() -> Result<Done> {
     let home = tempfile::tempdir()?;
@@ -38,53 +44,86 @@ pub async fn run() -> Result<Done> {
     let robot = on_loopback(Router::new().route("/robot", robot)).await?;
     let user = "demo".parse()?;
     let settings = Settings {
-        positions: Some(POSITIONS.map(String::from).into()),
+        positions: Some(vec!["宁德时代".into()]),
         channels: Some(vec![format!("wecom:{robot}/robot").parse()?]),
         ..Settings::default()
     };
     app.set_user(&user, settings).await?;
 
+    print("1. The owner imports what their broker exported:\n");
+    let file = home.path().join("holdings.csv");
+    std::fs::write(&file, HOLDINGS)?;
+    command(&install, &["import", &file.to_string_lossy()]).await?;
+
     print(format!(
-        "1. It is {MORNING}, and the schedule fires. A stand-in WeCom robot at {robot} receives:\n"
+        "\n2. It is {MORNING}, and the schedule fires. A stand-in WeCom robot at {robot} receives:\n"
     ));
     app.tick(app.now()).await?;
     install.drain().await?;
     print(group_chat.try_recv()?);
 
-    print("\n2. Someone triggers the same briefing by hand:\n");
+    print("\n3. Someone triggers the same briefing by hand:\n");
     print(push::outcome(&app.send_now(&user, Session::Morning, Terms::UNHURRIED).await?));
     ensure!(group_chat.is_empty(), "the briefing was delivered twice");
 
-    let server = on_loopback(panqian_api::router(app.clone())).await?;
-    print(format!(
-        "\n3. An MCP client calls get_symbol_signal(\"茅台\") at {server}/mcp, with a read-only token:\n"
-    ));
+    let url = on_loopback(panqian_api::router(app.clone())).await? + "/mcp";
     let grant = Grant {
-        name: "demo".parse()?,
+        name: "agent".parse()?,
         user,
-        scopes: [Scope::Read].into(),
+        scopes: [Scope::Read, Scope::Paper].into(),
         allow: [].into(),
         expires_at: None,
         delegate: false,
         calls_a_minute: CALLS_A_MINUTE,
     };
-    let call = json!({"name": "get_symbol_signal", "arguments": {"symbol": "茅台"}});
-    let request = (reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
-        .post(format!("{server}/mcp"))
-        .bearer_auth(app.create_token(grant).await?)
-        .header("accept", "application/json, text/event-stream")
-        .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}));
-    let reply: Value = request.send().await?.error_for_status()?.json().await?;
-    ensure!(reply["result"]["isError"] == false, "the call failed: {reply}");
-    print(reply["result"]["content"][0]["text"].as_str().unwrap_or_default());
+    let token = app.create_token(grant).await?;
+    print(format!("\n4. An agent at {url} asks about one stock, then about the portfolio:\n"));
+    call(&url, &token, "get_symbol_signal", json!({"symbol": "茅台"})).await?;
+    call(&url, &token, "get_portfolio_overview", json!({})).await?;
 
-    print("\n4. The nightly audit reads the sent text again, against its evidence:\n");
+    print("\n5. A moving-average rule is tested under the exchanges' rules:\n");
+    command(&install, &["backtest", "510300", "--entry", "C>MA(C,20)", "--exit", "C<MA(C,20)"])
+        .await?;
+
+    print("\n6. The agent proposes a paper order, and only the owner can approve it:\n");
+    let terms = json!({"symbol": "510300", "side": "buy", "quantity": 1000});
+    let order = call(&url, &token, "place_paper_order", terms).await?;
+    install.drain().await?;
+    command(&install, &["approval", "approve", order["order_id"].as_str().unwrap_or_default()])
+        .await?;
+
+    print("\n7. The nightly audit reads the sent text again, against its evidence:\n");
     let audit = app.reconcile(app.now().date()).await?;
     print(upkeep::verdict(&audit));
     print(
         "\nFor real prices, run `panqian brief 茅台 510300`. The README shows how to get them in WeChat.",
     );
     Ok(Done::well_if(audit.findings.is_empty()))
+}
+
+async fn command(install: &Install, words: &[&str]) -> Result<()> {
+    #[derive(Parser)]
+    struct Line {
+        #[command(subcommand)]
+        task: Task,
+    }
+    let Line { task } = Line::try_parse_from(["panqian"].iter().chain(words))?;
+    ensure!(task.run(install).await? == Done::Well, "{words:?} failed");
+    Ok(())
+}
+
+/// Prints a tool's text, and returns its data.
+async fn call(url: &str, token: &str, name: &str, arguments: Value) -> Result<Value> {
+    let params = json!({"name": name, "arguments": arguments});
+    let request = (reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+        .post(url)
+        .bearer_auth(token)
+        .header("accept", "application/json, text/event-stream")
+        .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}));
+    let mut reply: Value = request.send().await?.error_for_status()?.json().await?;
+    ensure!(reply["result"]["isError"] == false, "the call failed: {reply}");
+    print(reply["result"]["content"][0]["text"].as_str().unwrap_or_default());
+    Ok(reply["result"]["structuredContent"].take())
 }
 
 /// Serves `router` until the process ends, and returns its URL.

@@ -27,7 +27,7 @@ use tracing::Level;
 use crate::install::{Install, Options};
 use crate::output::Done;
 
-/// Panqian (盘前): a morning briefing to WeChat, and market tools for Dify and other MCP clients.
+/// Panqian (盘前): a morning briefing to WeChat, and quotes, a portfolio, backtests and approved orders for Dify and other MCP clients.
 #[derive(Parser)]
 #[command(name = "panqian", version)]
 #[command(after_help = "Exit codes: 0 done or rightly skipped, 1 failed, 2 wrong usage.")]

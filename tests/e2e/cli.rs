@@ -27,8 +27,15 @@ async fn live() -> (Home, Upstream) {
 #[test]
 fn the_demo_shows_each_step() {
     let out = Home::new().ok("demo");
-    for expected in ["【示例数据】盘前早报", "仅供参考", "Skipped", "600519.SH 评分", "findings: 0"]
-    {
+    for expected in [
+        "【示例数据】盘前早报",
+        "仅供参考",
+        "Skipped",
+        "600519.SH 评分",
+        "组合总额",
+        "最大回撤",
+        "findings: 0",
+    ] {
         assert!(out.contains(expected), "{expected} is not in {out}");
     }
 }

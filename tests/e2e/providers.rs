@@ -17,6 +17,7 @@ pub enum Ask {
     Bars(&'static str),
     Actions(&'static str),
     Holdings(&'static str),
+    Income(&'static str),
     List(List),
     Month(i16, i8),
 }
@@ -34,6 +35,7 @@ pub async fn ask(provider: &dyn Provider, ask: Ask) -> Reply<Value> {
         }
         Ask::Actions(code) => plain(&provider.actions(symbol(code)).await?),
         Ask::Holdings(code) => json!(provider.fund_holdings(symbol(code)).await?),
+        Ask::Income(code) => json!(provider.income(symbol(code)).await?),
         Ask::List(list) => json!(provider.list(list).await?),
         Ask::Month(year, month) => json!(provider.month(date(year, month, 1)).await?),
     })
@@ -103,6 +105,12 @@ fn fixtures() -> Vec<Fixture> {
     let fund_page = r#"var ishb=false;/*x*/var fS_name = "示例";var fS_code = "510500";var Data_netWorthTrend = [
         {"x":1791993600000,"y":2.0,"unitMoney":"分红：每份派现金0.1元"},{"x":1792080000000,"y":1.01,"unitMoney":"拆分：每份基金份额分拆2份"}];"#;
     vec![
+        fixture(
+            Eastmoney,
+            Ask::Income("000198.OF"),
+            r#"var ishb=true;var fS_code = "000198";var Data_millionCopiesIncome = [[1792080000000,0.4],[1792252800000,0.8]];"#,
+            json!({"/0/0": "2026-10-16", "/0/1": "0.4", "/1/0": "2026-10-18"}),
+        ),
         fixture(
             Tencent,
             Ask::Quote("688001.SH"),

@@ -1,7 +1,10 @@
 //! Gathers the evidence for a daily report, and writes the report from it.
 
-use panqian_domain::evidence::Evidence;
-use panqian_domain::portfolio::{Group, Standing};
+use std::collections::HashMap;
+
+use panqian_domain::directory::tidy_name;
+use panqian_domain::evidence::{Evidence, Signals};
+use panqian_domain::portfolio::{Group, PortfolioReport, Standing};
 use panqian_domain::profile::{Handle, POSITIONS_MAX, Profile};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::report::{Report, Session};
@@ -91,11 +94,12 @@ impl App {
             held.filter_map(|it| it.symbol.symbol()).filter(|it| !profile.positions.contains(it));
         let symbols: Vec<_> =
             profile.positions.iter().copied().chain(held.take(POSITIONS_MAX)).collect();
-        let evidence = Evidence {
-            risk_level: profile.risk_level,
-            portfolio: portfolio.map(|report| Standing::of(&report, day)),
-            ..desk.evidence(session, day, &symbols).await?
-        };
+        let mut evidence = desk.evidence(session, day, &symbols).await?;
+        evidence.risk_level = profile.risk_level;
+        if let Some(report) = &portfolio {
+            evidence.portfolio = Some(Standing::of(report, day));
+            name_from_ledger(&mut evidence.signals, report);
+        }
         Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
     }
 
@@ -127,5 +131,16 @@ impl App {
             draft.report.title += "（休市）";
         }
         Ok(Preview { draft, day, is_trading_day, notes: picks.notes })
+    }
+}
+
+/// For what the market has no name for.
+fn name_from_ledger(Signals { signals, unavailable }: &mut Signals, report: &PortfolioReport) {
+    let scored = signals.iter_mut().map(|it| (it.symbol.to_string(), &mut it.name));
+    let unscored = unavailable.iter_mut().map(|it| (it.symbol.clone(), &mut it.name));
+    let own: HashMap<_, _> =
+        report.holdings.iter().map(|it| (it.symbol.to_string(), &it.name)).collect();
+    for (symbol, name) in scored.chain(unscored).filter(|(_, name)| name.is_empty()) {
+        *name = own.get(&symbol).map(|own| tidy_name(own)).unwrap_or_default();
     }
 }

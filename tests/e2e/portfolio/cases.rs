@@ -37,7 +37,7 @@ fn a_money_fund_earns_units_and_stays_at_one() {
         "date,income_per_10k\n2026-10-15,0.4\n2026-10-16,0.4\n2026-10-18,0.8",
     );
     investor.imports("代码,份额\n000198.OF,50000", "--date 2026-10-15");
-    assert_eq!(pick(&investor.analysis("000198"), "nav value note"), "1 50006 null");
+    assert_eq!(pick(&investor.analysis("000198"), "nav value note"), "1.0 50006 null");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_fund_is_weighed_against_the_whole_and_keeps_its_own_date() {
     let asked = "fundCode category shares nav navDate value weight view/snapshot/asOf";
     assert_eq!(
         pick(&investor.analysis("900001"), asked),
-        "900001 nasdaq 2000 12 2026-10-15 24000 0.12 2026-10-16"
+        "900001 nasdaq 2000 12.0 2026-10-15 24000 0.12 2026-10-16"
     );
 
     let vague = investor.call("get_fund_analysis", json!({"fundCode": "那只科技基金"}));

@@ -12,11 +12,8 @@ use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
-use panqian_service::market::{Ask, Depth, History, Market, Origin};
+use panqian_service::market::{Ask, Depth, History, Income, Market, Origin};
 use rust_decimal::Decimal;
-
-/// For 10,000 units on each day, oldest first.
-pub type Income = Arc<[(Date, Decimal)]>;
 
 pub trait Archive: Send + Sync + 'static {
     const ORIGIN: Origin;
@@ -86,8 +83,8 @@ impl<A: Archive> Market for Replayed<A> {
         disclosed.ok_or_else(|| Code::NoData.because(format!("没有 {fund} 的持仓披露")))
     }
 
-    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Vec<(Date, Decimal)>> {
-        Ok(published(&self.0.income(fund)?.unwrap_or_default(), ask.now).to_vec())
+    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Income> {
+        Ok(published(&self.0.income(fund)?.unwrap_or_default(), ask.now).into())
     }
 }
 

@@ -51,6 +51,9 @@ impl Depth {
     }
 }
 
+/// A money fund's income for 10,000 units on each day, oldest first.
+pub type Income = Arc<[(Date, Decimal)]>;
+
 /// Completed bars only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct History {
@@ -79,8 +82,7 @@ pub trait Market: Send + Sync {
         Err(Code::NoData.because("没有基金的持仓披露"))
     }
 
-    /// A money fund's income for 10,000 units on each day, oldest first.
-    async fn income(&self, _fund: Symbol, _ask: &Ask) -> Result<Vec<(Date, Decimal)>> {
+    async fn income(&self, _fund: Symbol, _ask: &Ask) -> Result<Income> {
         Err(Code::NoData.because("没有货币基金的收益记录"))
     }
 }

@@ -12,7 +12,7 @@ use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::time::Date;
 use serde::{Deserialize, Serialize};
 
-use super::History;
+use super::{History, Income};
 
 pub type Reply<T> = Result<T, Miss>;
 
@@ -92,6 +92,10 @@ pub trait Provider: Send + Sync {
     }
 
     async fn fund_holdings(&self, _fund: Symbol) -> Reply<FundHoldings> {
+        Err(Miss::NotOffered)
+    }
+
+    async fn income(&self, _fund: Symbol) -> Reply<Income> {
         Err(Miss::NotOffered)
     }
 

@@ -96,7 +96,11 @@ impl Desk<'_> {
             }
             Err(why) if why.code == Code::CashLike && symbol.kind() == Kind::OpenFund => {
                 let days = self.market.income(symbol, &self.ask).await;
-                (String::new(), Prices::Income(days.unwrap_or_default()), "货币基金面值".to_owned())
+                (
+                    String::new(),
+                    Prices::Income(days.unwrap_or_default().to_vec()),
+                    "货币基金面值".to_owned(),
+                )
             }
             Err(why) => (String::new(), Prices::Missing(why), String::new()),
         };

@@ -317,4 +317,37 @@ mod tests {
             insta::assert_snapshot!(tool.name, serde_json::to_string_pretty(&contract).unwrap());
         }
     }
+
+    /// With `INSTA_UPDATE=always` it rewrites the page, as it does the snapshots.
+    #[test]
+    fn the_manual_lists_the_tools_as_they_are() {
+        const HEAD: &str = "| Scope | Tool | As a model is told |\n|---|---|---|\n";
+        let row = |tool: &Tool| {
+            let schema = tool.input_schema();
+            let required =
+                schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+            let names = schema["properties"].as_object().into_iter().flat_map(Object::keys);
+            let marked = |name: &String| {
+                format!("{name}{}", if required.contains(&name.as_str().into()) { "" } else { "?" })
+            };
+            let arguments: Vec<_> = names.filter(|name| *name != "user_id").map(marked).collect();
+            format!(
+                "| `{}` | `{}({})` | {} |\n",
+                tool.scope,
+                tool.name,
+                arguments.join(", "),
+                tool.description()
+            )
+        };
+        let mut tools: Vec<_> = all().collect();
+        tools.sort_by_key(|tool| tool.scope);
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tools.md");
+        let page = std::fs::read_to_string(path).unwrap();
+        let (prose, _) = page.split_once(HEAD).unwrap();
+        let expected = format!("{prose}{HEAD}{}", tools.into_iter().map(row).collect::<String>());
+        match std::env::var("INSTA_UPDATE").as_deref() {
+            Ok("always") => std::fs::write(path, expected).unwrap(),
+            _ => assert_eq!(page, expected),
+        }
+    }
 }

@@ -16,11 +16,11 @@ use panqian_domain::series::{Action, Bar, Effect, Series};
 use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment};
-use panqian_service::market::Origin;
+use panqian_service::market::{Income, Origin};
 use panqian_service::sheet::{Column, Row};
 use rust_decimal::Decimal;
 
-use super::archive::{Archive, Income, Stored};
+use super::archive::{Archive, Stored};
 use super::sheet::{self, bad_file};
 
 const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");

@@ -11,7 +11,7 @@ use panqian_domain::series::{Action, Bar, Effect};
 use panqian_domain::symbol::{Kind, Symbol, Venue};
 use panqian_domain::text::echo;
 use panqian_domain::time::{Date, Moment, add_days};
-use panqian_service::market::{History, Miss, Reply, Span};
+use panqian_service::market::{History, Income, Miss, Reply, Span};
 use regex_lite::Regex;
 use rust_decimal::Decimal;
 use serde::Deserialize;
@@ -64,12 +64,31 @@ impl Point {
     }
 }
 
+async fn script(fetcher: &Fetcher, fund: Symbol) -> Reply<String> {
+    let script = fetcher.text(&PAGES, &format!("/pingzhongdata/{}.js", fund.code())).await?;
+    match read::variable::<String>(&script, "fS_code")? == fund.code() {
+        true => Ok(script),
+        false => Err(wrong_instrument()),
+    }
+}
+
+pub async fn income(fetcher: &Fetcher, fund: Symbol) -> Reply<Income> {
+    let script = script(fetcher, fund).await?;
+    if !read::variable::<bool>(&script, "ishb")? {
+        return Err(Miss::Unknown);
+    }
+    let days: Vec<(i64, f64)> = read::variable(&script, "Data_millionCopiesIncome")?;
+    let day = |(midnight, per_10k): (i64, f64)| {
+        let income = parse_decimal(&per_10k.to_string()).filter(|_| per_10k.abs() < 1e3);
+        Moment::from_unix(midnight / 1000).map(Moment::date).zip(income).ok_or_else(malformed)
+    };
+    let days: Income = days.into_iter().map(day).collect::<Reply<_>>()?;
+    days.is_sorted_by(|a, b| a.0 < b.0).then_some(days).ok_or_else(malformed)
+}
+
 /// The fund's name and its every value.
 async fn page(fetcher: &Fetcher, fund: Symbol) -> Reply<(String, Vec<Point>)> {
-    let script = fetcher.text(&PAGES, &format!("/pingzhongdata/{}.js", fund.code())).await?;
-    if read::variable::<String>(&script, "fS_code")? != fund.code() {
-        return Err(wrong_instrument());
-    }
+    let script = script(fetcher, fund).await?;
     match read::variable(&script, "ishb")? {
         // On an exchange it has prices all the same, and its income never moves them.
         true if fund.kind() == Kind::ListedFund => Ok(Default::default()),

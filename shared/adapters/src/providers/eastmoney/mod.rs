@@ -12,7 +12,7 @@ use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::Action;
 use panqian_domain::symbol::{Kind, Symbol};
-use panqian_service::market::{History, List, Miss, Provider, Reply, Span};
+use panqian_service::market::{History, Income, List, Miss, Provider, Reply, Span};
 
 use super::fetch::{Fetcher, Site};
 
@@ -64,6 +64,10 @@ impl Provider for Eastmoney {
 
     async fn fund_holdings(&self, fund: Symbol) -> Reply<FundHoldings> {
         holdings::latest(&self.0, fund).await
+    }
+
+    async fn income(&self, fund: Symbol) -> Reply<Income> {
+        funds::income(&self.0, fund).await
     }
 
     async fn list(&self, list: List) -> Reply<Vec<Instrument>> {

@@ -26,7 +26,7 @@ pub use self::directory::{Page, replace_list};
 pub use self::history::Sourced;
 pub use self::race::Feeds;
 pub use self::uncached::Uncached;
-use super::{Ask, Depth, History, Market, Need, Origin};
+use super::{Ask, Depth, History, Income, Market, Need, Origin};
 use crate::clock::Remembered;
 use crate::store::{Key, Store};
 
@@ -40,6 +40,7 @@ pub struct LiveMarket {
     recent: Cache<Sourced>,
     whole: Cache<Sourced>,
     holdings: Cache<FundHoldings>,
+    income: Cache<Income>,
     directory: Remembered<Arc<Directory>>,
     turns: Semaphore,
 }
@@ -51,6 +52,7 @@ impl LiveMarket {
             recent: Cache::new(store.clone(), |symbol| Key::history(symbol, Depth::Recent), 4_000),
             whole: Cache::new(store.clone(), |symbol| Key::history(symbol, Depth::Whole), 50),
             holdings: Cache::new(store.clone(), Key::fund_holdings, 1_000),
+            income: Cache::new(store.clone(), Key::income, 100),
             directory: Remembered::default(),
             turns: Semaphore::new(HISTORIES_AT_ONCE),
             feeds,
@@ -88,6 +90,16 @@ impl Market for LiveMarket {
         if entry.is_wanted() {
             let race = self.feeds.race(Need::FundHoldings, ask.deadline).await;
             entry.settle(race.first(|provider| provider.fund_holdings(fund)).await).await;
+        }
+        entry.answer()
+    }
+
+    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Income> {
+        let is_fresh = |kept: &Kept<Income>| ask.now.since(kept.fetched) < HOUR;
+        let mut entry = self.income.open(fund, ask, is_fresh).await?;
+        if entry.is_wanted() {
+            let race = self.feeds.race(Need::NavHistory, ask.deadline).await;
+            entry.settle(race.first(|provider| provider.income(fund)).await).await;
         }
         entry.answer()
     }

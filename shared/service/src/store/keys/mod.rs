@@ -22,7 +22,7 @@ use crate::calls::CallRecord;
 use crate::doctor::Checkup;
 use crate::knowledge::Document;
 use crate::market::live::{Kept, Outages, Page, Sourced};
-use crate::market::{Depth, List};
+use crate::market::{Depth, Income, List};
 use crate::push::{AlertsFired, Audit};
 use crate::reconcile::Reconciliation;
 use crate::refresh::Refreshes;
@@ -127,5 +127,6 @@ keys! {
         key(format_args!("market#{symbol}"), format_args!("bars#{depth:?}"));
     fund_holdings(symbol: Symbol) -> Kept<FundHoldings> =
         key(format_args!("market#{symbol}"), "holdings");
+    income(symbol: Symbol) -> Kept<Income> = key(format_args!("market#{symbol}"), "income");
     outages() -> Outages = key("market#providers", "outages");
 }
