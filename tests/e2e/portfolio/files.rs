@@ -43,11 +43,15 @@ async fn a_file_reads_the_same_however_it_was_saved() {
         TRADES.replace("000002", "=\"000002\"").replace(',', "\t").replace('\n', "\t\r\n");
     let utf16 =
         format!("\u{FEFF}{as_formulas}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let forms: [Vec<u8>; 8] = [
+    let forms: [Vec<u8>; 10] = [
         TRADES.into(),
         encoding_rs::GB18030.encode(&as_formulas).0.into(),
         utf16,
         newest_first.into(),
+        TRADES.replace("2026-03-02", "46083").replace("2026-03-03", "20260303.0").into(),
+        format!("{TRADES}5,,合计,,,45888.85\n打印时间：三月,1\n")
+            .replace("-7005.07", "7005.07-")
+            .into(),
         TRADES.replace('\n', "\r").into(),
         TRADES.replace("000002", "2").replace("2026-03-0", "2026/3/").into(),
         TRADES.replace(',', ";").replace("-7005.07", "(7,005.07)").into(),

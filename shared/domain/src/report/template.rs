@@ -200,7 +200,7 @@ fn advice_lines(evidence: &Evidence) -> Vec<String> {
 fn footer(evidence: &Evidence) -> Vec<String> {
     let scale = evidence.signals.signals.first().map(|reading| {
         let days = reading.signal.window.days();
-        format!("评分看{days}日走势，{BUY_FROM} 分及以上为买入，{SELL_UP_TO} 分及以下为卖出，不是涨跌的概率。")
+        format!("评分看{days}日走势，{BUY_FROM} 分及以上为买入，{SELL_UP_TO} 分及以下为卖出。它只描述已有走势，历史回放未显示它能预测涨跌。")
     });
     let names: Vec<_> = sources(evidence).iter().map(Source::to_string).collect();
     let sources = (!names.is_empty()).then(|| format!("数据来源：{}", names.join("、")));

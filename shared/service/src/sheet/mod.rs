@@ -15,7 +15,7 @@ pub use self::text::decode;
 pub const FILE_BYTES_MAX: usize = 64 << 20;
 /// How far down the header may be, below titles and notes.
 const PREAMBLE_LINES_MAX: usize = 60;
-const TOTALS: [&str; 6] = ["合计", "总计", "小计", "汇总", "TOTAL", "SUM"];
+const TOTALS: [&str; 5] = ["合计", "总计", "小计", "汇总", "TOTAL"];
 
 /// The names that a column goes by, best first and parted by spaces. An error uses the first.
 #[derive(Clone, Copy, PartialEq)]
@@ -134,18 +134,23 @@ impl Sheet {
         self.header_at + 1..self.grid.len()
     }
 
+    /// Text alone, or a caption such as `打印时间：…` with a stray cell beside it.
     fn note(&self, at: usize) -> Option<&str> {
         let mut filled = self.grid.cells(at).filter(|cell| !cell.is_empty());
-        let only = filled.next().filter(|_| filled.next().is_none())?;
-        (!only.starts_with(|c: char| c.is_ascii_digit())).then_some(only)
+        let first = filled.next().filter(|it| !it.starts_with(|c: char| c.is_ascii_digit()))?;
+        let strays = usize::from(first.contains('：'));
+        filled.nth(strays).is_none().then_some(first)
     }
 
     fn is_data(&self, at: usize) -> bool {
-        let first = self.grid.cells(at).find(|cell| !cell.is_empty()).unwrap_or_default();
-        let is_total = || TOTALS.contains(&fold(first).trim_end_matches(':'));
-        let is_rule = || first.starts_with("---") || first.starts_with('#');
-        let repeats_header = || Header::new(self.grid.cells(at)).0 == self.header.0;
-        first.starts_with(|c: char| c.is_ascii_digit())
-            || !(self.note(at).is_some() || is_total() || is_rule() || repeats_header())
+        let cells = || self.grid.cells(at).filter(|cell| !cell.is_empty());
+        let is_total = |cell: &str| {
+            let cell = cell.trim_end_matches([':', '：']);
+            TOTALS.iter().any(|total| total.eq_ignore_ascii_case(cell))
+        };
+        let is_rule = cells().next().is_some_and(|it| it.starts_with("---") || it.starts_with('#'));
+        let pairs = self.grid.cells(at).zip(self.grid.cells(self.header_at));
+        let repeated = pairs.filter(|(cell, name)| !name.is_empty() && cell == name).count();
+        !(self.note(at).is_some() || is_rule || repeated > 1 || cells().any(is_total))
     }
 }

@@ -2,8 +2,9 @@
 
 use panqian_domain::money::parse_decimal;
 use panqian_domain::text::{echo, narrow};
-use panqian_domain::time::{Date, parse_date};
+use panqian_domain::time::{Date, add_days, date, parse_date};
 use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
 
 use super::Column;
 
@@ -43,7 +44,16 @@ impl<'a> Row<'a> {
     }
 
     pub fn date(&self, column: Column) -> Result<Date, String> {
-        parse_date(self.text(column)).map_err(|refusal| refusal.message)
+        parse_date(self.text(column)).or_else(|refusal| {
+            // A spreadsheet may have taken it for a number, or written its own count of days.
+            let number = self.number(column).ok().flatten().filter(Decimal::is_integer);
+            match number.and_then(|number| number.to_i64()) {
+                Some(days @ 32_874..=73_050) => Ok(add_days(date(1899, 12, 30), days)),
+                whole => {
+                    whole.and_then(|it| parse_date(&it.to_string()).ok()).ok_or(refusal.message)
+                }
+            }
+        })
     }
 }
 
@@ -51,8 +61,11 @@ fn spelled(cell: &str, has_points: bool) -> Option<Decimal> {
     let plain = narrow(cell).replace('−', "-").replace(['¥', '￥'], "");
     let plain = plain.trim_matches(['元', '股', '份', ' ']);
     // An accountant's negative.
-    if let Some(inner) = plain.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-        return (!inner.contains('(')).then(|| spelled(inner, has_points))?.map(|number| -number);
+    let bracketed = plain.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    if let Some(inner) = bracketed.or(plain.strip_suffix('-')) {
+        return (!inner.contains(['(', '-']))
+            .then(|| spelled(inner, has_points))?
+            .map(|number| -number);
     }
     let (whole, fraction) = plain.split_once('.').unwrap_or((plain, ""));
     let is_grouped = has_points && whole.split(',').skip(1).all(|group| group.len() == 3);
