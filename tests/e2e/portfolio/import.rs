@@ -85,6 +85,10 @@ fn a_fill_gives_way_to_the_brokers_own_rows_and_its_later_snapshot() {
     // Holdings that agree with the trades keep their history.
     investor.imports("代码,数量,成本价\n600000,300,9", "");
     assert_eq!(investor.positions(), ["600000.SH 300 @10.04"]);
+    investor.imports("代码,数量,成本价\n600000,400,9", "");
+    let said = investor.home.ok("portfolio fill buy 600000 --shares 100 --price 10 --fees 5");
+    assert!(said.contains("视为已包含"), "{said}");
+    assert_eq!(investor.positions(), ["600000.SH 400 @10.0425"]);
 }
 
 #[test]

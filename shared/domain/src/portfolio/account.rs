@@ -42,8 +42,11 @@ impl<'a> Account<'a> {
         let mut account = Self { name, events, imported_through: Date::MIN, names, imported };
         statements.into_iter().for_each(|statement| account.add(statement));
         account.drop_superseded_fills();
-        let is_balance = |event: &Event<'_>| !matches!(event, Event::Imported(_));
-        account.events.sort_by_key(|(date, time, event)| (*date, *time, is_balance(event)));
+        account.events.sort_by_key(|&(date, time, event)| {
+            // Holdings that were counted after the close have the day's fills, whenever those are recorded.
+            let is_counted = time == Time::MAX && matches!(event, Event::Recorded(_));
+            (date, time, !(is_counted || matches!(event, Event::Imported(_))))
+        });
         account
     }
 
@@ -129,6 +132,15 @@ impl<'a> Account<'a> {
     /// Whether what it held on `day` cannot be known, since it opens later with a list of holdings.
     pub fn is_unknown_on(&self, day: Date) -> bool {
         matches!(self.events.first(), Some(&(began, _, Event::Snapshot(_) | Event::Cash(_))) if began > day)
+    }
+
+    /// The day of the newest list of holdings, if a fill was recorded for it that is taken to be in it.
+    pub(super) fn fill_in_snapshot(&self) -> Option<Date> {
+        let newest = self.snapshots().last().filter(|snapshot| snapshot.time == Time::MAX)?;
+        let is_in_it = |&(date, time, event): &(Date, Time, Event<'_>)| {
+            (date, time) == (newest.date, Time::MAX) && matches!(event, Event::Recorded(_))
+        };
+        self.events.iter().any(is_in_it).then_some(newest.date)
     }
 
     /// Whether the cash that its trades move stays in it, as at a broker and not at a fund seller.

@@ -285,6 +285,9 @@ impl<'a> Producer<'a> {
                 );
                 gaps.push(format!("账户“{name}”缺少更早的交易记录：{}", codes.join("、")));
             }
+            gaps.extend(account.fill_in_snapshot().map(|date| {
+                format!("账户“{name}”在 {date} 手工记录的成交，视为已包含在当天收盘后的持仓里")
+            }));
             if account.goes_beyond(self.date) {
                 gaps.push(format!("账户“{name}”在 {} 之后的记录没有计入", self.date));
             }
