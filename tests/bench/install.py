@@ -10,18 +10,18 @@ NOW = "2026-07-31T10:00:00+08:00"
 
 
 class Install:
-    def __init__(self, binary, scratch, symbols, years):
+    def __init__(self, binary, scratch, symbols, years, is_replay=True):
         self.binary, self.scratch = binary.resolve(), scratch
         self.symbols = [f"{600519 + number}.SH" for number in range(symbols)]
-        days = (date(2026, 7, 31) - timedelta(back) for back in reversed(range(years * 365)))
+        last = date.fromisoformat(NOW[:10]) if is_replay else date.today()
+        days = (last - timedelta(back) for back in reversed(range(years * 365)))
         self.days = [str(day) for day in days if day.weekday() < 5]
         self.env = {
             "PATH": os.environ["PATH"],
             "PANQIAN_HOME": str(scratch / "home"),
             "PANQIAN_MARKET": str(scratch / "market"),
-            "PANQIAN_NOW": NOW,
             "PANQIAN_PROVIDER_URL": "http://127.0.0.1:9",
-        }
+        } | ({"PANQIAN_NOW": NOW} if is_replay else {})
         self.write_market(scratch / "market")
         self.run("user", "set", "me", "--positions", ",".join(self.symbols[:5]))
         self.token = self.run("token", "create", "bench", "--scope", "read,prefs,compute,paper", "--rate", "9999999")

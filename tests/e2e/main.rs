@@ -22,5 +22,6 @@ mod reconcile;
 #[cfg(feature = "outside-checks")]
 mod recorded;
 mod refresh;
+mod round_trips;
 mod simulation;
 mod support;

@@ -43,7 +43,7 @@ def calls_a_second(url, token, seconds):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        install = Install(Path(sys.argv[1]), Path(scratch), symbols=1, years=2)
+        install = Install(Path(sys.argv[1]), Path(scratch), symbols=1, years=2, is_replay=False)
         result = Path(scratch) / "result.json"
         result.write_text(install.run("call", "get_symbol_signal", json.dumps({"symbol": "600519.SH"})))
         with install.serving() as ours, fastmcp(result) as theirs:
