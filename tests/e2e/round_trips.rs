@@ -24,10 +24,14 @@ impl HttpConnector for Counted {
 #[tokio::test]
 async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
     let (mut world, seen) = (World::at("2026-03-09 10:00").await, Shared::<Vec<String>>::default());
-    world.table = std::sync::Arc::new(table_over(Counted(Embedded::in_memory().unwrap(), seen.clone())));
+    world.table =
+        std::sync::Arc::new(table_over(Counted(Embedded::in_memory().unwrap(), seen.clone())));
     world.restart();
     let user = world.join("me", "key", &["600519"]).await;
-    let file = Upload { bytes: "代码,数量\n600519,100\n现金,5000".as_bytes(), account: None, date: None };
+    let file =
+        Upload {
+            bytes: "代码,数量\n600519,100\n现金,5000".as_bytes(), account: None, date: None
+        };
     world.app.import(&user, file).await.unwrap();
     let grant = Grant {
         name: user.clone(),
@@ -53,7 +57,11 @@ async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
             let caller = world.app.authenticate(&token).await.unwrap();
             let result = world.app.call(&caller, tool.name, arguments.clone()).await.unwrap();
             assert!(!seen.get().iter().any(|target| target.ends_with("Scan")), "{}", tool.name);
-            cost = Some((seen.get().len(), world.upstream.take_requests().len(), result.refusal.map(|it| it.code)));
+            cost = Some((
+                seen.get().len(),
+                world.upstream.take_requests().len(),
+                result.refusal.map(|it| it.code),
+            ));
         }
         println!("{} {cost:?}", tool.name);
         assert!(tool.name != "get_symbol_signal" || cost == Some((3, 0, None)));

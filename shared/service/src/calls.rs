@@ -66,7 +66,7 @@ impl App {
     /// The call has happened by now, so a record that cannot be stored goes to the log instead.
     pub(crate) async fn record_call(&self, call: &CallRecord) {
         self.call_listener.iter().for_each(|hear| hear(call));
-        match self.store.put(&Key::call(call), call).await {
+        match self.store.append(Key::call(call), call).await {
             Err(error) if error.code != Code::ReplayRefused => {
                 tracing::error!(?call, %error, "call not recorded")
             }

@@ -137,10 +137,10 @@ impl Table for DynamoTable {
         Ok(last)
     }
 
-    async fn count(&self, place: &Place, window: i64) -> Result<u64> {
-        const ADD: (&str, &str) = ("ADD #count :one", "#window >= :window");
+    async fn count(&self, place: &Place, window: i64, by: u64) -> Result<u64> {
+        const ADD: (&str, &str) = ("ADD #count :by", "#window >= :window");
         const RESTART: (&str, &str) = (
-            "SET #count = :one, #window = :window",
+            "SET #count = :by, #window = :window",
             "attribute_not_exists(#window) OR #window < :window",
         );
         // Whoever loses the race to restart it finds it restarted.
@@ -151,7 +151,7 @@ impl Table for DynamoTable {
                     .condition_expression(condition)
                     .expression_attribute_names("#count", "count")
                     .expression_attribute_names("#window", "window")
-                    .expression_attribute_values(":one", N("1".into()))
+                    .expression_attribute_values(":by", N(by.to_string()))
                     .expression_attribute_values(":window", N(window.to_string()))
                     .return_values(ReturnValue::AllNew);
             match request.send().await {

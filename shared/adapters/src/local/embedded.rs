@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region};
+use aws_sdk_dynamodb::config::{BehaviorVersion, Region};
 use aws_sdk_dynamodb::{Client, Config};
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
@@ -26,7 +26,11 @@ pub struct Embedded(Database);
 impl Embedded {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |error: &dyn fmt::Display| {
-            Code::StoreUnavailable.because(format!("无法打开 {}：{error}", path.display()))
+            Code::StoreUnavailable.because(format!(
+                "无法打开 {}：{}",
+                path.display(),
+                explain(error)
+            ))
         };
         // SQLite would make the file readable by all, and its journal takes the file's mode.
         let mut file = std::fs::OpenOptions::new();
@@ -71,6 +75,9 @@ impl Embedded {
     pub fn answer(&self, request: &HttpRequest) -> Result<HttpResponse, ConnectorError> {
         let (status, body) = match self.operate(request) {
             Ok(body) => (200, body),
+            Err(error) if error.status_code() == 500 => {
+                (500, DynoxideError::InternalServerError(explain(&error)).to_json())
+            }
             Err(error) => (error.status_code(), error.to_json()),
         };
         let status =
@@ -96,13 +103,28 @@ impl Embedded {
     }
 }
 
+/// What SQLite's words mean to the owner.
+fn explain(error: &dyn fmt::Display) -> String {
+    const MEANINGS: [(&[&str], &str); 3] = [
+        (&["is locked"], "数据文件被另一个程序占用，请关闭它后再试"),
+        (
+            &["malformed", "not a valid", "not a database"],
+            "数据文件已损坏，请用 panqian restore 把备份恢复到新的目录",
+        ),
+        (&["is full", "I/O error"], "磁盘已满或无法写入，请腾出空间后再试"),
+    ];
+    let said = error.to_string();
+    let meaning = MEANINGS.iter().find(|(words, _)| words.iter().any(|word| said.contains(word)));
+    meaning.map_or(said, |(_, meaning)| (*meaning).to_owned())
+}
+
 /// The table over any in-process connector, such as one that adds faults to an [`Embedded`].
 pub fn table_over(connector: impl HttpConnector + 'static) -> DynamoTable {
     let connector = SharedHttpConnector::new(connector);
     let config = Config::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::new("local"))
-        .credentials_provider(Credentials::new("local", "local", None, None, "local"))
+        .allow_no_auth()
         .endpoint_url("http://127.0.0.1") // Never dialled.
         .http_client(http_client_fn(move |_, _| connector.clone()));
     DynamoTable::new(Client::from_conf(config.build()), TABLE)

@@ -1,8 +1,10 @@
 //! Typed records in one table. Every change is a conditional write on the revision that was read.
 
+mod convoy;
 mod keys;
 mod transaction;
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +14,7 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use self::convoy::Convoy;
 pub use self::transaction::{Step, Transaction, Write};
 use crate::vault::{random_bytes, random_id};
 
@@ -67,9 +70,9 @@ pub trait Table: Send + Sync {
     /// The last items of a partition, in reverse order.
     async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>>;
 
-    /// Adds one to a counter that starts again with each later `window`, and returns the count.
+    /// Adds `by` to a counter that starts again with each later `window`, and returns the count.
     /// A write whose reply is lost may count twice.
-    async fn count(&self, place: &Place, window: i64) -> Result<u64>;
+    async fn count(&self, place: &Place, window: i64, by: u64) -> Result<u64>;
 
     /// Whether `item` was stored. A write that fails its condition against its own earlier try,
     /// which it knows by the revision, was stored. After an error it may have been.
@@ -94,11 +97,13 @@ pub struct Shelf<R>(String, PhantomData<fn() -> R>);
 pub struct Store {
     table: Arc<dyn Table>,
     replaying: bool,
+    counts: Arc<Convoy<(Place, i64), Result<u64>>>,
+    appends: Arc<Convoy<(Place, Item), Result<()>>>,
 }
 
 impl Store {
     pub fn new(table: Arc<dyn Table>, replaying: bool) -> Self {
-        Self { table, replaying }
+        Self { table, replaying, counts: Arc::default(), appends: Arc::default() }
     }
 
     pub fn is_replaying(&self) -> bool {
@@ -142,7 +147,13 @@ impl Store {
 
     pub async fn count(&self, key: &Key<u64>, window: i64) -> Result<u64> {
         self.check_may_write().await?;
-        self.table.count(&key.0, window).await
+        self.counts.join((key.0.clone(), window), |all| self.count_all(all)).await
+    }
+
+    /// Writes a record under a key that is new, together with any others that are on their way.
+    pub async fn append<R: Serialize>(&self, key: Key<R>, record: &R) -> Result<()> {
+        self.check_may_write().await?;
+        self.appends.join((key.0, Item::new(to_json(record)?)), |all| self.append_all(all)).await
     }
 
     /// Overwrites, for records of which the latest is always the best.
@@ -191,6 +202,42 @@ impl Store {
     async fn write(&self, place: &Place, json: String, expect: Expect<'_>) -> Result<bool> {
         self.check_may_write().await?;
         self.table.put(place, &Item::new(json), expect).await
+    }
+
+    /// One write a counter. Each caller gets the count that it would have got alone.
+    async fn count_all(&self, all: Vec<(Place, i64)>) -> Vec<Result<u64>> {
+        let mut sizes = BTreeMap::<_, u64>::new();
+        all.iter().for_each(|counter| *sizes.entry(counter).or_default() += 1);
+        let mut counts = BTreeMap::new();
+        for (counter, size) in sizes {
+            let after = self.table.count(&counter.0, counter.1, size).await;
+            counts.insert(counter, after.map(|after| after.saturating_sub(size)));
+        }
+        let next = |counter| {
+            let count = counts.entry(counter).or_insert(Ok(0));
+            count.iter_mut().for_each(|count| *count += 1);
+            count.clone()
+        };
+        all.iter().map(next).collect()
+    }
+
+    async fn append_all(&self, all: Vec<(Place, Item)>) -> Vec<Result<()>> {
+        let size = all.len();
+        let is_stored = match &all[..] {
+            [(place, item)] => self.table.put(place, item, Expect::Anything).await,
+            _ => {
+                let puts: Vec<_> =
+                    all.into_iter().map(|(place, item)| (place, Write::Put(item))).collect();
+                let steps = puts.iter().map(|(place, put)| Step {
+                    place,
+                    expect: Expect::Anything,
+                    write: Some(put),
+                });
+                self.table.transact(&steps.collect::<Vec<_>>()).await
+            }
+        };
+        let conflict = || Code::StoreUnavailable.because("写入冲突");
+        vec![is_stored.and_then(|is_stored| is_stored.then_some(()).ok_or_else(conflict)); size]
     }
 
     async fn check_may_write(&self) -> Result<()> {
