@@ -19,7 +19,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::BODY_BYTES_MAX;
 
-const INSTRUCTIONS: &str = "A 股、ETF 和基金的行情与量化信号。请原样转述数字和日期，说明结果仅供参考；\
+const INSTRUCTIONS: &str = "A 股、ETF 和基金的行情、信号、持仓、回测和委托。请原样转述数字和日期，说明结果仅供参考；\
+    委托须由用户本人批准，状态为 filled 之前不要说已成交；\
     ok 为 false 时如实说明原因，不要估计或编造。";
 
 pub struct Server {

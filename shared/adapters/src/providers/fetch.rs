@@ -1,7 +1,7 @@
 //! Requests to providers, at a rate that each host tolerates.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use encoding_rs::Encoding;
@@ -45,7 +45,7 @@ pub struct Fetcher {
     origin: Option<Url>,
     clients: Clients,
     /// By host, the instant at which it will have had its fill of rest.
-    rested: Mutex<HashMap<&'static str, Arc<tokio::sync::Mutex<Instant>>>>,
+    rested: Mutex<HashMap<&'static str, Instant>>,
 }
 
 impl Fetcher {
@@ -100,18 +100,25 @@ impl Fetcher {
         Ok(site.encoding.decode(&body).0.into_owned())
     }
 
-    /// A request that is dropped while it waits uses up no turn.
+    /// A request holds nothing while it waits, so one that has lost a race and is dropped, or is no
+    /// longer polled, uses up no turn and keeps nobody waiting.
     async fn wait_for_turn(&self, site: &Site) {
-        let rested = {
-            let mut hosts = self.rested.lock().unwrap_or_else(PoisonError::into_inner);
-            hosts.entry(site.origin).or_insert_with(|| Arc::new(Instant::now().into())).clone()
-        };
-        let mut rested = rested.lock().await;
-        let turn = rested.checked_sub(site.every * (site.burst - 1));
-        if let Some(turn) = turn.filter(|&turn| turn > Instant::now()) {
-            sleep_until(turn).await;
+        while let Some(next_turn) = self.take_turn(site) {
+            sleep_until(next_turn).await;
         }
-        *rested = Instant::now().max(*rested) + site.every;
+    }
+
+    /// Or else says when to try again.
+    fn take_turn(&self, site: &Site) -> Option<Instant> {
+        let (now, mut hosts) =
+            (Instant::now(), self.rested.lock().unwrap_or_else(PoisonError::into_inner));
+        let rested = hosts.entry(site.origin).or_insert(now);
+        let next_turn =
+            rested.checked_sub(site.every * (site.burst - 1)).filter(|&turn| turn > now);
+        if next_turn.is_none() {
+            *rested = now.max(*rested) + site.every;
+        }
+        next_turn
     }
 }
 
@@ -129,5 +136,10 @@ mod tests {
             seconds.push(start.elapsed().as_secs());
         }
         assert_eq!(seconds, [0, 0, 0, 1, 2]);
+
+        let mut abandoned = std::pin::pin!(fetcher.wait_for_turn(&site));
+        assert!(futures::poll!(&mut abandoned).is_pending());
+        fetcher.wait_for_turn(&site).await;
+        assert_eq!(start.elapsed().as_secs(), 3);
     }
 }

@@ -40,7 +40,7 @@ impl App {
         let tend = |due: Result<Due>| async move {
             match due?.user {
                 _ if Instant::now() > stop_by => Ok(()),
-                Some(user) => self.tend(&user).await,
+                Some(user) => self.tend(&user, stop_by).await,
                 None => self.remind_of_drill().await,
             }
         };
@@ -53,7 +53,7 @@ impl App {
         Ok(())
     }
 
-    async fn tend(&self, user: &Handle) -> Result<()> {
+    async fn tend(&self, user: &Handle, stop_by: Instant) -> Result<()> {
         let look = |book: &Book, sight: &Sight| {
             Look::for_orders(book, book.resting(sight).map(|order| order.terms))
         };
@@ -63,7 +63,8 @@ impl App {
             let due = book.runners().iter().filter(|runner| runner.is_due(&visit.sight));
             Ok(Vec::from_iter(due.map(|runner| runner.name.clone())))
         };
-        for strategy in self.change_book(user, look, work).await? {
+        let due = self.change_book(user, look, work).await?;
+        for strategy in due.into_iter().take_while(|_| Instant::now() <= stop_by) {
             self.run_strategy(user, &strategy).await?;
         }
         Ok(())

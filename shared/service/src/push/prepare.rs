@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use panqian_domain::channel::ChannelKind;
 use panqian_domain::delivery::{Delivery, DeliveryKey, Lane};
-use panqian_domain::evidence::Evidence;
+
 use panqian_domain::profile::{GRACE, Profile};
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{Report, ReportKind};
+use panqian_domain::report::ReportKind;
 use panqian_domain::time::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::App;
 use crate::briefing::Draft;
-use crate::bus::Event;
+
 use crate::market::Origin;
 use crate::store::Key;
 
@@ -88,10 +88,7 @@ impl App {
         if !profile.takes_pushes() || self.store.get(&Key::delivery(&key)).await?.is_some() {
             return Ok(false);
         }
-        let draft = Draft::new(Report::notice(key.day, subject, lines), Evidence::new(key.day));
-        self.prepare(&key, &profile, &draft, now.plus(GRACE)).await?;
-        self.bus.publish(&[Event::DeliveriesDue { deliveries: vec![key] }]).await?;
-        Ok(true)
+        self.notify(key, &profile, subject, lines, now.plus(GRACE)).await.map(|()| true)
     }
 
     /// A replay may have used any day's key, and real pushes would then be skipped.

@@ -55,6 +55,7 @@ impl LiveMarket {
         ask: &Ask,
     ) -> Result<Sourced> {
         let mut race = self.feeds.race(Need::bars_of(symbol), ask.deadline).await;
+        race.hedges = depth == Depth::Recent;
         let (mut best, mut actions): (Option<Sourced>, _) = (None, None);
         while let Some(mut history) =
             race.next(|provider| bars_from(provider, symbol, depth, held, ask).boxed()).await

@@ -42,6 +42,7 @@ impl Feeds {
             breaker: &self.breaker,
             need,
             deadline,
+            hedges: need != Need::ExchangeList,
             waiting: self.providers(need).filter(|one| !resting.contains(&one.source())).collect(),
             running: FuturesUnordered::new(),
             started: Vec::new(),
@@ -54,6 +55,8 @@ pub struct Race<'a, T> {
     breaker: &'a Breaker,
     need: Need,
     deadline: Instant,
+    /// Off for what takes many pages. A second provider would double them, or win with less.
+    pub hedges: bool,
     waiting: VecDeque<&'a dyn Provider>,
     running: FuturesUnordered<BoxFuture<'a, (Source, Reply<T>)>>,
     /// Those in `running`, oldest first.
@@ -97,7 +100,8 @@ impl<'a, T: 'a> Race<'a, T> {
                 Ok(answer) => {
                     self.breaker.succeeded(source, self.need);
                     // One that hangs is dropped before it can fail, so being outrun is its failure.
-                    for slow in outrun {
+                    // Funds' histories wait on our own pacing, which is no fault of the provider's.
+                    for slow in outrun.into_iter().filter(|_| self.need != Need::NavHistory) {
                         self.breaker.failed(slow, self.need).await;
                     }
                     return Some(answer);
@@ -139,8 +143,7 @@ impl<'a, T: 'a> Race<'a, T> {
     }
 
     fn wait_until(&self) -> Instant {
-        // A whole list takes many pages, and two providers at once would only double them.
-        let hedges = !self.waiting.is_empty() && self.need != Need::ExchangeList;
+        let hedges = self.hedges && !self.waiting.is_empty();
         if hedges { self.deadline.min(Instant::now() + HEDGE_AFTER) } else { self.deadline }
     }
 }
