@@ -88,7 +88,7 @@ fn a_fill_gives_way_to_the_brokers_own_rows_and_its_later_snapshot() {
     investor.imports("代码,数量,成本价\n600000,400,9", "");
     let said = investor.home.ok("portfolio fill buy 600000 --shares 100 --price 10 --fees 5");
     assert!(said.contains("视为已包含"), "{said}");
-    assert_eq!(investor.positions(), ["600000.SH 400 @10.0425"]);
+    assert_eq!(investor.positions(), ["600000.SH 400 @9"]);
 }
 
 #[test]
@@ -125,4 +125,76 @@ fn imports_that_race_all_land() {
         assert!(running.0.wait().unwrap().success());
     }
     assert_eq!(investor.positions(), ["600036.SH 2100 @null"]);
+}
+
+fn total(investor: &Investor) -> String {
+    pick(&investor.call("get_portfolio_overview", json!({})), "total")
+}
+
+#[test]
+fn what_may_belong_to_another_account_is_asked_about() {
+    let investor = Investor::at(NOW);
+    investor.imports(
+        "基金代码,持有份额,份额日期,销售机构\n110022,5000,2026-10-16,甲\n005827,1,2026-10-16,甲",
+        "",
+    );
+    let one_seller =
+        "确认日期,基金代码,业务类型,确认份额,确认金额\n2026-03-03,110022,买基金,3000,9000";
+    for part in [one_seller, "代码,份额\n110022.OF,5000", "日期,操作,金额\n2026-03-02,入金,38000"]
+    {
+        investor.refuses(part, "", "再导入会重复计算");
+    }
+    investor.refuses("代码,份额,持仓成本\n600036,900,35109", "", "每份的还是总的");
+}
+
+#[test]
+fn a_trade_that_comes_again_with_its_fees_or_its_shares_is_one_trade() {
+    let investor = Investor::at(NOW);
+    let trades = |fee| {
+        format!(
+            "日期,操作,代码,数量,价格,费用\n2026-09-02,买入,600036,1000,38,{fee}\n2026-09-03,买入,600036,1000,39,0"
+        )
+    };
+    for fee in ["0", "10", "0"] {
+        investor.imports(trades(fee), "");
+    }
+    investor.imports("日期,操作,代码,数量,发生金额\n2026-09-04,配股缴款,600000,500,-5000\n2026-09-14,配股入账,600000,500,0", "");
+    assert_eq!(investor.positions(), ["600000.SH 500 @10", "600036.SH 2000 @38.505"]);
+    assert_eq!(
+        investor.home.run("portfolio fill sell 600000 --shares 600 --price 9 --fees 5").code,
+        Some(1)
+    );
+}
+
+#[test]
+fn cash_is_not_kept_once_it_may_have_been_spent_or_counted_again() {
+    let investor = Investor::at(NOW);
+    investor.imports("代码,数量,现价\n600036,1000,40\n现金,50000,", "--date 2026-10-12");
+    investor.imports("代码,数量,现价\n600036,2000,40", "");
+    assert_eq!(total(&investor), "80000");
+    assert!(
+        pick(&investor.call("get_portfolio_overview", json!({})), "summary")
+            .contains("现金余额未知")
+    );
+
+    let lender = Investor::at(NOW);
+    lender.imports("日期,操作,代码,数量,发生金额\n2026-10-16,入金,,,140000\n2026-10-16,买入,600036,1000,-40000\n2026-10-16,逆回购,204001,1000,-100000", "");
+    lender.imports("余额:0 参考市值:40000 资产:140000\n代码,数量,现价\n600036,1000,40", "");
+    assert_eq!(total(&lender), "140000");
+}
+
+#[test]
+fn a_split_between_two_statements_is_not_lost() {
+    let investor = Investor::at(NOW);
+    investor.prices("512480.SH", "10-09 2, 10-12 1, 10-16 1");
+    investor.write(
+        "actions.csv",
+        "symbol,ex_date,cash_per_share,new_shares_per_share\n512480.SH,2026-10-12,0,1",
+    );
+    investor.imports("代码,数量\n512480,100", "--date 2026-10-09");
+    let bought = "日期,操作,代码,数量,价格\n2026-10-15,买入,600036,100,40";
+    for trades in [bought.to_owned(), format!("{bought}\n2026-10-13,送股,512480,100,")] {
+        investor.imports(trades, "");
+        assert_eq!(investor.positions()[0], "512480.SH 200 @null");
+    }
 }

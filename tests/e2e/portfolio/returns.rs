@@ -50,7 +50,8 @@ fn a_return_that_lacks_its_inputs_is_unavailable() {
     investor.imports(FLOWS, "");
     let statuses = || ["xirr", "twr"].map(|name| pick(&investor.metric(name), "status"));
     assert_eq!(statuses(), ["available", "unavailable"]);
-    investor.imports("代码,份额\n900002.OF,7", "--account 别处");
+    investor.imports("代码,份额\n900002.OF,7", "--account 别处 --date 2026-01-05");
+    investor.imports("日期,操作,金额\n2026-03-02,入金,100", "--account 别处");
     assert_eq!(statuses(), ["unavailable", "unavailable"]);
 }
 

@@ -1,20 +1,26 @@
 //! All that is known of one account, with overlapping statements made into one history.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use rust_decimal::dec;
 
 use super::book::Book;
 use super::{Entry, Held, Operation, Security, Snapshot, Statement, Trades};
 use crate::amount::{Money, Shares};
-use crate::time::{Date, Time};
+use crate::time::{Date, Time, add_days};
+
+/// A broker books a dividend or split within so many days of its ex-date.
+const BOOKING_DAYS: i64 = 10;
 
 pub struct Account<'a> {
     pub name: &'a str,
     /// In the order in which they happened.
     pub(super) events: Vec<(Date, Time, Event<'a>)>,
-    /// The market's dividends and splits apply only after this day, since the broker's word has them.
-    pub(super) imported_through: Date,
+    /// The days that statements speak for, whose dividends and splits they have already.
+    spans: Vec<(Date, Date)>,
     pub(super) names: HashMap<&'a Security, &'a str>,
-    imported: HashMap<Row<'a>, usize>,
+    /// The dates of the dividends and splits that statements have.
+    payouts: HashMap<&'a Security, Vec<Date>>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,10 +44,11 @@ fn row(entry: &Entry) -> Row<'_> {
 impl<'a> Account<'a> {
     /// `statements` are in the order in which they were imported.
     pub fn new(name: &'a str, statements: impl IntoIterator<Item = &'a Statement>) -> Self {
-        let (events, names, imported) = Default::default();
-        let mut account = Self { name, events, imported_through: Date::MIN, names, imported };
+        let (events, spans, names, payouts) = Default::default();
+        let mut account = Self { name, events, spans, names, payouts };
         statements.into_iter().for_each(|statement| account.add(statement));
         account.drop_superseded_fills();
+        account.spans.sort();
         account.events.sort_by_key(|&(date, time, event)| {
             // Holdings that were counted after the close have the day's fills, whenever those are recorded.
             let is_counted = time == Time::MAX && matches!(event, Event::Recorded(_));
@@ -68,16 +75,45 @@ impl<'a> Account<'a> {
         book.open().map(|(security, position)| (security, position.shares)).collect()
     }
 
-    /// The rows of `trades` that the account lacks. Two equal fills are two rows, so a row is new
-    /// only where the file has it more often than any file before.
-    pub fn new_rows<'t>(&self, trades: &'t Trades) -> Vec<&'t Entry> {
-        let mut seen = HashMap::<_, usize>::new();
-        let is_new = |entry: &&'t Entry| {
-            self.imported.get(&row(entry)).is_none_or(|&known| {
-                *seen.entry(row(entry)).and_modify(|count| *count += 1).or_insert(1) > known
-            })
+    /// Whether it has each row of `trades` already.
+    pub fn has_all(&self, trades: &Trades) -> bool {
+        self.changes(trades).is_empty()
+    }
+
+    /// The rows of `trades` that the account lacks, each with the event that it corrects, if any.
+    ///
+    /// Each known row answers for one row of the file, so two equal fills stay two. A trade that
+    /// differs by no more than its fees is the same trade.
+    fn changes<'t>(&self, trades: &'t Trades) -> Vec<(&'t Entry, Option<usize>)> {
+        let mut known = BTreeMap::<Row<'_>, Vec<usize>>::new();
+        for (at, entry) in self.imported() {
+            known.entry(row(entry)).or_default().push(at);
+        }
+        let is_new = |entry: &&'t Entry| known.get_mut(&row(entry)).and_then(Vec::pop).is_none();
+        let new: Vec<_> = trades.entries.iter().filter(is_new).collect();
+        known.retain(|_, unmatched| !unmatched.is_empty());
+        let correction = |entry: &'t Entry| {
+            let fees = Money::new(entry.cash.abs().decimal() * dec!(0.002) + dec!(6));
+            let with = |cash| (entry.date, entry.operation, &entry.security, entry.shares, cash);
+            let near = known.range_mut(with(entry.cash - fees)..=with(entry.cash + fees));
+            (
+                entry,
+                near.filter(|_| entry.shares.is_positive())
+                    .find_map(|(_, unmatched)| unmatched.pop()),
+            )
         };
-        trades.entries.iter().filter(is_new).collect()
+        new.into_iter().map(correction).collect()
+    }
+
+    fn known_rows(&self, trades: &Trades) -> usize {
+        trades.entries.len() - self.changes(trades).iter().filter(|(_, old)| old.is_none()).count()
+    }
+
+    fn imported(&self) -> impl Iterator<Item = (usize, &'a Entry)> + Clone {
+        self.events.iter().enumerate().filter_map(|(at, (.., event))| match *event {
+            Event::Imported(entry) => Some((at, entry)),
+            _ => None,
+        })
     }
 
     /// Whether `statement` reads like another account's than this one's.
@@ -97,9 +133,9 @@ impl<'a> Account<'a> {
                     return false;
                 };
                 // One account's statements agree wherever their periods meet.
-                let span = self.imported.keys().map(|row| row.0);
+                let span = self.imported().map(|(_, entry)| entry.date);
                 let meets = span.clone().min() < Some(last.date) && span.max() > Some(first.date);
-                let shares_no_row = self.new_rows(trades).len() == trades.entries.len();
+                let shares_no_row = self.known_rows(trades) == 0;
                 let bought = Account::new("", [statement]).holdings();
                 let is_before_snapshot = self.snapshots().any(|known| known.date >= last.date);
                 let ends_elsewhere = !bought.is_empty()
@@ -116,13 +152,40 @@ impl<'a> Account<'a> {
         let (held, listed) = (self.holdings(), Account::new("", [statement]).holdings());
         let same = listed.iter().filter(|&(security, shares)| held.get(security) == Some(shares));
         let repeats_rows = matches!(statement, Statement::Trades(trades)
-            if self.new_rows(trades).len() * 2 < trades.entries.len());
-        repeats_rows || same.count() * 2 > listed.len().max(held.len())
+            if self.known_rows(trades) * 2 > trades.entries.len());
+        repeats_rows || same.count() * 2 > listed.len().min(held.len())
+    }
+
+    pub fn shares_a_fund_with(&self, statement: &Statement) -> bool {
+        let (held, listed) = (self.holdings(), Account::new("", [statement]).holdings());
+        listed.keys().any(|security| security.is_open_fund() && held.contains_key(security))
+    }
+
+    /// Whether a statement has what `security` paid on `day`, so that the market's record of it
+    /// would count it twice.
+    pub(super) fn has_booked(&self, security: &Security, day: Date) -> bool {
+        let near = add_days(day, -BOOKING_DAYS)..=add_days(day, BOOKING_DAYS);
+        self.spans.iter().any(|&(from, to)| (from..=to).contains(&day))
+            || self
+                .payouts
+                .get(security)
+                .is_some_and(|days| days.iter().any(|it| near.contains(it)))
+    }
+
+    /// The last day up to which statements leave no gap, from the newest list of holdings on.
+    pub(super) fn imported_through(&self) -> Date {
+        let counted = self.snapshots().map(|snapshot| snapshot.counted_on).max();
+        let first = counted.or(self.spans.first().map(|span| span.1)).unwrap_or(Date::MIN);
+        let extend = |through: Date, &(from, to): &(Date, Date)| {
+            if from <= add_days(through, 1) { through.max(to) } else { through }
+        };
+        self.spans.iter().fold(first, extend)
     }
 
     /// The last day on which the broker counted the shares that were held on `day`.
     pub(super) fn counted_by(&self, day: Date) -> Date {
-        if self.goes_beyond(day) { self.imported_through.min(day) } else { self.imported_through }
+        let through = self.imported_through();
+        if self.goes_beyond(day) { through.min(day) } else { through }
     }
 
     pub fn goes_beyond(&self, day: Date) -> bool {
@@ -168,19 +231,26 @@ impl<'a> Account<'a> {
                 let named = |held: &'a Held| (&held.security, held.name.as_str());
                 self.learn_names(snapshot.positions.iter().map(named));
                 self.events.push((snapshot.date, snapshot.time, Event::Snapshot(snapshot)));
-                self.imported_through = self.imported_through.max(snapshot.counted_on);
+                self.spans.push((snapshot.date, snapshot.counted_on));
             }
             Statement::Trades(trades) => {
                 self.learn_names(trades.names.iter().map(|(of, name)| (of, name.as_str())));
-                let new = self.new_rows(trades);
-                self.imported.reserve(new.len());
-                for entry in new {
-                    *self.imported.entry(row(entry)).or_default() += 1;
-                    self.events.push(at(entry, Event::Imported(entry)));
+                for (entry, corrected) in self.changes(trades) {
+                    match corrected {
+                        Some(old) => self.events[old].2 = Event::Imported(entry),
+                        None => self.events.push(at(entry, Event::Imported(entry))),
+                    }
+                    let is_payout = matches!(
+                        entry.operation,
+                        Operation::Income | Operation::Bonus | Operation::Merge
+                    );
+                    if let Some(security) = entry.security.as_ref().filter(|_| is_payout) {
+                        self.payouts.entry(security).or_default().push(entry.date);
+                    }
                 }
-                if let Some(last) = trades.entries.last() {
+                if let Some((first, last)) = trades.entries.first().zip(trades.entries.last()) {
                     self.events.extend(trades.cash.map(|cash| at(last, Event::Balance(cash))));
-                    self.imported_through = self.imported_through.max(last.date);
+                    self.spans.push((first.date, last.date));
                 }
             }
             Statement::Fill { entry, name } => {
@@ -206,7 +276,7 @@ impl<'a> Account<'a> {
     fn drop_superseded_fills(&mut self) {
         if self.events.iter().any(|(.., event)| matches!(event, Event::Recorded(_))) {
             let stated: HashSet<_> =
-                self.imported.keys().map(|row| (row.0, row.1, row.2)).collect();
+                self.imported().map(|(_, it)| (it.date, it.operation, &it.security)).collect();
             self.events.retain(|(.., event)| {
                 !matches!(event, Event::Recorded(fill)
                     if stated.contains(&(fill.date, fill.operation, &fill.security)))

@@ -65,8 +65,9 @@ struct Closes {
 impl<'a> Book<'a> {
     pub fn new(account: &Account<'a>, market: &HashMap<Symbol, Listing>) -> Self {
         let mut to_come = Vec::new();
-        let is_later = |date: Date| date > account.imported_through;
+        let began = account.events.first().map_or(Date::MAX, |event| event.0);
         for &security in account.names.keys() {
+            let is_later = |date: Date| date > began && !account.has_booked(security, date);
             match security.symbol().and_then(|symbol| market.get(&symbol)).map(|it| &it.prices) {
                 Some(Prices::Daily(series)) => {
                     let actions = series.actions().unwrap_or_default().iter();
@@ -95,12 +96,12 @@ impl<'a> Book<'a> {
         to_come.extend(account.events.iter().map(|&(day, at, event)| (day, at, Step::Own(event))));
         to_come.sort_by_key(|&(date, time, _)| (date, time));
         to_come.reverse();
-        let mut entries = account.entries().peekable();
+        let opens_with_flow = matches!(account.events.first(), Some((.., Event::Imported(_))));
         Self {
             to_come,
             keeps_cash: account.keeps_cash(),
-            lists_flows_only: entries.peek().is_some()
-                && entries.all(|entry| entry.operation.is_transfer_of_cash()),
+            lists_flows_only: opens_with_flow
+                && account.entries().all(|entry| entry.operation.is_transfer_of_cash()),
             is_untouched: true,
             positions: BTreeMap::new(),
             stated: HashMap::new(),
@@ -215,19 +216,31 @@ impl<'a> Book<'a> {
                 agrees = false;
             }
         }
+        // Other holdings mean trades, which have moved any earlier cash figure.
+        let is_first = self.last_snapshot.is_none();
+        let stands = |cash: &Balance| {
+            agrees || (!cash.is_from_trades && (is_first || cash.as_of >= snapshot.date))
+        };
         match snapshot.cash {
-            Some(amount) => self.restate_cash(snapshot.date, amount, false),
-            None => self.cash = self.cash.filter(|cash| agrees || !cash.is_from_trades),
+            Some(amount) => {
+                self.restate_cash(snapshot.cash_as_of.unwrap_or(snapshot.date), amount, false)
+            }
+            None => self.cash = self.cash.filter(stands),
         }
+        // What was due has been paid into the account, wherever that is counted.
+        let paid = std::mem::take(&mut self.dividends_due);
+        self.cash.iter_mut().for_each(|cash| cash.amount += paid);
         (self.is_untouched, self.last_snapshot) = (false, Some(snapshot.date));
-        // A repo that is still out is among the rows, and any other has come back.
-        if !agrees {
+        // A repo that is still out is in its cash or among its rows, and any other has come back.
+        if !agrees || snapshot.cash.is_some() {
             self.lent.clear();
         }
     }
 
     fn restate_cash(&mut self, as_of: Date, amount: Money, is_from_trades: bool) {
-        self.has_unexplained_cash |= self.cash.map_or(Money::ZERO, |cash| cash.amount) != amount;
+        let due = std::mem::take(&mut self.dividends_due);
+        self.has_unexplained_cash |=
+            self.cash.map_or(Money::ZERO, |cash| cash.amount) + due != amount;
         self.cash = Some(Balance { amount, as_of, is_from_trades });
         self.is_untouched = false;
     }

@@ -51,7 +51,7 @@ impl<'a> Producer<'a> {
         let mut wanted = BTreeMap::new();
         for (account, book) in self.accounts.iter().zip(&books) {
             let began = account.events.first().map_or(self.date, |event| event.0);
-            let since = if values_past { began } else { account.imported_through.max(began) };
+            let since = if values_past { began } else { account.counted_by(self.date).max(began) };
             for (security, position) in &book.positions {
                 let traded = position.last_traded.is_some_and(|day| day.date == self.date);
                 let is_needed = values_past || traded || position.shares.is_positive();
@@ -91,6 +91,7 @@ impl<'a> Producer<'a> {
             generated_at: self.now,
             snapshot_date: self.date,
             cash: self.cash(&books),
+            cash_incomplete: books.iter().any(Book::lacks_cash),
             closed_gain: positions.map(|position| position.closed_gain).sum(),
             closed_day_change: closed_today.filter_map(|it| it.day_change).sum(),
             flows: self.known_flows().unwrap_or_else(|| self.flows(&books, market)),
@@ -270,7 +271,7 @@ impl<'a> Producer<'a> {
         for (account, book) in self.accounts.iter().zip(books) {
             let name = account.name;
             if book.lacks_cash() {
-                gaps.push(format!("账户“{name}”的现金余额未知，没有计入总额"));
+                gaps.push(format!("账户“{name}”的现金余额未知，没有计入总额，请重新记录"));
             }
             // Holdings alone are no broken history.
             if account.entries().next().is_some()

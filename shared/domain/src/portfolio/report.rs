@@ -38,6 +38,9 @@ pub struct PortfolioReport {
     /// 没有现金记录时不填
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cash: Option<Cash>,
+    /// true 表示有账户的现金余额未知，没有计入
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cash_incomplete: bool,
     /// 已清仓部分的累计盈亏
     #[serde(default)]
     pub closed_gain: Money,

@@ -130,7 +130,8 @@ impl<'a> Basis<'a> {
         }
         let cash = report
             .cash
-            .ok_or_else(|| lacks("没有现金记录，请运行 panqian portfolio cash 金额".into()))?;
+            .filter(|_| !report.cash_incomplete)
+            .ok_or_else(|| lacks("现金记录不全，请运行 panqian portfolio cash 金额".into()))?;
         if cash.is_stale(today) {
             return Err(Code::StaleData.because(format!(
                 "无法计算调仓情景：现金余额停在 {}，请运行 panqian portfolio cash 金额 更新",

@@ -20,6 +20,8 @@ pub struct Standing {
     pub unmoved: usize,
     pub estimated: usize,
     pub stale_cash: Option<Date>,
+    #[serde(default)]
+    pub lacks_cash: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,7 @@ impl Standing {
             unpriced: report.unpriced().count(),
             unmoved: count(|it| it.nav.is_some() && it.day_change.is_none()),
             estimated: count(|it| it.estimated),
+            lacks_cash: report.cash_incomplete,
             stale_cash: report.cash.filter(|cash| cash.is_stale(today)).map(|cash| cash.as_of),
         }
     }

@@ -37,6 +37,8 @@ pub struct Snapshot {
     pub counted_on: Date,
     pub positions: Vec<Held>,
     pub cash: Option<Money>,
+    /// Where the cash figure is older than the holdings.
+    pub cash_as_of: Option<Date>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +84,7 @@ pub struct Entry {
     pub left: Option<Shares>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
     Buy,
@@ -133,7 +135,7 @@ impl Operation {
         }
     }
 
-    pub(super) fn is_transfer_of_cash(self) -> bool {
+    pub fn is_transfer_of_cash(self) -> bool {
         matches!(self, Self::Deposit | Self::Withdrawal)
     }
 }

@@ -33,6 +33,7 @@ pub(super) fn blocks(standing: &Standing) -> [Block; 2] {
         counted(standing.unmoved, "的涨跌未知，未计入涨跌"),
         counted(standing.estimated, "为估算"),
         standing.stale_cash.map(|date| format!("现金余额停在 {date}")),
+        standing.lacks_cash.then(|| "有账户的现金余额未知，未计入".to_owned()),
         Some(format!("组合截至 {}", standing.date)),
     ];
     let caveats = caveats.into_iter().flatten().collect::<Vec<_>>().join("；") + "。";

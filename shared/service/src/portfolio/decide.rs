@@ -59,6 +59,11 @@ impl App {
             )));
         }
         let (security, key) = (Security::from(fill.symbol), Some(fill.id.clone()));
+        // The report knows of splits since the last import, which the statements do not.
+        let holdings =
+            self.latest_report(user).await?.into_iter().flat_map(|it| it.report.holdings);
+        let reported: Shares =
+            holdings.filter(|it| it.symbol == security).map(|it| it.shares).sum();
         let record = |books: &mut Books| {
             if books.ledger.imports.iter().any(|import| import.key == key) {
                 return Ok(());
@@ -67,8 +72,8 @@ impl App {
             let own = books.accounts().into_iter().find(|it| it.name == account);
             let held =
                 own.and_then(|it| it.holdings().get(&security).copied()).unwrap_or(Shares::ZERO);
-            if fill.side == Side::Sell && held.is_zero() {
-                return Err(invalid(format!("账户“{account}”没有持有 {security}，请先导入持仓")));
+            if fill.side == Side::Sell && (held.is_zero() || fill.shares > held.max(reported)) {
+                return Err(invalid(format!("账户“{account}”没有这么多 {security}，请先导入持仓")));
             }
             let word = if fill.side == Side::Buy { "买入" } else { "卖出" };
             let statement =

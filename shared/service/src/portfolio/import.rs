@@ -116,6 +116,7 @@ impl App {
                 counted_on: now.date(),
                 positions: Vec::new(),
                 cash: None,
+                cash_as_of: None,
             };
             let Reading { layout, mut statement, mut is_dated, mut notes } =
                 read::read(bytes, &*desk.directory().await?, undated)?;
@@ -155,14 +156,14 @@ impl Incoming {
             is_foreign: false,
         };
         let (date, positions) = (report.snapshot_date, report.holdings.iter().map(held).collect());
-        // An old figure would pass for the snapshot's own.
-        let cash = report.cash.filter(|cash| !cash.is_stale(date)).map(|cash| cash.total());
+        let (cash, cash_as_of) = report.cash.map(|cash| (cash.total(), cash.as_of)).unzip();
         let statement = Statement::Holdings(Snapshot {
             date,
             time: Time::MAX,
             counted_on: date,
             positions,
             cash,
+            cash_as_of,
         });
         Self {
             layout: REPORT_LAYOUT,
@@ -188,7 +189,13 @@ impl Incoming {
                 .standing_imports()
                 .find(|it| it.key == key)
                 .map(|it| it.account.as_str()),
-            None => accounts.iter().find(repeats).map(|account| account.name),
+            None => {
+                // A later file may have corrected its rows since.
+                let own = books.ledger.standing_imports().filter(|it| it.account == name);
+                let is_same =
+                    own.filter_map(|it| books.statement(it)).any(|it| *it == *self.statement);
+                is_same.then_some(name).or_else(|| accounts.iter().find(repeats).map(|it| it.name))
+            }
         };
         if let Some(account) = repeated {
             return Ok(self.describe(books, account, None, desk));
@@ -211,7 +218,7 @@ impl Incoming {
         };
         let number = books.add(addition, desk.now())?;
         if let Some(strategy) = self.published.as_ref().and_then(|it| it.report.strategy.clone()) {
-            books.ledger.strategy = Some(strategy);
+            books.ledger.strategy.get_or_insert(strategy);
         }
         Ok(self.describe(books, name, Some(number), desk))
     }
@@ -223,18 +230,27 @@ impl Incoming {
                     && old.cash == new.cash
                     && (!self.is_dated || old.date == new.date)
             }),
-            Statement::Trades(trades) => account.new_rows(trades).is_empty(),
+            Statement::Trades(trades) => account.has_all(trades),
             Statement::Fill { .. } | Statement::Cash { .. } => false,
         }
     }
 
     fn check_default_account(&self, accounts: &[Account<'_>], name: &str) -> Result<()> {
+        let is_new = accounts.iter().all(|account| account.name != name);
+        let lists_flows = matches!(&*self.statement, Statement::Trades(trades)
+            if trades.entries.iter().all(|entry| entry.operation.is_transfer_of_cash()));
+        let overlaps = |account: &Account<'_>| {
+            let has_all_funds = [account.name, name].contains(&read::ALL_FUNDS);
+            account.is_twin_of(&self.statement)
+                || (is_new && lists_flows)
+                || (has_all_funds && account.shares_a_fund_with(&self.statement))
+        };
         let doubt = accounts.iter().find_map(|account| match account.name == name {
             true => account.is_stranger_to(&self.statement).then(|| {
                 format!("它与账户“{name}”现有的记录差别很大，像是另一个账户。是另一个账户请取一个新的账户名，确是同一个请把账户名填为“{name}”（命令行用 --account）")
             }),
-            false => account.is_twin_of(&self.statement).then(|| {
-                format!("它与账户“{0}”几乎相同，再导入会重复计算。是同一个账户请把账户名填为“{0}”，否则请填“{name}”（命令行用 --account）", account.name)
+            false => overlaps(account).then(|| {
+                format!("它可能就是账户“{0}”的记录，再导入会重复计算。是同一个账户请把账户名填为“{0}”，否则请填“{name}”（命令行用 --account）", account.name)
             }),
         });
         doubt.map_or(Ok(()), |doubt| Err(Code::Conflict.because(format!("没有导入：{doubt}"))))

@@ -63,10 +63,9 @@ fn cast(value: &Value, property: &Value) -> Result<Value, String> {
             .filter(|number| number.fract() == 0.0)
             .map(|whole| (whole as i64).into())
             .ok_or("整数"),
-        Some("object") => {
-            (value.as_str().map_or(Some(value.clone()), |json| serde_json::from_str(json).ok()))
-                .filter(Value::is_object)
-                .ok_or(" JSON 对象")
+        // Dify cannot send an object, so one is declared as JSON in a string.
+        _ if value.is_object() && property.get("contentMediaType").is_some() => {
+            Ok(value.to_string().into())
         }
         Some("number") => number().map(Value::from).ok_or("数字"),
         _ => text(value).map(Value::from).ok_or("文本"),

@@ -16,7 +16,7 @@ use super::{Identifier, Remarks, bad_file, figure, is_foreign};
 use crate::sheet::{Column, Row, Sheet};
 
 const POSITIONS_MAX: usize = 10_000;
-const COLUMNS: [Column; 14] = [
+const COLUMNS: [Column; 15] = [
     CODE,
     NAME,
     HELD,
@@ -25,6 +25,7 @@ const COLUMNS: [Column; 14] = [
     UNIT_COST,
     COST,
     TOTAL_COST,
+    EITHER_COST,
     MARKET,
     CURRENCY,
     HELD_ON,
@@ -135,7 +136,13 @@ fn cost(row: &Row<'_>, shares: Shares, price: Option<Price>) -> Result<Option<Un
         let spread = each(stated).filter(|&spread| distance(spread) < distance(stated));
         spread.unwrap_or(stated)
     };
-    Ok(read(UNIT_COST)?.or(read(TOTAL_COST)?.and_then(each)).or(read(COST)?.map(either)))
+    let clear = read(UNIT_COST)?.or(read(TOTAL_COST)?.and_then(each)).or(read(COST)?.map(either));
+    match (clear, read(EITHER_COST)?) {
+        (None, Some(_)) if price.is_none() && shares.is_positive() => {
+            Err("分不清持仓成本是每份的还是总的，请把列名改为“成本价”或“总成本”".into())
+        }
+        (clear, unclear) => Ok(clear.or(unclear.map(either))),
+    }
 }
 
 /// One fund has a row for each seller.

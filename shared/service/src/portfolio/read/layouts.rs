@@ -18,8 +18,10 @@ pub const HELD: Column = Column(
 pub const UNIT_COST: Column = Column(
     "成本价 参考成本价 摊薄成本价 持仓成本价 保本价 买入均价 单位成本 cost_price unit_cost avg_price avg_cost",
 );
-/// These may be for each share or in all.
-pub const COST: Column = Column("参考成本 持仓成本 成本 cost");
+/// For each share, unless the price shows it to be for all.
+pub const COST: Column = Column("成本 cost");
+/// Brokers mean either by these, so only the price can tell.
+pub const EITHER_COST: Column = Column("持仓成本 参考成本");
 pub const TOTAL_COST: Column = Column("总成本 成本总额 成本金额 total_cost");
 pub const LAST: Column =
     Column("市价 当前价 最新价 现价 参考市价 基金净值 单位净值 最新净值 净值 价格 price nav last");
@@ -80,9 +82,12 @@ const fn layout(name: &'static str, venues: Venues, marks: &'static [Column]) ->
     Layout { name, venues, marks }
 }
 
+/// It lists the funds at every seller, so it overlaps any seller's own file.
+pub const ALL_FUNDS: &str = "基金E账户";
+
 /// The first that fits is taken.
 static LAYOUTS: [Layout; 8] = [
-    layout("基金E账户", Venues::OffExchange, &[Column("份额日期"), Column("销售机构 基金账户")]),
+    layout(ALL_FUNDS, Venues::OffExchange, &[Column("份额日期"), Column("销售机构 基金账户")]),
     layout("天天基金", Venues::OffExchange, &[Column("确认份额"), Column("基金代码")]),
     layout("QMT", Venues::Exchange, &[Column("当前拥股 can_use_volume")]),
     layout("海通", Venues::Exchange, &[Column("股份本次余额"), Column("操作")]),
@@ -124,15 +129,17 @@ pub enum Meaning {
     Is(Operation),
     /// A deposit or a withdrawal, by the sign of its cash.
     Transfer,
+    /// For shares that a later row brings.
+    Prepayment,
     Nothing,
 }
 
 /// Each name in upper case. The first is the one that an export writes.
-pub const OPERATIONS: [(Meaning, &str); 14] = [
+pub const OPERATIONS: [(Meaning, &str); 15] = [
     (
         Meaning::Is(Operation::Buy),
         "买入 证券买入 买 买基金 申购 认购 定投 开放基金申购 开放基金认购 基金申购 上证LOF申购 基金申购拨出 \
-         超级转换-转入 转换转入 用户买入 营销买入 港股通买入 新股入账 新股申购确认缴款 配股缴款 配股入账 BUY B",
+         超级转换-转入 转换转入 用户买入 营销买入 港股通买入 新股入账 配股入账 BUY B",
     ),
     (
         Meaning::Is(Operation::Sell),
@@ -162,6 +169,7 @@ pub const OPERATIONS: [(Meaning, &str); 14] = [
     // 融券回购 is lending cash, and no short sale.
     (Meaning::Is(Operation::Lend), "逆回购 融券回购 通用回购逆回 通用回购逆回购 质押回购拆出 LEND"),
     (Meaning::Is(Operation::Repay), "逆回购到期 融券购回 拆出质押购回 通用回购逆回购购回 REPAY"),
+    (Meaning::Prepayment, "新股申购确认缴款 配股缴款"),
     (Meaning::Transfer, "银证转账"),
     (Meaning::Nothing, "指定交易 撤销指定 申购配号 配号 设置分红方式"),
 ];

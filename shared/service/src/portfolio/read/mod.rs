@@ -12,6 +12,7 @@ use panqian_domain::text::{echo, fold};
 use rust_decimal::Decimal;
 
 use self::identify::Identifier;
+pub use self::layouts::ALL_FUNDS;
 use self::layouts::{ALIPAY_ITEM, CURRENCY, GROSS, Layout, Meaning, OPERATIONS};
 use crate::sheet::{Column, Row, Sheet};
 

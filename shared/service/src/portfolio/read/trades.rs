@@ -59,12 +59,14 @@ pub fn read<'a>(
             return Ok(Some(why));
         }
         let word = row.text(OPERATION);
-        let Some(operation) =
-            operation(row, *meanings.entry(word).or_insert_with(|| meaning(word)))?
-        else {
+        let meaning = *meanings.entry(word).or_insert_with(|| meaning(word));
+        let Some(operation) = operation(row, meaning)? else {
             return Ok(Some(format!("{}不影响份额和资金", echo(word))));
         };
         let mut entry = entry(row, operation, is_signed)?;
+        if meaning == Some(Meaning::Prepayment) {
+            (entry.shares, entry.left) = (Shares::ZERO, None);
+        }
         let may_name = matches!(operation, Operation::Income | Operation::Charge)
             && !row.text(CODE).is_empty();
         if operation.share_sign() != 0 || may_name {
@@ -133,6 +135,7 @@ fn operation(row: &Row<'_>, meaning: Option<Meaning>) -> Result<Option<Operation
                 Operation::Deposit
             }
         }
+        Some(Meaning::Prepayment) => Operation::Buy,
         Some(Meaning::Nothing) => return Ok(None),
         None if is_zero(QUANTITY) && is_zero(CASH) => return Ok(None),
         None => {

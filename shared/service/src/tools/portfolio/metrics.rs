@@ -15,7 +15,7 @@ use super::holdings::gain_line;
 use super::overview::slice_line;
 use super::risk::concentration_line;
 use super::{Read, SnapshotDate, Sourced, rebalance};
-use crate::tools::{Answered, Call, Object, Request, UserId};
+use crate::tools::{Answered, Call, Object, Request, UserId, arguments};
 
 const ANY_SNAPSHOT: &str = "任何快照";
 const LISTED_MAX: usize = 20;
@@ -115,9 +115,9 @@ pub struct QueryPortfolioMetric {
     metric: String,
     /// allocation 可选 group、tag；pnl 可选 total、holding
     dimension: Option<String>,
-    /// 调仓情景的假设，照 rebalance.context 返回的 template 填写
-    #[schemars(with = "Option<Object>")]
-    scenario: Option<Hypothesis>,
+    /// 调仓情景的假设（JSON），照 rebalance.context 返回的 template 填写
+    #[schemars(extend("contentMediaType" = "application/json"))]
+    scenario: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -154,7 +154,9 @@ impl Request for QueryPortfolioMetric {
         if self.date.is_some() && metric.id.ends_with("scenario") {
             return Err(invalid("调仓情景只能基于最新的报告，请不要填 date"));
         }
-        Ok(match (metric.compute)(&read, dimension, &self.scenario.unwrap_or_default()) {
+        let given = serde_json::from_str(self.scenario.as_deref().unwrap_or("{}"))
+            .map_err(|error| invalid(format!("参数 scenario 不是 JSON 对象：{error}")))?;
+        Ok(match (metric.compute)(&read, dimension, &arguments::read(given)?) {
             Ok((result, mut lines)) => {
                 lines.push(format!("公式 {}", metric.formula_version));
                 read.answer(Measured { status: "available", metric, result }, lines)

@@ -115,6 +115,7 @@ impl Read {
         let report = &self.report;
         let counted = |count: usize, what| (count > 0).then(|| format!("{count} 只{what}"));
         let cash = match report.cash {
+            _ if report.cash_incomplete => Some("有账户的现金余额未知，没有计入总额".to_owned()),
             None => Some("没有现金记录，总额只含持仓".to_owned()),
             Some(cash) => (cash.is_stale(self.today))
                 .then(|| format!("现金余额停在 {}，已过期，总额和权重因此不确定", cash.as_of)),
