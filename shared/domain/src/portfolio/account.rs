@@ -18,6 +18,8 @@ pub struct Account<'a> {
     pub(super) events: Vec<(Date, Time, Event<'a>)>,
     /// The days that statements speak for, whose dividends and splits they have already.
     spans: Vec<(Date, Date)>,
+    /// The last day up to which they leave no gap, from the newest list of holdings on.
+    imported_through: Date,
     pub(super) names: HashMap<&'a Security, &'a str>,
     /// The dates of the dividends and splits that statements have.
     payouts: HashMap<&'a Security, Vec<Date>>,
@@ -45,10 +47,11 @@ impl<'a> Account<'a> {
     /// `statements` are in the order in which they were imported.
     pub fn new(name: &'a str, statements: impl IntoIterator<Item = &'a Statement>) -> Self {
         let (events, spans, names, payouts) = Default::default();
-        let mut account = Self { name, events, spans, names, payouts };
+        let mut account = Self { name, events, spans, names, payouts, imported_through: Date::MIN };
         statements.into_iter().for_each(|statement| account.add(statement));
         account.drop_superseded_fills();
         account.spans.sort();
+        account.imported_through = account.end_of_unbroken_spans();
         account.events.sort_by_key(|&(date, time, event)| {
             // Holdings that were counted after the close have the day's fills, whenever those are recorded.
             let is_counted = time == Time::MAX && matches!(event, Event::Recorded(_));
@@ -172,8 +175,7 @@ impl<'a> Account<'a> {
                 .is_some_and(|days| days.iter().any(|it| near.contains(it)))
     }
 
-    /// The last day up to which statements leave no gap, from the newest list of holdings on.
-    pub(super) fn imported_through(&self) -> Date {
+    fn end_of_unbroken_spans(&self) -> Date {
         let counted = self.snapshots().map(|snapshot| snapshot.counted_on).max();
         let first = counted.or(self.spans.first().map(|span| span.1)).unwrap_or(Date::MIN);
         let extend = |through: Date, &(from, to): &(Date, Date)| {
@@ -184,7 +186,7 @@ impl<'a> Account<'a> {
 
     /// The last day on which the broker counted the shares that were held on `day`.
     pub(super) fn counted_by(&self, day: Date) -> Date {
-        let through = self.imported_through();
+        let through = self.imported_through;
         if self.goes_beyond(day) { through.min(day) } else { through }
     }
 

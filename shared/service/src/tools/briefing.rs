@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use panqian_domain::delivery::State;
 use panqian_domain::narration::Phrasing;
-use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::Session;
+use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::report::{Format, Session};
 use panqian_domain::time::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ use crate::narration::Voice;
 use crate::push::Terms;
 use crate::tokens::Scope;
 
+/// Some fifty holdings, which is as much as a model should read at once.
+const PAGE_BYTES_MAX: usize = 7_500;
 /// API Gateway gives up on a call after 30 seconds.
 const SENDING_TIME: Duration = Duration::from_secs(26);
 
@@ -27,6 +29,8 @@ pub struct GetBriefing {
     /// 代码或名称。不填则用当前用户的持仓
     #[serde(default)]
     symbols: Vec<String>,
+    /// 持仓很多时早报分页，默认第 1 页
+    page: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,8 +41,9 @@ pub struct Briefing {
     /// 数据截至这一天的收盘
     #[schemars(with = "String")]
     as_of: Date,
-    /// 早报全文
+    /// 早报全文，或其中一页
     briefing: String,
+    pages: usize,
 }
 
 impl Request for GetBriefing {
@@ -48,12 +53,21 @@ impl Request for GetBriefing {
     async fn run(self, call: &Call<'_>) -> Result<Answered<Briefing>> {
         let subject = call.subject_if_any(&self.user_id).await?;
         let preview = call.app.preview(Session::Morning, subject.as_ref(), &self.symbols).await?;
-        let briefing = preview.draft.report.text();
+        let pages = preview.draft.report.parts(Format::Text, PAGE_BYTES_MAX);
+        let briefing =
+            (self.page.unwrap_or(1).checked_sub(1).and_then(|at| pages.get(at)).cloned())
+                .ok_or_else(|| invalid(format!("page 应为 1 至 {}", pages.len())))?;
 
         let lines: Vec<_> = preview.notes.into_iter().chain([briefing.clone()]).collect();
         let (date, as_of) = (preview.day, preview.draft.evidence.as_of);
         Ok(Answered::new(
-            Briefing { date, is_trading_day: preview.is_trading_day, as_of, briefing },
+            Briefing {
+                date,
+                is_trading_day: preview.is_trading_day,
+                as_of,
+                briefing,
+                pages: pages.len(),
+            },
             lines,
         ))
     }
