@@ -130,3 +130,10 @@ def test_risk_agrees_with_numpy(replay, imports):
     assert risk["maxDrawdown"] == pytest.approx((1 - levels / numpy.maximum.accumulate(levels)).max(), abs=1e-5)
     assert risk["valueAtRisk"] == pytest.approx(-numpy.quantile(daily, 0.05, method="inverted_cdf"), abs=1e-5)
     assert risk["beta"] == pytest.approx(numpy.polyfit(changes["000300.SH"], daily, 1)[0], abs=0.006)
+
+
+def test_prices_that_stopped_do_not_count_as_calm(replay, imports):
+    # The fund's values end in February.
+    imports("代码,数量\n161725.OF,100000\n518880.SH,100")
+    risk = replay.call("get_portfolio_risk")
+    assert risk["fit"] == "unknown" and risk["uncovered"][0].endswith("161725.OF")

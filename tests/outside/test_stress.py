@@ -135,7 +135,7 @@ def test_nothing_is_wrong_lost_or_doubled_under_load_faults_and_a_kill(tmp_path,
             for client in clients:
                 client.join()
 
-    home.ok("backup", tmp_path / "backup")
+    subprocess.run([BINARY, "backup", tmp_path / "backup"], env=home.env, check=True, capture_output=True)
     stored = collections.defaultdict(list)
     for record in json.loads(gzip.decompress((tmp_path / "backup").read_bytes()))["records"]:
         stored[record["pk"].split("#")[0]].append(json.loads(record["json"]))

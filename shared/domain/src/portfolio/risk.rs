@@ -11,11 +11,13 @@ use crate::money::Percent;
 use crate::profile::RiskLevel;
 use crate::series::{Adjust, Series};
 use crate::symbol::Symbol;
-use crate::time::Date;
+use crate::time::{Date, add_days};
 
 const YEAR_DAYS: usize = 242;
 /// A holding with a shorter history is left out, so that it does not shorten everyone's.
 const DAYS_MIN: usize = 60;
+/// Prices that stopped longer ago would pass for a holding that never moves.
+const QUIET_DAYS_MAX: i64 = 15;
 /// The yearly volatility, in percent, that each risk level from 1 to 4 allows.
 const VOLATILITY_CAPS: [i64; 4] = [4, 9, 15, 22];
 
@@ -47,8 +49,11 @@ impl Risk {
         report: &PortfolioReport,
         history: &HashMap<Symbol, Series>,
     ) -> (Option<Self>, Vec<String>) {
-        let changes =
-            |symbol: Symbol| changes(&history.get(&symbol)?.through(report.snapshot_date)?);
+        let changes = |symbol: Symbol| {
+            let series = history.get(&symbol)?.through(report.snapshot_date)?;
+            let is_current = series.last().date >= add_days(report.snapshot_date, -QUIET_DAYS_MAX);
+            changes(&series).filter(|_| is_current)
+        };
         let (mut covered, mut left_out) = (Vec::new(), Vec::new());
         for holding in report.ranked().into_iter().filter(|it| it.category != Group::Cash) {
             match holding.value().zip(holding.symbol.symbol().and_then(changes)) {
