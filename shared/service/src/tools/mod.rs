@@ -345,8 +345,8 @@ mod tests {
         let page = std::fs::read_to_string(path).unwrap();
         let (prose, _) = page.split_once(HEAD).unwrap();
         let expected = format!("{prose}{HEAD}{}", tools.into_iter().map(row).collect::<String>());
-        match std::env::var("INSTA_UPDATE").as_deref() {
-            Ok("always") => std::fs::write(path, expected).unwrap(),
+        match option_env!("INSTA_UPDATE") {
+            Some("always") => std::fs::write(path, expected).unwrap(),
             _ => assert_eq!(page, expected),
         }
     }

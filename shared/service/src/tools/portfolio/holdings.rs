@@ -22,7 +22,7 @@ const PAGE_MAX: usize = 500;
 pub struct GetPortfolioHoldings {
     user_id: Option<UserId>,
     date: Option<SnapshotDate>,
-    /// 只看一个分组
+    /// 只看一个分组：stock 个股、broad 宽基、sector 行业与主动、nasdaq 纳斯达克、overseas 其他海外、bond 债券、commodity 商品、cash 货币、unknown 未分类
     group: Option<Group>,
     /// 默认 15，最多 500
     limit: Option<usize>,
