@@ -44,7 +44,7 @@ pub struct Settings {
     pub stop_loss_pct: Option<f64>,
     /// 止盈，20 表示 20%
     pub take_profit_pct: Option<f64>,
-    /// dca 和 rebalance 的周期，默认 month
+    /// dca 和 rebalance 的周期：week、month、quarter 或 year，默认 month
     pub every: Option<Period>,
     /// rebalance 的权重，百分数，与 symbols 对应；默认均等
     #[serde(default)]
