@@ -13,7 +13,7 @@ PERMISSIVE = {
     *["ISC", "MIT", "MIT-0", "Unicode-3.0", "Unlicense", "Zlib"],
 }
 # Other libraries ask for both versions, so no choice of ours would drop one.
-DOUBLED_UPSTREAM = {"base64", "foldhash", "hashbrown"}
+DOUBLED_UPSTREAM = {"base64", "foldhash", "hashbrown", "thiserror"}
 
 
 def cargo(*arguments):
