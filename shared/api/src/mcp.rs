@@ -95,7 +95,7 @@ impl ServerHandler for Server {
         let (app, arguments) = (self.app.clone(), request.arguments.unwrap_or_default());
         // A client that hangs up must not cut a push off between its mark and its confirmation.
         let result =
-            tokio::spawn(async move { app.call(&caller, &request.name, arguments).await }).await;
+            self.app.spawn(async move { app.call(&caller, &request.name, arguments).await }).await;
         let result = result.map_err(|_| ErrorData::internal_error("内部错误", None))?;
         let result = result.map_err(|refusal| ErrorData::invalid_params(refusal.message, None))?;
         let mut reply = CallToolResult::success(vec![ContentBlock::text(result.text)]);

@@ -20,6 +20,7 @@ pub mod refresh;
 pub mod research;
 pub mod sessions;
 pub mod sheet;
+mod shutdown;
 pub mod store;
 pub mod subject;
 pub mod tokens;
@@ -43,6 +44,7 @@ use crate::market::{Ask, Market, Origin, Provider};
 use crate::narration::Narrator;
 use crate::push::Courier;
 use crate::research::Desk;
+use crate::shutdown::Shutdown;
 use crate::store::{Key, Store, Table};
 use crate::vault::{Secrets, Vault};
 
@@ -75,6 +77,7 @@ pub struct App {
     clock: Clock,
     calendar: Remembered<Arc<Calendar>>,
     knowledge: Remembered<Arc<knowledge::Library>>,
+    shutdown: Shutdown,
 }
 
 impl App {
@@ -93,6 +96,7 @@ impl App {
             call_listener: ports.call_listener,
             calendar: Remembered::default(),
             knowledge: Remembered::default(),
+            shutdown: Shutdown::default(),
             feeds,
             store,
         }
