@@ -114,7 +114,7 @@ Resources:
                   dynamodb:LeadingKeys:
                     [install, token, link, profile, knowledge, calendar, directory, console, reconcile, switch,
                      ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*", "guest#*", "call#*",
-                     "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*", "backtest*"]
+                     "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*", "backtest*", resend]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
@@ -123,7 +123,7 @@ Resources:
                   dynamodb:LeadingKeys:
                     [token, profile, switch, ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*",
                      "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*",
-                     "backtest#*"]
+                     "backtest#*", resend]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
@@ -166,7 +166,7 @@ Resources:
                   dynamodb:LeadingKeys:
                     [install, profile, calendar, directory, upkeep, alerts, console, switch, ledger, portfolio,
                      "entries#*", "report#*", "snapshot#*", "market#*", "delivery#*", "audit#*", "pace#*",
-                     "pushed#*", "order*"]
+                     "pushed#*", "order*", resend]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn

@@ -53,10 +53,7 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         .with_directory(async || app.preview(args.report, subject.as_ref(), &typed).await)
         .await?;
     preview.notes.iter().for_each(|note| eprintln!("{note}"));
-    let (text, evidence) = (
-        preview.draft.report.with_amounts(&preview.draft.evidence).text(),
-        &preview.draft.evidence,
-    );
+    let (text, evidence) = (preview.draft.with_amounts().text(), &preview.draft.evidence);
     let data = json!({
         "date": preview.day,
         "is_trading_day": preview.is_trading_day,

@@ -7,7 +7,7 @@ use clap::Parser;
 use panqian_domain::report::Session;
 use panqian_service::push::Terms;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
-use panqian_service::users::Settings;
+use panqian_service::users::{ChannelSettings, Settings};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
@@ -45,7 +45,7 @@ pub async fn run() -> Result<Done> {
     let user = "demo".parse()?;
     let settings = Settings {
         positions: Some(vec!["宁德时代".into()]),
-        channels: Some(vec![format!("wecom:{robot}/robot").parse()?]),
+        channels: ChannelSettings::adding(vec![format!("wecom:{robot}/robot").parse()?]),
         ..Settings::default()
     };
     app.set_user(&user, settings).await?;

@@ -1,7 +1,7 @@
 //! `panqian push`: the state of deliveries, and a person's word on those that went wrong.
 
-use anyhow::Result;
-use panqian_domain::delivery::{Delivery, State};
+use anyhow::{Result, ensure};
+use panqian_domain::delivery::{Delivery, Lane, State};
 use panqian_domain::profile::Handle;
 use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, parse_date};
@@ -21,6 +21,9 @@ pub enum Command {
     Retry {
         #[command(flatten)]
         filter: Filter,
+        /// Only this channel, by its name in `push list` [default: all]
+        #[arg(long, value_name = "NAME")]
+        channel: Option<Handle>,
         /// Also resend parts that may have arrived. Look in the chat first
         #[arg(long)]
         unknown: bool,
@@ -82,23 +85,41 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             );
             Ok(Done::Well)
         }
-        Command::Retry { filter, unknown, settle } => {
+        Command::Retry { filter, channel, unknown, settle } => {
             let remedy = match (settle, unknown) {
                 (true, _) => Remedy::Settle,
                 (_, true) => Remedy::SendUnknownToo,
                 _ => Remedy::SendMissing,
             };
-            retry(install, &filter, remedy).await
+            retry(install, &filter, channel.as_ref(), remedy).await
         }
     }
 }
 
-async fn retry(install: &Install, filter: &Filter, remedy: Remedy) -> Result<Done> {
+async fn retry(
+    install: &Install,
+    filter: &Filter,
+    channel: Option<&Handle>,
+    remedy: Remedy,
+) -> Result<Done> {
     let before = filter.find(install).await?;
+    // With a channel, it is that channel's state that counts.
+    let state = |delivery: &Delivery| match channel {
+        Some(name) => {
+            delivery.lanes.iter().filter(|lane| lane.channel_name == *name).map(Lane::state).max()
+        }
+        None => Some(delivery.state()),
+    };
+    if let Some(name) = channel {
+        ensure!(
+            before.iter().any(|delivery| state(delivery).is_some()),
+            "none of these deliveries is for a channel named {name}"
+        );
+    }
     install.out.say(listing(&before));
     let (mut sent, mut errors) = (0, Vec::new());
-    for delivery in before.iter().filter(|delivery| delivery.state() >= State::Pending) {
-        match install.app.remedy(&delivery.key, remedy, Terms::UNHURRIED).await {
+    for delivery in before.iter().filter(|delivery| state(delivery) >= Some(State::Pending)) {
+        match install.app.remedy(&delivery.key, channel, remedy, Terms::UNHURRIED).await {
             Ok(dispatch) => sent += dispatch.sent,
             Err(refusal) => {
                 errors.push(format!("{} {}: {refusal}", delivery.key.user, delivery.key.kind))
@@ -106,19 +127,13 @@ async fn retry(install: &Install, filter: &Filter, remedy: Remedy) -> Result<Don
         }
     }
     let after = filter.find(install).await?;
+    let worst = after.iter().filter_map(state).max();
     let mut lines = vec![format!("\nSent {sent} message(s).")];
     lines.extend((after != before).then(|| listing(&after)));
-    lines.extend(
-        errors
-            .iter()
-            .cloned()
-            .chain(after.iter().map(Delivery::state).max().and_then(advice).map(str::to_owned)),
-    );
+    lines.extend(errors.iter().cloned().chain(worst.and_then(advice).map(str::to_owned)));
     let data = json!({"before": views(&before), "sent": sent, "errors": errors, "deliveries": views(&after)});
     install.out.show(data, lines.join("\n"));
-    Ok(Done::well_if(
-        errors.is_empty() && !after.iter().any(|delivery| delivery.state().needs_a_person()),
-    ))
+    Ok(Done::well_if(errors.is_empty() && !worst.is_some_and(State::needs_a_person)))
 }
 
 /// What one trigger did, in words.
@@ -186,7 +201,7 @@ fn listing(deliveries: &[Delivery]) -> String {
         for lane in lanes {
             for (number, part) in (1..).zip(&lane.parts) {
                 row(
-                    lane.channel.name(),
+                    &lane.channel_name.to_string(),
                     format!("{number}/{}", lane.parts.len()),
                     part.state,
                     part.last_reply().unwrap_or_default(),

@@ -1,11 +1,13 @@
 //! `panqian user`: profiles.
 
-use anyhow::Result;
-use clap::builder::BoolishValueParser;
+use anyhow::{Result, anyhow};
+use clap::builder::{BoolishValueParser, TypedValueParser};
+use panqian_domain::channel::Channel;
 use panqian_domain::profile::{Handle, Profile, RiskLevel};
+use panqian_domain::refusal::invalid;
 use panqian_domain::time::{Time, parse_time};
 use panqian_service::tools::symbol_list;
-use panqian_service::users::Settings;
+use panqian_service::users::{Amounts, ChannelSettings, Settings};
 use serde_json::{Value, json};
 
 use crate::install::Install;
@@ -44,12 +46,15 @@ pub struct SetArgs {
     /// When the briefing goes out, in Beijing time [default: 09:20]
     #[arg(long, value_name = "HH:MM", value_parser = parse_time)]
     time: Option<Time>,
-    /// Where it goes; repeat for several. Replaces the list, and "none" empties it.
+    /// Adds a channel; repeat for several. "none" removes all that were there before.
     /// KIND is wecom, wecom-markdown, serverchan, pushplus, feishu, dingtalk or webhook.
     /// A signing secret follows the URL after a #
     // Plain text here, because clap would repeat a rejected value, and this one is a credential.
-    #[arg(long, value_name = "KIND:URL")]
+    #[arg(long, value_name = "[NAME=]KIND:URL")]
     channel: Vec<String>,
+    /// Removes the channel of that name, as `user list` shows it
+    #[arg(long, value_name = "NAME")]
+    remove_channel: Vec<String>,
     /// Stop or resume all pushes
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     push: Option<bool>,
@@ -59,9 +64,20 @@ pub struct SetArgs {
     /// A report at 15:40, after the close
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     closing: Option<bool>,
-    /// Put sums of money in the reports that go to a group [default: off]
-    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    amounts: Option<bool>,
+    /// Whether a channel gets sums and quantities. With no NAME: the channels that this command
+    /// adds or, if it adds none, all of them. A new channel starts with off
+    #[arg(long, value_name = "[NAME=]on|off", value_parser = parse_amounts)]
+    amounts: Vec<Amounts>,
+}
+
+fn parse_amounts(text: &str) -> Result<Amounts> {
+    let (channel, switch) = match text.split_once('=') {
+        Some((name, switch)) => (Some(name.parse()?), switch),
+        None => (None, text),
+    };
+    let are_on =
+        BoolishValueParser::new().parse_ref(&clap::Command::default(), None, switch.as_ref());
+    Ok(Amounts { channel, are_on: are_on.map_err(|_| anyhow!("it has to end in on or off"))? })
 }
 
 pub async fn run(install: &Install, command: Command) -> Result<Done> {
@@ -100,24 +116,31 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
 
 impl SetArgs {
     fn settings(&self) -> panqian_domain::refusal::Result<Settings> {
-        let channels = self.channel.iter().filter(|text| *text != "none").map(|text| text.parse());
+        let (none, add): (Vec<_>, Vec<_>) = self.channel.iter().partition(|text| *text == "none");
+        let not_a_name = |_| invalid("删除渠道要写它的名字，不是地址");
+        let remove = self.remove_channel.iter().map(|name| name.parse().map_err(not_a_name));
+        let channels = ChannelSettings {
+            remove: remove.collect::<Result<_, _>>()?,
+            remove_all: !none.is_empty(),
+            add: add.iter().map(|text| text.parse()).collect::<Result<_, _>>()?,
+            amounts: self.amounts.clone(),
+        };
         Ok(Settings {
             risk_level: self.risk.map(RiskLevel::try_from).transpose()?,
             positions: self.positions.as_deref().map(symbol_list),
-            channels: Some(channels.collect::<Result<_, _>>()?)
-                .filter(|_| !self.channel.is_empty()),
+            channels,
             push_enabled: self.push,
             preferred_time: self.time,
             afternoon_report: self.afternoon,
             closing_report: self.closing,
-            show_amounts: self.amounts,
             ..Settings::default()
         })
     }
 }
 
-/// A channel shows only its kind.
+/// A channel's address is never shown.
 fn view(profile: &Profile) -> Value {
+    let details = |Channel { name, kind, shows_amounts, .. }: &Channel| json!({"name": name, "kind": kind, "show_amounts": shows_amounts});
     json!({
         "user_id": profile.user_id,
         "risk_level": profile.risk_level,
@@ -126,8 +149,9 @@ fn view(profile: &Profile) -> Value {
         "preferred_time": profile.schedule.preferred_time.strftime("%H:%M").to_string(),
         "afternoon_report": profile.schedule.afternoon_report,
         "closing_report": profile.schedule.closing_report,
-        "show_amounts": profile.show_amounts,
+        "show_amounts": profile.channels.iter().any(|channel| channel.shows_amounts),
         "channels": profile.channels.iter().map(|channel| channel.kind).collect::<Vec<_>>(),
+        "channel_details": profile.channels.iter().map(details).collect::<Vec<_>>(),
     })
 }
 
@@ -141,7 +165,10 @@ fn listing(profiles: &[Profile]) -> String {
             (schedule.closing_report, "15:40"),
         ];
         let times = joined(times.into_iter().filter_map(|(is_on, time)| is_on.then_some(time)));
-        let channels = joined(profile.channels.iter().map(|channel| channel.kind));
+        let channels = joined(profile.channels.iter().map(|channel| {
+            let amounts = if channel.shows_amounts { " with amounts" } else { "" };
+            format!("{} ({}{amounts})", channel.name, channel.kind)
+        }));
         [
             profile.user_id.to_string(),
             profile.risk_level.to_string(),

@@ -6,7 +6,7 @@ use panqian_domain::report::{DISCLAIMER, Session};
 use panqian_domain::time::{date, time};
 use panqian_service::push::{Remedy, Terms};
 use panqian_service::store::{Expect, Item, Place};
-use panqian_service::users::Settings;
+use panqian_service::users::{ChannelSettings, Settings};
 
 use crate::support::{Answer, Mood, World, at, symbol};
 
@@ -20,7 +20,8 @@ async fn with_user() -> World {
 }
 
 async fn set_channels(world: &World, channels: &[String]) {
-    let channels = Some(channels.iter().map(|channel| channel.parse().unwrap()).collect());
+    let add = channels.iter().map(|channel| channel.parse().unwrap()).collect();
+    let channels = ChannelSettings { remove_all: true, add, ..ChannelSettings::default() };
     world.set("me", Settings { channels, ..Settings::default() }).await;
 }
 
@@ -228,7 +229,7 @@ async fn a_retry_sends_only_what_is_missing_and_follows_a_corrected_address() {
     let key = world.app.deliveries(at(ON_TIME).date()).await.unwrap().remove(0).key;
     for expected in [1, 0] {
         assert_eq!(
-            world.app.remedy(&key, Remedy::SendMissing, Terms::UNHURRIED).await.unwrap().sent,
+            world.app.remedy(&key, None, Remedy::SendMissing, Terms::UNHURRIED).await.unwrap().sent,
             expected
         );
     }

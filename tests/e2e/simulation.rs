@@ -25,7 +25,7 @@ use panqian_service::bus::{Bus, Event};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Market, Origin};
 use panqian_service::push::{Address, Courier, Message, Receipt, Terms};
-use panqian_service::users::Settings;
+use panqian_service::users::{ChannelSettings, Settings};
 use panqian_service::{App, Ports};
 use serde_json::Value;
 use tokio::task::JoinSet;
@@ -191,7 +191,7 @@ impl Install {
                 keys.iter().map(|key| format!("wecom:https://example.com/{key}").parse().unwrap());
             let positions = (0..holdings).map(|n| format!("6000{n:02}.SH"));
             let settings = Settings {
-                channels: Some(channels.collect()),
+                channels: ChannelSettings::adding(channels.collect()),
                 positions: Some(positions.collect()),
                 ..Settings::default()
             };

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::profile::Handle;
 use crate::refusal::{Refusal, Result, invalid};
 use crate::report::Format;
 use crate::time::{DAY, MINUTE, Moment};
@@ -43,6 +44,28 @@ impl ChannelKind {
         }
     }
 
+    /// What people call the service.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::WeCom | Self::WeComMarkdown => "企业微信群",
+            Self::ServerChan => "Server酱",
+            Self::PushPlus => "PushPlus",
+            Self::Feishu => "飞书群",
+            Self::DingTalk => "钉钉群",
+            Self::Webhook => "Webhook",
+        }
+    }
+
+    /// A name for a channel that was given none: `飞书群`, then `飞书群2`.
+    pub fn free_name(self, taken: &[Handle]) -> Handle {
+        let numbered = (2..).map(|number| format!("{}{number}", self.label()));
+        std::iter::once(self.label().to_owned())
+            .chain(numbered)
+            .flat_map(|name| name.parse())
+            .find(|name| !taken.contains(name))
+            .expect("the numbers never run out")
+    }
+
     pub fn format(self) -> Format {
         match self {
             Self::WeComMarkdown => Format::Markdown,
@@ -72,11 +95,6 @@ impl ChannelKind {
             // Server酱's daily quota depends on the plan, and a receiver's is its own.
             Self::ServerChan | Self::Webhook => &[],
         }
-    }
-
-    /// Whether it reaches one person, and not a group.
-    pub fn is_private(self) -> bool {
-        matches!(self, Self::ServerChan | Self::PushPlus)
     }
 
     pub fn is_paced(self) -> bool {
@@ -109,8 +127,12 @@ crate::stored_as_text!(ChannelKind);
 pub struct Channel {
     /// The same for everyone who shares the address, and no clue to it.
     pub id: String,
+    /// One of a kind among the user's channels.
+    pub name: Handle,
     pub kind: ChannelKind,
     pub sealed: String,
+    /// Whether it gets sums and quantities. No kind of channel is known to reach one person alone.
+    pub shows_amounts: bool,
 }
 
 /// When one address was last sent to.

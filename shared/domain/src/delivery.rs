@@ -3,13 +3,14 @@
 //! A channel can neither drop a repeat nor be asked what arrived, so a part is posted at most once.
 //! Only what provably was not posted is tried again. Doubt is `unknown`, and is left to a person.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::channel::ChannelKind;
-use crate::profile::{GRACE, Handle};
-use crate::report::ReportKind;
+use crate::channel::{Channel, ChannelKind};
+use crate::profile::{GRACE, Handle, Profile, Slot};
+use crate::report::{ReportKind, Session};
 use crate::time::{Date, MINUTE, Moment};
 
 /// Longer than the push function may run, so that a holder whose lease is over is dead.
@@ -38,6 +39,8 @@ pub struct Delivery {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lane {
     pub channel_id: String,
+    /// What the channel was called when the message was written.
+    pub channel_name: Handle,
     pub channel: ChannelKind,
     pub parts: Vec<Part>,
 }
@@ -49,6 +52,9 @@ pub struct Part {
     token: String,
     /// While pending, when it may go. While sending, when the lease ends.
     until: Moment,
+    /// Whether a try before the resend may have arrived.
+    #[serde(default)]
+    in_doubt: bool,
     pub log: Vec<Entry>,
 }
 
@@ -121,6 +127,17 @@ impl Part {
         self.log.iter().filter(|entry| entry.event == Event::Reopened).count()
     }
 
+    fn reopen(&mut self, now: Moment) {
+        self.in_doubt |= self.state == State::Unknown;
+        (self.state, self.until) = (State::Pending, now);
+        self.log.push(Entry { at: now, event: Event::Reopened });
+    }
+
+    /// A resend that comes to nothing says nothing about the try before it.
+    fn give_up(&mut self, why: State) {
+        self.state = if self.in_doubt { State::Unknown } else { why };
+    }
+
     pub fn last_reply(&self) -> Option<&str> {
         self.log.iter().rev().find_map(|entry| match &entry.event {
             Event::Posted { reply, .. } => Some(reply.as_str()),
@@ -139,10 +156,30 @@ impl Part {
 }
 
 impl Lane {
-    pub fn new(channel_id: &str, channel: ChannelKind, parts: usize, now: Moment) -> Self {
-        let part =
-            Part { state: State::Pending, token: String::new(), until: now, log: Vec::new() };
-        Self { channel_id: channel_id.to_owned(), channel, parts: vec![part; parts] }
+    pub fn new(channel: &Channel, parts: usize, now: Moment) -> Self {
+        let part = Part {
+            state: State::Pending,
+            token: String::new(),
+            until: now,
+            in_doubt: false,
+            log: Vec::new(),
+        };
+        Self {
+            channel_id: channel.id.clone(),
+            channel_name: channel.name.clone(),
+            channel: channel.kind,
+            parts: vec![part; parts],
+        }
+    }
+
+    /// For a message that a person sends after its time, so that it goes out marked 补发.
+    pub fn mark_as_resend(&mut self, now: Moment) {
+        self.parts.iter_mut().for_each(|part| part.reopen(now));
+    }
+
+    /// The state of most concern.
+    pub fn state(&self) -> State {
+        self.parts.iter().map(|part| part.state).max().unwrap_or(State::Cancelled)
     }
 
     /// The part whose turn it is, if nobody holds it and its wait is over.
@@ -197,7 +234,7 @@ impl Lane {
             }
             (State::Sending, Outcome::Failed) => {
                 let rest = self.parts[index..].iter_mut().filter(|part| part.state.is_open());
-                rest.for_each(|part| part.state = State::Failed);
+                rest.for_each(|part| part.give_up(State::Failed));
             }
             _ => {}
         }
@@ -243,41 +280,77 @@ impl Delivery {
     pub fn age(&mut self, now: Moment, wanted: impl Fn(&str) -> bool) {
         for lane in &mut self.lanes {
             for part in &mut lane.parts {
-                part.state = match part.state {
+                match part.state {
                     // Never back to pending: the holder may have posted it before dying.
-                    State::Sending if now > part.until => State::Unknown,
-                    State::Pending if !wanted(&lane.channel_id) => State::Cancelled,
-                    State::Pending if now > self.deadline => State::Expired,
-                    state => state,
-                };
-            }
-        }
-    }
-
-    /// A person asks again for the parts in the `chosen` states. Those for a channel that is no
-    /// longer `wanted`, such as a mistyped address since corrected, are cancelled.
-    pub fn reopen(&mut self, chosen: &[State], wanted: impl Fn(&str) -> bool, now: Moment) {
-        for lane in &mut self.lanes {
-            for part in lane.parts.iter_mut().filter(|part| chosen.contains(&part.state)) {
-                if !wanted(&lane.channel_id) {
-                    part.state = State::Cancelled;
-                    continue;
+                    State::Sending if now > part.until => part.state = State::Unknown,
+                    State::Pending if !wanted(&lane.channel_id) => part.give_up(State::Cancelled),
+                    State::Pending if now > self.deadline => part.give_up(State::Expired),
+                    _ => {}
                 }
-                self.deadline = self.deadline.max(now.plus(GRACE));
-                (part.state, part.until) = (State::Pending, now);
-                part.log.push(Entry { at: now, event: Event::Reopened });
             }
         }
     }
 
-    /// A person closes what went wrong, without a resend.
-    pub fn settle(&mut self, now: Moment) {
+    /// A person asks again for the `chosen` parts. Those for a channel that is no longer `wanted`,
+    /// such as a mistyped address since corrected, are cancelled.
+    pub fn reopen(&mut self, chosen: Chosen<'_>, wanted: impl Fn(&str) -> bool, now: Moment) {
+        for lane in self.lanes.iter_mut().filter(|lane| chosen.covers(lane)) {
+            for part in lane.parts.iter_mut().filter(|part| chosen.states.contains(&part.state)) {
+                if wanted(&lane.channel_id) {
+                    self.deadline = self.deadline.max(now.plus(GRACE));
+                    part.reopen(now);
+                } else {
+                    part.state = State::Cancelled;
+                }
+            }
+        }
+    }
+
+    /// A person closes the `chosen` parts, without a resend.
+    pub fn settle(&mut self, chosen: Chosen<'_>, now: Moment) {
         self.waived = self.lanes.is_empty();
-        let parts = self.lanes.iter_mut().flat_map(|lane| &mut lane.parts);
-        for part in parts.filter(|part| part.state.needs_a_person()) {
+        let lanes = self.lanes.iter_mut().filter(|lane| chosen.covers(lane));
+        let parts = lanes.flat_map(|lane| &mut lane.parts);
+        for part in parts.filter(|part| chosen.states.contains(&part.state)) {
             part.state = State::Settled;
             part.log.push(Entry { at: now, event: Event::Settled });
         }
+    }
+}
+
+/// The reports of a trading day that were owed, by the settings in force then, and have no record.
+pub fn missed(
+    day: Date,
+    profiles: &[Profile],
+    recorded: &[Delivery],
+    now: Moment,
+) -> Vec<(DeliveryKey, Slot)> {
+    let recorded: BTreeSet<_> = recorded.iter().map(|delivery| &delivery.key).collect();
+    let mut missed = Vec::new();
+    for profile in profiles {
+        for session in Session::ALL {
+            let Some(slot) = profile.owed(session, day) else { continue };
+            let user = profile.user_id.clone();
+            let key = DeliveryKey { day, user, kind: ReportKind::Daily(session) };
+            if slot.deadline < now && !recorded.contains(&key) {
+                missed.push((key, slot));
+            }
+        }
+    }
+    missed
+}
+
+/// The parts that a person's decision is about.
+#[derive(Clone, Copy, Debug)]
+pub struct Chosen<'a> {
+    pub states: &'a [State],
+    /// A channel's name, or `None` for all of them.
+    pub channel: Option<&'a Handle>,
+}
+
+impl Chosen<'_> {
+    pub fn covers(self, lane: &Lane) -> bool {
+        self.channel.is_none_or(|name| *name == lane.channel_name)
     }
 }
 
@@ -285,8 +358,7 @@ impl Delivery {
 mod tests {
     use super::State::*;
     use super::*;
-    use crate::fixtures::moment;
-    use crate::report::Session;
+    use crate::fixtures::{channel, moment};
 
     fn at(time: &str) -> Moment {
         moment(&format!("2026-03-09 {time}"))
@@ -297,7 +369,7 @@ mod tests {
         let (day, kind) = (at("08:42").date(), ReportKind::Daily(Session::Morning));
         let mut delivery =
             Delivery::new(DeliveryKey { day, user: "u".parse().unwrap(), kind }, at("09:30"));
-        delivery.lanes.push(Lane::new("c", ChannelKind::WeCom, 2, at("08:42")));
+        delivery.lanes.push(Lane::new(&channel(), 2, at("08:42")));
         assert_eq!(delivery.lanes[0].claim("a", at("08:42")), Some(0));
         delivery
     }
@@ -306,6 +378,10 @@ mod tests {
         let mut delivery = claimed();
         delivery.lanes[0].confirm(0, "a", outcome, "", at("08:42"));
         delivery
+    }
+
+    fn all(states: &[State]) -> Chosen<'_> {
+        Chosen { states, channel: None }
     }
 
     fn states(delivery: &Delivery) -> Vec<State> {
@@ -344,9 +420,9 @@ mod tests {
         late.lanes[0].confirm(0, "a", Outcome::Sent, "", at("08:47"));
         assert_eq!(late.state(), Sent);
 
-        delivery.reopen(&[Failed, Expired], |_| true, at("10:00"));
+        delivery.reopen(all(&[Failed, Expired]), |_| true, at("10:00"));
         assert_eq!(delivery.state(), Unknown);
-        delivery.reopen(&[Unknown], |_| true, at("10:00"));
+        delivery.reopen(all(&[Unknown]), |_| true, at("10:00"));
         assert_eq!(delivery.lanes[0].claim("b", at("10:00")), Some(0));
         assert_eq!(delivery.lanes[0].parts[0].resends(), 1);
     }

@@ -3,6 +3,7 @@
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::calendar::Calendar;
+use crate::channel::{Channel, ChannelKind};
 use crate::evidence::{Evidence, IndexLevel, Overview, Reading, Signals};
 use crate::money::Price;
 use crate::quote::Source;
@@ -76,5 +77,15 @@ pub fn evidence() -> Evidence {
         },
         quotes: Vec::new(),
         portfolio: None,
+    }
+}
+
+pub fn channel() -> Channel {
+    Channel {
+        id: "c".into(),
+        name: "家庭群".parse().unwrap(),
+        kind: ChannelKind::WeCom,
+        sealed: String::new(),
+        shows_amounts: false,
     }
 }

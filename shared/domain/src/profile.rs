@@ -10,7 +10,7 @@ use crate::calendar::{CLOSE, OPEN};
 use crate::channel::Channel;
 use crate::evidence::Lag;
 use crate::refusal::{Refusal, Result, invalid};
-use crate::report::Session;
+use crate::report::{ReportKind, Session};
 use crate::symbol::Symbol;
 use crate::text::echo;
 use crate::time::{Date, MINUTE, Moment, Time, time};
@@ -23,7 +23,7 @@ const NAME_CHARS_MAX: usize = 64;
 /// Enough to audit any recent day, however often the settings change.
 const PERIODS_MAX: usize = 100;
 
-/// The name of a user or a token: letters, digits and `_-.@`, so that it is safe in a key or a log.
+/// The name of a user, a token or a channel: letters, digits and `_-.@`, so that it is safe in a key or a log.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle(String);
 
@@ -151,8 +151,6 @@ pub struct Profile {
     pub positions: Vec<Symbol>,
     pub channels: Vec<Channel>,
     pub alerts: Vec<Alert>,
-    /// Whether group channels get the portfolio's amounts.
-    pub show_amounts: bool,
     #[serde(flatten)]
     pub schedule: Schedule,
     /// The schedule over time, oldest first, so that a past day is judged by what held then.
@@ -174,7 +172,6 @@ impl Profile {
             positions: Vec::new(),
             channels: Vec::new(),
             alerts: Vec::new(),
-            show_amounts: false,
             schedule: Schedule::default(),
             periods: Vec::new(),
         }
@@ -187,6 +184,21 @@ impl Profile {
 
     pub fn takes_pushes(&self) -> bool {
         self.schedule.push_enabled && !self.channels.is_empty()
+    }
+
+    /// Whether the user still wants a message of this kind.
+    pub fn wants(&self, kind: &ReportKind) -> bool {
+        let pushes = self.schedule.push_enabled;
+        match kind {
+            ReportKind::Daily(_) => pushes,
+            ReportKind::Alert(id) => pushes && self.alerts.iter().any(|alert| alert.id() == *id),
+            // Someone who has stopped the briefing must still hear of an order in their name.
+            ReportKind::Notice(_) => pushes || kind.is_about_an_order(),
+        }
+    }
+
+    pub fn channel(&self, id: &str) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.id == id)
     }
 
     /// Records that the present settings hold from `now` on.
@@ -219,17 +231,12 @@ impl Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::channel::ChannelKind;
-    use crate::fixtures::moment;
+    use crate::fixtures::{channel, moment};
     use crate::time::date;
 
     fn joined(at: &str, preferred_time: Time) -> Profile {
         let mut profile = Profile::new("u".parse().unwrap());
-        profile.channels.push(Channel {
-            id: "c".into(),
-            kind: ChannelKind::WeCom,
-            sealed: "".into(),
-        });
+        profile.channels.push(channel());
         profile.schedule.preferred_time = preferred_time;
         profile.take_effect(moment(at));
         profile

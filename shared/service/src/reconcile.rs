@@ -6,12 +6,12 @@ use std::fmt;
 
 use futures::{StreamExt, TryStreamExt};
 use panqian_domain::calendar::is_weekend;
-use panqian_domain::delivery::{Delivery, DeliveryKey, Part, State};
+use panqian_domain::delivery::{Delivery, DeliveryKey, Part, State, missed};
 use panqian_domain::orders::Flow;
 use panqian_domain::profile::Handle;
 use panqian_domain::proofread::discrepancies;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, Moment, Time, add_days, time};
 use serde::{Deserialize, Serialize};
 
@@ -161,25 +161,13 @@ impl App {
             Err(unknown) if !is_weekend(day) => return Ok(vec![Finding::unverifiable(unknown)]),
             Ok(false) | Err(_) => return Ok(Vec::new()),
         }
-        let recorded: BTreeSet<_> = deliveries.iter().map(|delivery| &delivery.key).collect();
-        let mut findings = Vec::new();
+        let (mut profiles, mut findings) = (Vec::new(), Vec::new());
         for stored in self.store.list(&Shelf::profiles()).await? {
-            let Ok(profile) = stored.map_err(|why| findings.push(Finding::unverifiable(why)))
-            else {
-                continue;
-            };
-            for session in Session::ALL {
-                let key = DeliveryKey {
-                    day,
-                    user: profile.user_id.clone(),
-                    kind: ReportKind::Daily(session),
-                };
-                let overdue = profile.owed(session, day).filter(|slot| slot.deadline < self.now());
-                if let Some(slot) = overdue.filter(|_| !recorded.contains(&key)) {
-                    let detail = format!("应在 {} 发送，没有任何记录", slot.from.to_minute());
-                    findings.push(Finding::of(&key, Fault::Missing, detail));
-                }
-            }
+            profiles.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
+        }
+        for (key, slot) in missed(day, &profiles, deliveries, self.now()) {
+            let detail = format!("应在 {} 发送，没有任何记录", slot.from.to_minute());
+            findings.push(Finding::of(&key, Fault::Missing, detail));
         }
         Ok(findings)
     }
@@ -226,7 +214,7 @@ impl App {
                 new.iter().map(|finding| format!("· {}", finding.label())).collect();
             labels.dedup();
             labels.truncate(TOLD_MAX);
-            labels.push(format!("详情请运行 panqian reconcile --date {day}"));
+            labels.push("详情见控制台的“我的 → 对账”。".to_owned());
             // An earlier run of that day may have sent a notice of its own.
             let topic = format!("reconcile-{day}-{}", &digest(&format!("{new:?}"))[..8]);
             let subject = format!("{day} 的对账发现 {count} 个问题");
@@ -252,7 +240,7 @@ fn state_findings(delivery: &Delivery, now: Moment) -> Vec<Finding> {
     for (lane, aged) in delivery.lanes.iter().zip(&aged.lanes) {
         for (number, (part, aged)) in (1..).zip(lane.parts.iter().zip(&aged.parts)) {
             let reply = part.last_reply().map(|reply| format!("（{reply}）")).unwrap_or_default();
-            let detail = format!("{} 第 {number} 条{reply}", lane.channel);
+            let detail = format!("{} 第 {number} 条{reply}", lane.channel_name);
             findings.extend(faults(part, aged.state).map(|fault| found(fault, &detail)));
         }
     }

@@ -1,7 +1,7 @@
 //! The console, as a browser meets it.
 
 mod access;
-mod browser;
+pub mod browser;
 mod pages;
 mod sessions;
 mod uploads;

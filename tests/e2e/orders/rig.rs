@@ -23,7 +23,7 @@ use panqian_service::portfolio::Upload;
 use panqian_service::push::{Address, Courier, Message, Receipt};
 use panqian_service::store::Table;
 use panqian_service::tokens::{Caller, Grant, Scope};
-use panqian_service::users::Settings;
+use panqian_service::users::{ChannelSettings, Settings};
 use panqian_service::{App, Ports};
 use serde_json::{Value, json};
 
@@ -138,7 +138,8 @@ impl Rig {
             call_listener: None,
         }));
         let me = Actor { user: "me".parse().unwrap(), via: Via::Cli };
-        let channels = Some(vec!["webhook:http://127.0.0.1:9/phone".parse().unwrap()]);
+        let channels =
+            ChannelSettings::adding(vec!["webhook:http://127.0.0.1:9/phone".parse().unwrap()]);
         app.set_user(&me.user, Settings { channels, ..Settings::default() }).await.unwrap();
         let mut rig = Self { app, outside, now, table, me, token: String::new() };
         rig.token = rig.token_for("agent", "me").await;

@@ -14,7 +14,7 @@ use panqian_service::bus::{Event, Tally};
 use panqian_service::clock::Clock;
 use panqian_service::store::Table;
 use panqian_service::tokens::Caller;
-use panqian_service::users::Settings;
+use panqian_service::users::{ChannelSettings, Settings};
 use panqian_service::{App, Ports};
 use serde_json::Value;
 
@@ -65,7 +65,9 @@ impl World {
     pub async fn join(&self, user: &str, key: &str, positions: &[&str]) -> Handle {
         let settings = Settings {
             positions: Some(positions.iter().map(|&position| position.into()).collect()),
-            channels: Some(vec![self.robot.channel("wecom", key).parse().unwrap()]),
+            channels: ChannelSettings::adding(vec![
+                self.robot.channel("wecom", key).parse().unwrap(),
+            ]),
             preferred_time: Some(time(8, 42, 0, 0)),
             ..Settings::default()
         };

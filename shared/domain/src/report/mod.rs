@@ -71,8 +71,16 @@ pub enum ReportKind {
     Daily(Session),
     /// By the alert's id.
     Alert(String),
-    /// A word to the owner, by its topic.
+    /// A word to the owner, or about an order, by its topic.
     Notice(String),
+}
+
+impl ReportKind {
+    /// The topic of such a message is what it is for, and then the order's id.
+    pub fn is_about_an_order(&self) -> bool {
+        let Self::Notice(topic) = self else { return false };
+        ["approval-", "ticket-", "recall-"].iter().any(|purpose| topic.starts_with(purpose))
+    }
 }
 
 impl fmt::Display for ReportKind {

@@ -9,7 +9,7 @@ use crate::portfolio::{Change, Standing};
 const DAYS_MAX: usize = 3;
 
 impl Report {
-    /// For the user's own eyes: never for a model, and for a group only at their word.
+    /// For the user's own eyes: never for a model, and for a channel only at their word.
     pub fn with_amounts(&self, evidence: &Evidence) -> Self {
         let mut report = self.clone();
         let heading = self.blocks.iter().position(|it| *it == Block::Heading(PORTFOLIO.into()));

@@ -18,7 +18,7 @@ use crate::calls::CallRecord;
 use crate::knowledge::Document;
 use crate::orders::{Act, Cutoffs, Drill, Due, Payouts};
 use crate::portfolio::{Current, Part, Valuation};
-use crate::push::{AlertsFired, Audit};
+use crate::push::{AlertsFired, Audit, Resends};
 use crate::reconcile::Reconciliation;
 use crate::subject::Link;
 use crate::tokens::Token;
@@ -65,6 +65,7 @@ impl Record {
             "delivery" => (InSortKey, opens::<Delivery>),
             "audit" => (InSortKey, opens::<Audit>),
             "alerts" => (InSortKey, opens::<AlertsFired>),
+            "resend" => (Nowhere, opens::<Resends>),
             "pace" => (Nowhere, opens::<Pace>),
             "pushed" => (InPartition, opens::<PushedCalls>),
             "reconcile" => (Nowhere, opens::<Reconciliation>),

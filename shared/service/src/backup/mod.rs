@@ -73,7 +73,8 @@ impl Record {
     }
 
     fn read<R: DeserializeOwned>(&self) -> Option<R> {
-        serde_json::from_str(&self.json).ok()
+        let item = Item { format: self.format, revision: String::new(), json: self.json.clone() };
+        crate::store::open(&self.place(), &item).ok()
     }
 }
 

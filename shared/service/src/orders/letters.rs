@@ -11,6 +11,7 @@ use panqian_domain::report::ReportKind;
 use panqian_domain::time::Moment;
 
 use crate::App;
+use crate::push::{Notice, Wording};
 use crate::store::{Key, Transaction};
 
 const TICKET: &str = "ticket-";
@@ -48,7 +49,8 @@ impl App {
             let ((key, deadline), (subject, mut lines)) =
                 (addressed(order, *letter), order.letter(*letter));
             lines.extend(console.iter().map(|url| format!("控制台（须登录）：{}", url.order(id))));
-            self.notify(key, &profile, &subject, lines, deadline).await?;
+            let notice = Notice { plain: Wording { subject, lines }, with_amounts: None };
+            self.notify(key, &profile, notice, deadline).await?;
         }
         // This moves no order, so it needs neither the switches nor the market.
         while let Some(mut book) = stored {

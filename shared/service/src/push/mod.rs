@@ -1,13 +1,14 @@
 //! Getting reports to people: at most once, and never missing in silence.
 //!
 //! A `tick` finds what is due, `send` confirms that it is owed, `prepare` stores its text and
-//! evidence, and `post` marks, sends and confirms each part. `review` is for a person.
+//! evidence, and `post` marks, sends and confirms each part. `review` and `resend` are for a person.
 
 mod address;
 mod alerts;
 mod notice;
 mod post;
 mod prepare;
+mod resend;
 mod review;
 mod send;
 mod tick;
@@ -18,7 +19,9 @@ use panqian_domain::time::Moment;
 
 pub use self::address::Address;
 pub use self::alerts::AlertsFired;
+pub(crate) use self::notice::{Notice, Wording};
 pub use self::prepare::{Audit, Text};
+pub use self::resend::Resends;
 pub use self::review::Remedy;
 pub use self::send::{Dispatch, Terms};
 

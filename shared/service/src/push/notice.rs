@@ -7,11 +7,24 @@ use panqian_domain::refusal::Result;
 use panqian_domain::report::{Report, ReportKind, SAMPLE_MARK};
 use panqian_domain::time::Moment;
 
+use super::prepare::Timing;
 use crate::App;
 use crate::briefing::Draft;
 use crate::bus::Event;
 use crate::market::Origin;
 use crate::store::Key;
+
+pub(crate) struct Notice {
+    /// It has no sum and no quantity.
+    pub plain: Wording,
+    /// Goes in its place to the channels for which amounts are on.
+    pub with_amounts: Option<Wording>,
+}
+
+pub(crate) struct Wording {
+    pub subject: String,
+    pub lines: Vec<String>,
+}
 
 impl App {
     /// Queues it under `key`, where a repeat adds nothing. The function that pushes then sends it.
@@ -19,15 +32,19 @@ impl App {
         &self,
         key: DeliveryKey,
         profile: &Profile,
-        subject: &str,
-        lines: Vec<String>,
+        notice: Notice,
         deadline: Moment,
     ) -> Result<()> {
-        let mut report = Report::notice(key.day, subject, lines);
-        if self.origin() == Origin::Sample {
-            report.title.insert_str(0, SAMPLE_MARK);
-        }
-        self.prepare(&key, profile, &Draft::new(report, Evidence::new(key.day)), deadline).await?;
+        let report = |Wording { subject, lines }| {
+            let mut report = Report::notice(key.day, &subject, lines);
+            if self.origin() == Origin::Sample {
+                report.title.insert_str(0, SAMPLE_MARK);
+            }
+            report
+        };
+        let mut draft = Draft::new(report(notice.plain), Evidence::new(key.day));
+        draft.report_with_amounts = notice.with_amounts.map(report);
+        self.prepare(&key, profile, &draft, deadline, Timing::OnTime).await?;
         self.bus.publish(&[Event::DeliveriesDue { deliveries: vec![key] }]).await
     }
 
@@ -46,6 +63,9 @@ impl App {
         if !profile.takes_pushes() || self.store.get(&Key::delivery(&key)).await?.is_some() {
             return Ok(false);
         }
-        self.notify(key, &profile, subject, lines, now.plus(GRACE)).await.map(|()| true)
+        let plain = Wording { subject: subject.to_owned(), lines };
+        self.notify(key, &profile, Notice { plain, with_amounts: None }, now.plus(GRACE))
+            .await
+            .map(|()| true)
     }
 }

@@ -80,7 +80,10 @@ impl App {
     ) -> Result<Option<(Outcome, bool)>> {
         // Read just before the claim, so that a user who has stopped pushes gets none.
         let profile = self.profile(&key.user).await?;
-        let address = match wanted(&profile, id) {
+        let address = match wanted(&profile, key, id) {
+            Some(channel) if text.has_amounts && !channel.shows_amounts => {
+                Err(Code::NotSent.because("这条消息写有金额，而这个渠道现在不显示金额"))
+            }
             Some(channel) => self.vault.unseal(&channel.sealed).await.and_then(|text| text.parse()),
             None => Err(Code::NotSent.because("推送已停止")),
         };
@@ -119,7 +122,7 @@ impl App {
         let token = random_id();
         let mark = |stored: &mut Option<Delivery>, may_leave: bool| {
             let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
-            delivery.age(now, |id| may_leave && wanted(profile, id).is_some());
+            delivery.age(now, |id| may_leave && wanted(profile, key, id).is_some());
             let deadline = delivery.deadline;
             Ok(delivery.lane(id).and_then(|lane| {
                 let index = lane.claim(&token, now)?;
@@ -191,7 +194,7 @@ impl App {
     }
 }
 
-/// The channel, if the user still has it and takes pushes.
-pub fn wanted<'a>(profile: &'a Profile, id: &str) -> Option<&'a Channel> {
-    profile.channels.iter().find(|channel| channel.id == id && profile.schedule.push_enabled)
+/// The channel, if the user still has it and wants the message.
+fn wanted<'a>(profile: &'a Profile, key: &DeliveryKey, id: &str) -> Option<&'a Channel> {
+    profile.channel(id).filter(|_| profile.wants(&key.kind))
 }

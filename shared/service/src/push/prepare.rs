@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use panqian_domain::channel::ChannelKind;
+use panqian_domain::channel::{Channel, ChannelKind};
 use panqian_domain::delivery::{Delivery, DeliveryKey, Lane};
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
@@ -28,6 +28,26 @@ pub struct Audit {
 pub struct Text {
     pub channel: ChannelKind,
     pub parts: Vec<String>,
+    pub has_amounts: bool,
+}
+
+impl Text {
+    fn of(draft: &Draft, channel: &Channel) -> Self {
+        let kind = channel.kind;
+        let report = if channel.shows_amounts { &draft.with_amounts() } else { &draft.report };
+        Self {
+            channel: kind,
+            parts: report.parts(kind.format(), kind.bytes_max()),
+            has_amounts: *report != draft.report,
+        }
+    }
+}
+
+/// Whether a channel that gets a message for the first time is told that it is late.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timing {
+    OnTime,
+    Resend,
 }
 
 impl App {
@@ -38,6 +58,7 @@ impl App {
         profile: &Profile,
         draft: &Draft,
         deadline: Moment,
+        timing: Timing,
     ) -> Result<Audit> {
         self.check_home_is_real().await?;
         let now = self.now();
@@ -45,24 +66,24 @@ impl App {
             let first = || Audit { written_at: now, draft: draft.clone(), texts: BTreeMap::new() };
             let audit = stored.get_or_insert_with(first);
             for channel in &profile.channels {
-                let (kind, Draft { report, evidence, .. }) = (channel.kind, &audit.draft);
-                let with_amounts = (profile.show_amounts || kind.is_private())
-                    .then(|| report.with_amounts(evidence));
-                let report = with_amounts.as_ref().unwrap_or(report);
-                let fitted =
-                    || Text { channel: kind, parts: report.parts(kind.format(), kind.bytes_max()) };
-                audit.texts.entry(channel.id.clone()).or_insert_with(fitted);
+                let text = || Text::of(&audit.draft, channel);
+                audit.texts.entry(channel.id.clone()).or_insert_with(text);
             }
             Ok(audit.clone())
         };
         let audit = self.store.update(&Key::audit(key), write).await?;
         let open = |stored: &mut Option<Delivery>| {
             let delivery = stored.get_or_insert_with(|| Delivery::new(key.clone(), deadline));
-            for (id, text) in &audit.texts {
-                if delivery.lane(id).is_none() {
-                    delivery.lanes.push(Lane::new(id, text.channel, text.parts.len(), now));
-                    delivery.deadline = delivery.deadline.max(deadline);
+            for channel in &profile.channels {
+                if delivery.lane(&channel.id).is_some() {
+                    continue;
                 }
+                let mut lane = Lane::new(channel, audit.texts[&channel.id].parts.len(), now);
+                if timing == Timing::Resend {
+                    lane.mark_as_resend(now);
+                }
+                delivery.lanes.push(lane);
+                delivery.deadline = delivery.deadline.max(deadline);
             }
             Ok(())
         };

@@ -1,6 +1,7 @@
 //! What a person sees of deliveries, and decides about those that went wrong.
 
-use panqian_domain::delivery::{Delivery, DeliveryKey, State};
+use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, State, missed};
+use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::Date;
 
@@ -18,48 +19,87 @@ pub enum Remedy {
     Settle,
 }
 
+impl Remedy {
+    fn states(self) -> &'static [State] {
+        match self {
+            Self::SendMissing => &[State::Failed, State::Expired],
+            Self::SendUnknownToo | Self::Settle => &[State::Failed, State::Expired, State::Unknown],
+        }
+    }
+}
+
 impl App {
-    /// As they stand now: a lease or a deadline that has run out shows without waiting for a tick.
+    /// As they stand now: a lease or a deadline that has run out shows without waiting for a tick,
+    /// and so does a report that was owed and never begun.
     pub async fn deliveries(&self, day: Date) -> Result<Vec<Delivery>> {
-        let aged = |stored: Result<Delivery>| {
-            let mut delivery = stored?;
-            delivery.age(self.now(), |_| true);
-            Ok(delivery)
-        };
-        self.store.list(&Shelf::deliveries(day)).await?.into_iter().map(aged).collect()
+        let stored = self.store.list(&Shelf::deliveries(day)).await?;
+        let mut deliveries = stored.into_iter().collect::<Result<Vec<_>>>()?;
+        deliveries.iter_mut().for_each(|delivery| delivery.age(self.now(), |_| true));
+        if self.calendar().await?.is_open(day) == Ok(true) {
+            let profiles = self.store.list(&Shelf::profiles()).await?;
+            let profiles: Vec<_> = profiles.into_iter().flatten().collect();
+            let missed = missed(day, &profiles, &deliveries, self.now());
+            deliveries
+                .extend(missed.into_iter().map(|(key, slot)| Delivery::new(key, slot.deadline)));
+        }
+        Ok(deliveries)
+    }
+
+    pub async fn delivery(&self, key: &DeliveryKey) -> Result<Delivery> {
+        let found = self.deliveries(key.day).await?.into_iter().find(|it| it.key == *key);
+        found.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))
     }
 
     pub async fn audit(&self, key: &DeliveryKey) -> Result<Option<Audit>> {
         self.store.get(&Key::audit(key)).await
     }
 
+    /// For the channel of that name, or for all of them.
     pub async fn remedy(
         &self,
         key: &DeliveryKey,
+        channel: Option<&Handle>,
         remedy: Remedy,
         terms: Terms<'_>,
     ) -> Result<Dispatch> {
-        let chosen: &[State] = match remedy {
-            Remedy::SendMissing => &[State::Failed, State::Expired],
-            Remedy::SendUnknownToo => &[State::Failed, State::Expired, State::Unknown],
-            Remedy::Settle => return self.settle(key).await,
-        };
-        let profile = self.profile(&key.user).await?;
-        if !profile.schedule.push_enabled {
-            return Err(invalid(format!("{} 已关闭推送，不能补发", key.user)));
+        let chosen = Chosen { states: remedy.states(), channel };
+        let shown = self.delivery(key).await?;
+        if remedy == Remedy::Settle {
+            return self.settle(shown, chosen).await;
         }
+        let profile = self.profile(&key.user).await?;
+        if !profile.wants(&key.kind) {
+            let why = if profile.schedule.push_enabled {
+                "已删除这条提醒"
+            } else {
+                "已关闭推送"
+            };
+            return Err(invalid(format!("{} {why}，不能补发", key.user)));
+        }
+        // A report that was never begun gets its record first, so that it too goes out marked.
+        self.change_delivery(shown, |_| {}).await?;
         self.resend(key, &profile, chosen, terms).await
     }
 
-    async fn settle(&self, key: &DeliveryKey) -> Result<Dispatch> {
-        let settle = |stored: &mut Option<Delivery>| {
-            let delivery =
-                stored.as_mut().ok_or_else(|| Code::NotFound.because("没有这条推送记录"))?;
+    async fn settle(&self, shown: Delivery, chosen: Chosen<'_>) -> Result<Dispatch> {
+        let settle = |delivery: &mut Delivery| {
             delivery.age(self.now(), |_| true);
-            delivery.settle(self.now());
+            delivery.settle(chosen, self.now());
+        };
+        let delivery = self.change_delivery(shown, settle).await?;
+        Ok(Dispatch { delivery: Some(delivery), ..Dispatch::default() })
+    }
+
+    async fn change_delivery(
+        &self,
+        if_unrecorded: Delivery,
+        change: impl Fn(&mut Delivery),
+    ) -> Result<Delivery> {
+        let change = |stored: &mut Option<Delivery>| {
+            let delivery = stored.get_or_insert_with(|| if_unrecorded.clone());
+            change(delivery);
             Ok(delivery.clone())
         };
-        let delivery = self.store.update(&Key::delivery(key), settle).await?;
-        Ok(Dispatch { delivery: Some(delivery), ..Dispatch::default() })
+        self.store.update(&Key::delivery(&if_unrecorded.key), change).await
     }
 }

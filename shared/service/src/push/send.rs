@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::delivery::{Delivery, DeliveryKey, State};
+use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, State};
 use panqian_domain::profile::{GRACE, Handle, Profile, Slot};
-use panqian_domain::refusal::{Code, Refusal, Result, invalid};
+use panqian_domain::refusal::Result;
 use panqian_domain::report::{ReportKind, Session};
 use panqian_domain::time::MINUTE;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::post::{CLAIM_NEEDS, wanted};
+use super::post::CLAIM_NEEDS;
+use super::prepare::Timing;
 use crate::App;
 use crate::briefing::Draft;
 use crate::bus::Tally;
@@ -79,48 +80,8 @@ impl App {
         if !profile.schedule.push_enabled {
             return Ok(Dispatch::skipped(format!("{user} 已关闭推送")));
         }
-        self.resend(&key, &profile, &[State::Expired, State::Cancelled], terms).await
-    }
-
-    /// Sends what is missing at a person's word: what was never written, and the `chosen` states.
-    pub(super) async fn resend(
-        &self,
-        key: &DeliveryKey,
-        profile: &Profile,
-        chosen: &[State],
-        terms: Terms<'_>,
-    ) -> Result<Dispatch> {
-        let (now, stop_by) = (self.now(), Instant::now() + terms.time);
-        if profile.channels.is_empty() {
-            let user = &key.user;
-            return Err(invalid(format!(
-                "{user} 没有推送渠道，请运行 panqian user set {user} --channel wecom:地址"
-            )));
-        }
-        let draft = match self.store.get(&Key::audit(key)).await? {
-            Some(audit) => audit.draft,
-            None if key.day == now.date() => {
-                self.draft(key, profile, terms, None).await?.ok_or_else(nothing_written)?
-            }
-            None => return Err(nothing_written()),
-        };
-        let reopen = |stored: &mut Option<Delivery>| {
-            if let Some(delivery) = stored {
-                delivery.age(now, |_| true);
-                delivery.reopen(chosen, |id| wanted(profile, id).is_some(), now);
-            }
-            Ok(stored.as_ref().is_some_and(|delivery| delivery.lanes.is_empty()))
-        };
-        let expired_unwritten = self.store.update(&Key::delivery(key), reopen).await?;
-        let audit = self.prepare(key, profile, &draft, now.plus(GRACE)).await?;
-        if expired_unwritten {
-            let mark = |stored: &mut Option<Delivery>| {
-                stored.iter_mut().for_each(|it| it.reopen(&[State::Pending], |_| true, now));
-                Ok(())
-            };
-            self.store.update(&Key::delivery(key), mark).await?;
-        }
-        self.send_parts(key, &audit, stop_by).await
+        let chosen = Chosen { states: &[State::Expired, State::Cancelled], channel: None };
+        self.resend(&key, &profile, chosen, terms).await
     }
 
     /// Handles a batch from the bus. One user's failure touches no other, and the next tick finds
@@ -156,8 +117,11 @@ impl App {
                 // Its address may have been mended meanwhile.
                 Some(audit) if delivery.is_held_up(self.now()) => {
                     let profile = self.profile(&key.user).await?;
-                    let audit =
-                        self.prepare(key, &profile, &audit.draft, delivery.deadline).await?;
+                    let is_resend = delivery.parts().any(|part| part.resends() > 0);
+                    let timing = if is_resend { Timing::Resend } else { Timing::OnTime };
+                    let audit = self
+                        .prepare(key, &profile, &audit.draft, delivery.deadline, timing)
+                        .await?;
                     self.send_parts(key, &audit, stop_by).await
                 }
                 Some(audit) if delivery.has_work(self.now()) => {
@@ -185,7 +149,7 @@ impl App {
         else {
             return Ok(Dispatch::skipped("行情还没有到齐，或提醒条件已不满足"));
         };
-        let audit = self.prepare(key, &profile, &draft, deadline).await?;
+        let audit = self.prepare(key, &profile, &draft, deadline, Timing::OnTime).await?;
         self.send_parts(key, &audit, stop_by).await
     }
 
@@ -205,7 +169,7 @@ impl App {
     }
 
     /// With the schedule's `slot` it waits for live data that is late, since there is one message a day.
-    async fn draft(
+    pub(super) async fn draft(
         &self,
         key: &DeliveryKey,
         profile: &Profile,
@@ -232,8 +196,4 @@ impl App {
             ReportKind::Notice(_) => Ok(None),
         }
     }
-}
-
-fn nothing_written() -> Refusal {
-    Code::NotFound.because("当时没有生成这条消息，无法补发")
 }

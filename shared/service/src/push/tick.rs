@@ -32,6 +32,7 @@ impl App {
         let deliveries = readable(self.store.list(&Shelf::deliveries(day)).await?, &mut tally);
         let unfinished = deliveries.iter().filter(|delivery| delivery.has_work(now));
         let mut due: Vec<_> = unfinished.map(|delivery| delivery.key.clone()).collect();
+        due.extend(self.unfinished_before(day).await?);
 
         match self.calendar().await?.is_open(day) {
             Ok(true) => {

@@ -2,6 +2,7 @@
 
 mod convoy;
 mod keys;
+mod migrations;
 mod transaction;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ pub use self::transaction::{Step, Transaction, Write};
 use crate::vault::{random_bytes, random_id};
 
 /// The version of the records that this build writes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 /// Each lost race means that another writer won, so this bounds contention and not time.
 const RACES_MAX: u32 = 64;
 
@@ -259,14 +260,17 @@ async fn wait_after_losing(races: u32) -> Result<()> {
     Ok(())
 }
 
-fn open<R: DeserializeOwned>(place: &Place, item: &Item) -> Result<R> {
+/// Reads an item of this format or an earlier one.
+pub(crate) fn open<R: DeserializeOwned>(place: &Place, item: &Item) -> Result<R> {
     let unreadable = |why: &str| {
         Code::Internal.because(format!("记录 {}/{} {why}", place.partition, place.sort))
     };
     if item.format > FORMAT {
         return Err(unreadable("由更新的版本写入，请先升级 Panqian"));
     }
-    serde_json::from_str(&item.json).map_err(|error| unreadable(&format!("无法读取：{error}")))
+    let json = migrations::upgrade(place, item);
+    json.and_then(|json| serde_json::from_str(&json))
+        .map_err(|error| unreadable(&format!("无法读取：{error}")))
 }
 
 pub(crate) fn to_json(record: &impl Serialize) -> Result<String> {

@@ -1,8 +1,8 @@
 //! Profiles, and who owns the install.
 
+mod channel_settings;
 mod channels;
 
-use panqian_domain::channel::Channel;
 use panqian_domain::profile::{Handle, POSITIONS_MAX, Profile, RiskLevel};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::symbol::Symbol;
@@ -10,7 +10,8 @@ use panqian_domain::text::echo;
 use panqian_domain::time::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::push::Address;
+use self::channel_settings::SealedChannel;
+pub use self::channel_settings::{Amounts, ChannelSettings, NewChannel};
 use crate::store::{Key, Shelf};
 use crate::subject::Subject;
 use crate::{App, PATIENCE};
@@ -31,25 +32,23 @@ pub struct Settings {
     pub positions: Option<Vec<String>>,
     pub add_positions: Vec<String>,
     pub remove_positions: Vec<String>,
-    pub channels: Option<Vec<Address>>,
+    pub channels: ChannelSettings,
     pub push_enabled: Option<bool>,
     pub preferred_time: Option<Time>,
     pub afternoon_report: Option<bool>,
     pub closing_report: Option<bool>,
-    pub show_amounts: Option<bool>,
 }
 
 impl Settings {
     pub fn is_empty(&self) -> bool {
-        let switches =
-            [self.push_enabled, self.afternoon_report, self.closing_report, self.show_amounts];
+        let switches = [self.push_enabled, self.afternoon_report, self.closing_report];
         self.positions.is_none()
             && self.add_positions.is_empty()
             && self.remove_positions.is_empty()
             && self.risk_level.is_none()
-            && self.channels.is_none()
+            && self.channels.is_empty()
             && self.preferred_time.is_none()
-            && switches == [None; 4]
+            && switches == [None; 3]
     }
 }
 
@@ -60,7 +59,7 @@ struct Change {
     added: Vec<Symbol>,
     /// Each as typed, with all that it could mean.
     removed: Vec<(String, Vec<Symbol>)>,
-    channels: Option<Vec<Channel>>,
+    channels: Vec<SealedChannel>,
     notes: Vec<String>,
 }
 
@@ -89,10 +88,8 @@ impl Change {
         assign(&mut schedule.preferred_time, &settings.preferred_time);
         assign(&mut schedule.afternoon_report, &settings.afternoon_report);
         assign(&mut schedule.closing_report, &settings.closing_report);
-        assign(&mut profile.show_amounts, &settings.show_amounts);
         assign(&mut profile.risk_level, &settings.risk_level);
-        assign(&mut profile.channels, &self.channels);
-        Ok(())
+        settings.channels.apply_to(&mut profile.channels, &self.channels)
     }
 }
 
@@ -179,10 +176,7 @@ impl App {
         };
         let replaced = resolve(replacing).await?;
         let added = resolve(&settings.add_positions).await?;
-        let channels = match &settings.channels {
-            Some(addresses) => Some(self.seal_channels(addresses).await?),
-            None => None,
-        };
+        let channels = self.seal_channels(&settings.channels.add).await?;
         // What is removed is looked for among what is held, so that 平安 or 000001 is no riddle.
         let mut removed = Vec::new();
         for typed in &settings.remove_positions {

@@ -1,25 +1,14 @@
 //! Where messages go. An address is a credential, so no page shows one.
 
-use maud::html;
-use panqian_domain::channel::ChannelKind;
+use maud::{Markup, html};
+use panqian_domain::channel::{Channel, ChannelKind};
 use panqian_domain::delivery::Outcome;
 use panqian_domain::refusal::Result;
+use panqian_service::users::{Amounts, ChannelSettings, NewChannel};
 
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::named;
 use crate::console::{Notice, Visit};
-
-pub fn name(kind: ChannelKind) -> &'static str {
-    match kind {
-        ChannelKind::WeCom => "企业微信群",
-        ChannelKind::WeComMarkdown => "企业微信群（Markdown）",
-        ChannelKind::ServerChan => "Server酱",
-        ChannelKind::PushPlus => "PushPlus",
-        ChannelKind::Feishu => "飞书群",
-        ChannelKind::DingTalk => "钉钉群",
-        ChannelKind::Webhook => "Webhook",
-    }
-}
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let profile = visit.app.profile(&visit.user).await?;
@@ -27,7 +16,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
         label {
             span { "类型" }
             select name="kind" {
-                @for kind in ChannelKind::ALL { option value=(kind) { (name(kind)) } }
+                @for kind in ChannelKind::ALL { option value=(kind) { (kind.label()) @if kind == ChannelKind::WeComMarkdown { "（Markdown）" } } }
             }
         }
         label {
@@ -39,43 +28,79 @@ pub async fn show(visit: Visit) -> Result<Page> {
             span { "签名密钥（没有开启加签就不填）" }
             input name="secret" autocomplete="off" autocapitalize="off" spellcheck="false";
         }
+        label {
+            span { "给它起个名字（可不填）" }
+            input name="name" placeholder="如：家庭群";
+        }
         button.primary { "添加" }
     };
     let body = html! {
-        section.card {
-            @for channel in &profile.channels {
-                div.row {
-                    (named(name(channel.kind), html! { "编号 " (format!("{:.6}", channel.id)) }))
-                    (visit.button("/channels/test", &channel.id, "发测试消息"))
-                    (visit.guarded_button("/channels/remove", &channel.id, "删除"))
-                }
-            }
-            @if profile.channels.is_empty() { p.empty { "还没有推送渠道，早报和提醒暂时发不出去。" } }
-        }
+        @for channel in &profile.channels { (card(&visit, channel)) }
+        @if profile.channels.is_empty() { p.card.empty { "还没有推送渠道，早报和提醒暂时发不出去。" } }
         section.card {
             h2 { "添加渠道" }
             (visit.form("/channels", new))
-            p.muted { "地址加密保存，之后不再显示。群里的每个人都能看到发到群里的消息。" }
+            p.muted { "地址加密保存，之后不再显示。新渠道不显示金额和数量，确定只有自己能看到，再打开。" }
         }
     };
     Ok(Tab::More.page("推送渠道", body))
+}
+
+fn card(visit: &Visit, channel: &Channel) -> Markup {
+    let name = &channel.name;
+    html! {
+        section.card {
+            div.row {
+                (named(name.to_string(), channel.kind.label()))
+                (visit.button("/channels/test", name, "发测试消息"))
+                (visit.guarded_button("/channels/remove", name, "删除"))
+            }
+            div.row {
+                @if channel.shows_amounts {
+                    (named("显示金额", "能看到这个渠道的人，都能看到总资产和委托的数量、金额"))
+                    (visit.button("/channels/hide-amounts", name, "关闭"))
+                } @else {
+                    (named("不显示金额", "早报只有比例，委托消息只有编号和链接"))
+                    (visit.guarded_button("/channels/show-amounts", name, "打开"))
+                }
+            }
+        }
+    }
 }
 
 pub async fn add(visit: Visit) -> Result<Notice> {
     let form = &visit.fields;
     let secret = form.given("secret").map(|secret| format!("#{secret}")).unwrap_or_default();
     let address = format!("{}:{}{secret}", form.text("kind"), form.text("address")).parse()?;
-    visit.app.add_channel(&visit.user, &address).await?;
+    let name = form.given("name").map(str::parse).transpose()?;
+    let adding = ChannelSettings::adding(vec![NewChannel { name, address }]);
+    visit.app.change_channels(&visit.user, adding).await?;
     Ok(Notice::done("已添加。发一条测试消息，确认能收到"))
 }
 
 pub async fn remove(visit: Visit) -> Result<Notice> {
-    visit.app.remove_channel(&visit.user, visit.fields.text("id")).await?;
+    let removal = ChannelSettings { remove: vec![visit.fields.parse("id")?], ..Default::default() };
+    visit.app.change_channels(&visit.user, removal).await?;
     Ok(Notice::done("已删除"))
 }
 
+pub async fn show_amounts(visit: Visit) -> Result<Notice> {
+    switch_amounts(&visit, true).await?;
+    Ok(Notice::done("这个渠道以后会显示金额和数量"))
+}
+
+pub async fn hide_amounts(visit: Visit) -> Result<Notice> {
+    switch_amounts(&visit, false).await?;
+    Ok(Notice::done("这个渠道不再显示金额和数量"))
+}
+
+async fn switch_amounts(visit: &Visit, are_on: bool) -> Result<()> {
+    let amounts = vec![Amounts { channel: Some(visit.fields.parse("id")?), are_on }];
+    visit.app.change_channels(&visit.user, ChannelSettings { amounts, ..Default::default() }).await
+}
+
 pub async fn test(visit: Visit) -> Result<Notice> {
-    let receipt = visit.app.test_channel(&visit.user, visit.fields.text("id")).await?;
+    let receipt = visit.app.test_channel(&visit.user, &visit.fields.parse("id")?).await?;
     Ok(match receipt.outcome {
         Outcome::Sent => Notice::done("渠道已接收测试消息，请到那边查看"),
         Outcome::Unknown => Notice::failed(format!("不确定是否送达：{}", receipt.reply)),

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use maud::{Markup, html};
 use panqian_domain::delivery::{Delivery, DeliveryKey, Event, Lane, Outcome, State};
-use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::profile::Profile;
+use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::report::{ReportKind, quote_line};
 use panqian_domain::time::{Date, add_days, parse_date, weekday_name};
 use panqian_service::PATIENCE;
 use panqian_service::narration::Voice;
 use panqian_service::push::{Audit, Remedy, Terms};
 
-use super::{briefing, channels};
+use super::briefing;
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, chip, joined, named};
 use crate::console::{Notice, Visit};
@@ -50,7 +51,7 @@ pub async fn list(visit: Visit) -> Result<Page> {
                         (named(title(&key.kind), html! {
                             (key.user)
                             @if !lanes.is_empty() {
-                                " · " (joined(lanes.iter().map(|lane| channels::name(lane.channel))))
+                                " · " (joined(lanes.iter().map(|lane| &lane.channel_name)))
                             }
                         }))
                         (state(delivery.state()))
@@ -71,18 +72,36 @@ pub async fn list(visit: Visit) -> Result<Page> {
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let key = key_of(&visit)?;
-    let (deliveries, audit) =
-        futures::try_join!(visit.app.deliveries(key.day), visit.app.audit(&key))?;
-    let delivery = deliveries.into_iter().find(|delivery| delivery.key == key);
-    let delivery = delivery.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))?;
+    let (delivery, audit, profile) = futures::try_join!(
+        visit.app.delivery(&key),
+        visit.app.audit(&key),
+        visit.app.profile(&key.user)
+    )?;
     let grounds = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_)));
     let body = html! {
         p.lead { (key.day) " " (weekday_name(key.day)) " · " (key.user) " " (state(delivery.state())) }
-        @if delivery.state().needs_a_person() { (remedies(&visit, &delivery)) }
         @if delivery.lanes.is_empty() {
-            p.notice.warn { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" }
+            section.card {
+                p { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" }
+                @if delivery.state().needs_a_person() { (remedies(&visit, &delivery, None, &profile)) }
+            }
         }
-        @for lane in &delivery.lanes { (attempts(lane, audit.as_ref())) }
+        @for lane in &delivery.lanes {
+            section.card {
+                div.heading {
+                    h2 {
+                        (lane.channel_name)
+                        @if profile.channel(&lane.channel_id).is_none() { "（已删除）" }
+                    }
+                    (state(lane.state()))
+                }
+                (attempts(lane, audit.as_ref()))
+                @if lane.parts.iter().any(|part| part.state == State::Pending) {
+                    p.muted { "在 " (delivery.deadline.to_minute()) " 之前会自动重试。" }
+                }
+                @if lane.state().needs_a_person() { (remedies(&visit, &delivery, Some(lane), &profile)) }
+            }
+        }
         @if let Some(Audit { written_at, draft, .. }) = grounds {
             section.card {
                 h2 { "依据" }
@@ -112,11 +131,17 @@ pub async fn remedy(visit: Visit) -> Result<Notice> {
         "settle" => Remedy::Settle,
         _ => return Err(invalid("请选择怎么处理")),
     };
-    let dispatch = visit.app.remedy(&key_of(&visit)?, remedy, RETRY_TERMS).await?;
+    let channel = visit.fields.given("channel").map(str::parse).transpose()?;
+    let dispatch =
+        visit.app.remedy(&key_of(&visit)?, channel.as_ref(), remedy, RETRY_TERMS).await?;
+    let has = |is: fn(State) -> bool| {
+        dispatch.delivery.iter().flat_map(Delivery::parts).any(|part| is(part.state))
+    };
     Ok(match dispatch.sent {
         _ if remedy == Remedy::Settle => Notice::done("已标记为处理完毕"),
-        _ if dispatch.needs_a_person() => Notice::failed("仍有消息没有送达，请看下面渠道的答复"),
-        0 => Notice::done("这次没有发出消息，待发送的会自动发出"),
+        0 if has(State::is_open) => Notice::failed("这次没有发出消息，稍后会自动重试"),
+        0 if has(State::needs_a_person) => Notice::failed("这次没有发出消息，请看下面渠道的答复"),
+        0 => Notice::done("没有发出消息：已经没有要补发的了"),
         sent => Notice::done(format!("已补发 {sent} 条")),
     })
 }
@@ -126,46 +151,68 @@ fn key_of(visit: &Visit) -> Result<DeliveryKey> {
     Ok(DeliveryKey { day, user: visit.user.clone(), kind: visit.fields.parse("kind")? })
 }
 
-fn remedies(visit: &Visit, delivery: &Delivery) -> Markup {
-    let is_unknown = delivery.state() == State::Unknown;
+/// For one lane, or for a report that was never written.
+fn remedies(visit: &Visit, delivery: &Delivery, lane: Option<&Lane>, profile: &Profile) -> Markup {
+    let is_unknown = lane.is_some_and(|lane| lane.state() == State::Unknown);
+    let resend = resend_label(visit, delivery, lane, profile);
     let controls = html! {
         input type="hidden" name="day" value=(delivery.key.day);
         input type="hidden" name="kind" value=(delivery.key.kind);
+        @if let Some(lane) = lane { input type="hidden" name="channel" value=(lane.channel_name); }
         div.pair {
             button name="remedy" value="settle" { "不用补发" }
-            @if is_unknown {
-                button.primary name="remedy" value="unknown" { "没收到，补发" }
-            } @else {
-                button.primary name="remedy" value="missing" { "补发" }
+            @if let Ok(label) = &resend {
+                button.primary name="remedy" value=(if is_unknown { "unknown" } else { "missing" }) {
+                    @if is_unknown { "没收到，" } (label)
+                }
             }
         }
     };
     html! {
-        section.card {
-            p { @if is_unknown { "这条消息可能已经送达。请先到群里看一眼，再决定是否补发。" } @else { "这条消息没有送达。排除原因后可以补发。" } }
-            (visit.form("/delivery", controls))
+        p {
+            @if is_unknown { "这条消息可能已经送达，请先到那边看一眼。" } @else { "这条消息没有送达。" }
+            @if let Err(why_not) = resend { (why_not) }
         }
+        (visit.form("/delivery", controls))
     }
+}
+
+/// What the button would do, or why there is none.
+fn resend_label(
+    visit: &Visit,
+    delivery: &Delivery,
+    lane: Option<&Lane>,
+    profile: &Profile,
+) -> Result<String, &'static str> {
+    if !profile.wants(&delivery.key.kind) {
+        return Err("推送已关闭或提醒已删除，不能补发。");
+    }
+    if lane.is_none() && delivery.key.day != visit.app.now().date() {
+        return Err("当天已过，不能再补写。");
+    }
+    if lane.is_some_and(|lane| profile.channel(&lane.channel_id).is_some()) {
+        return Ok("补发".to_owned());
+    }
+    let has_lane = |id: &str| delivery.lanes.iter().any(|lane| lane.channel_id == id);
+    let new: Vec<_> = profile.channels.iter().filter(|channel| !has_lane(&channel.id)).collect();
+    if new.is_empty() {
+        return Err("添加新的渠道之后，可以补发到那里。");
+    }
+    Ok(format!("补发到{}", joined(new.iter().map(|channel| &channel.name))))
 }
 
 fn attempts(lane: &Lane, audit: Option<&Audit>) -> Markup {
     let texts = audit.and_then(|audit| audit.texts.get(&lane.channel_id));
     html! {
         @for (index, part) in lane.parts.iter().enumerate() {
-            section.card {
-                div.heading {
-                    h2 {
-                        (channels::name(lane.channel))
-                        @if lane.parts.len() > 1 { "（" (index + 1) "/" (lane.parts.len()) "）" }
-                    }
-                    (state(part.state))
-                }
-                @for entry in &part.log {
-                    p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) }
-                }
-                @if let Some(text) = texts.and_then(|text| text.parts.get(index)) {
-                    details { summary { "消息原文" } pre { (text) } }
-                }
+            @if lane.parts.len() > 1 {
+                div.heading { h3 { "第 " (index + 1) "/" (lane.parts.len()) " 条" } (state(part.state)) }
+            }
+            @for entry in &part.log {
+                p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) }
+            }
+            @if let Some(text) = texts.and_then(|text| text.parts.get(index)) {
+                details { summary { "消息原文" } pre { (text) } }
             }
         }
     }
@@ -175,7 +222,7 @@ fn happening(event: &Event) -> String {
     match event {
         Event::Posted { outcome: Outcome::Sent, reply, .. } => format!("渠道已接收（{reply}）"),
         Event::Posted { outcome: Outcome::Retry(_), reply, .. } => {
-            format!("未发出，稍后重试（{reply}）")
+            format!("未发出（{reply}）")
         }
         Event::Posted { outcome: Outcome::Failed, reply, .. } => format!("被拒绝（{reply}）"),
         Event::Posted { outcome: Outcome::Unknown, reply, .. } => format!("结果不明（{reply}）"),

@@ -48,6 +48,8 @@ pub fn routes() -> Router {
         .route("/channels", page(channels::show).merge(action(channels::add)))
         .route("/channels/test", action(channels::test))
         .route("/channels/remove", action(channels::remove))
+        .route("/channels/show-amounts", action(channels::show_amounts))
+        .route("/channels/hide-amounts", action(channels::hide_amounts))
         .route("/alerts", page(alerts::show).merge(action(alerts::add)))
         .route("/alerts/remove", action(alerts::remove))
         .route("/deliveries", page(deliveries::list))

@@ -35,10 +35,9 @@ pub async fn show(visit: Visit) -> Result<Page> {
             (named("早报时间", "交易日，北京时间"))
             input type="time" name="time" required value=(schedule.preferred_time.strftime("%H:%M"));
         }
-        (toggle("push", schedule.push_enabled, "接收推送", "关闭后，报告和提醒都不再发送"))
+        (toggle("push", schedule.push_enabled, "接收推送", "关闭后，报告和提醒都不再发送，委托消息照发"))
         (toggle("afternoon", schedule.afternoon_report, "尾盘提示", "14:30，赶在场外基金截止之前"))
         (toggle("closing", schedule.closing_report, "收盘简报", "15:40"))
-        (toggle("amounts", profile.show_amounts, "群消息里显示金额", "关闭时，发到群里的早报只有比例"))
         button.primary { "保存" }
     };
     let body = html! {
@@ -72,7 +71,6 @@ pub async fn save(visit: Visit) -> Result<Notice> {
         push_enabled: Some(form.is_ticked("push")),
         afternoon_report: Some(form.is_ticked("afternoon")),
         closing_report: Some(form.is_ticked("closing")),
-        show_amounts: Some(form.is_ticked("amounts")),
         ..Settings::default()
     };
     change(&visit, settings, "已保存").await

@@ -23,7 +23,7 @@ use crate::doctor::Checkup;
 use crate::knowledge::Document;
 use crate::market::live::{Kept, Outages, Page, Sourced};
 use crate::market::{Depth, Income, List};
-use crate::push::{AlertsFired, Audit};
+use crate::push::{AlertsFired, Audit, Resends};
 use crate::reconcile::Reconciliation;
 use crate::refresh::Refreshes;
 use crate::subject::Link;
@@ -110,6 +110,7 @@ keys! {
         Shelf::deliveries(of.day).key(format_args!("{}#{}", of.user, of.kind));
     audit(of: &DeliveryKey) -> Audit =
         key(format_args!("audit#{}", of.day), format_args!("{}#{}", of.user, of.kind));
+    resends() -> Resends = key("resend", "days");
     pace(channel_id: &str) -> Pace = key(format_args!("pace#{channel_id}"), "pace");
     alerts_fired(user: &Handle) -> AlertsFired = key("alerts", user);
     reconciliation(day: Date) -> Reconciliation = key("reconcile", day);
