@@ -30,6 +30,7 @@ ENV = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
     "PANQIAN_PROVIDER_URL": "http://127.0.0.1:9",
+    "PANQIAN_PASSPHRASE": "correct horse battery staple",
 }
 
 
@@ -90,7 +91,11 @@ class Upstream(Server):
 def tencent_quote(key, moment, change):
     if not (rows := tencent_rows(key)):
         return 'v_pv_none_match="1";\n'
-    fields, close = [""] * 60, rows[-1][2]
+    return tencent_quote_of(key, rows[-1][2], moment, change)
+
+
+def tencent_quote_of(key, close, moment, change):
+    fields = [""] * 60
     fields[:5] = {"sh": "1", "sz": "51"}[key[:2]], "", key[2:], f"{float(close) * change:.2f}", close
     fields[30] = datetime.fromisoformat(moment).strftime("%Y%m%d%H%M%S")
     return f'v_{key}="{"~".join(fields)}";\n'

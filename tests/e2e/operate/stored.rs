@@ -16,6 +16,11 @@ fn releases() -> Vec<PathBuf> {
     releases
 }
 
+fn backup_in(release: &Path) -> PathBuf {
+    let mut files = fs::read_dir(release).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|file| file.file_name().unwrap().to_string_lossy().starts_with("backup")).unwrap()
+}
+
 fn later_that_day() -> Home {
     let mut home = Home::new();
     home.now = "2026-08-03 10:00";
@@ -41,7 +46,10 @@ fn check_opens_whole(home: &Home, release: &Path) {
     let token = facts["token"].as_str().unwrap();
     let connected = home.command("connect mcp").env("PANQIAN_TOKEN", token).output().unwrap();
     assert!(connected.status.success());
-    home.ok("reconcile");
+    let audit = home.json("reconcile");
+    let mut faults = audit["findings"].as_array().unwrap().iter().map(|finding| &finding["fault"]);
+    let undelivered = ["unknown", "failed", "expired"];
+    assert!(faults.all(|fault| undelivered.iter().any(|it| fault == it)), "{audit}");
 }
 
 #[test]
@@ -59,7 +67,7 @@ fn every_stored_home_opens_whole() {
 #[test]
 fn every_stored_backup_restores_whole() {
     for release in releases() {
-        let (home, file) = (later_that_day(), release.join("backup.json.gz"));
+        let (home, file) = (later_that_day(), backup_in(&release));
         assert!(home.command("restore").arg(file).status().unwrap().success());
         check_opens_whole(&home, &release);
     }
