@@ -123,7 +123,7 @@ Resources:
                   dynamodb:LeadingKeys:
                     [token, profile, switch, ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*",
                      "guest#*", "call#*", "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*",
-                     "backtest#*", resend]
+                     "backtest#*", backtest-queue, resend]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
@@ -173,8 +173,8 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [upkeep, alerts, portfolio, "report#*", "snapshot#*", "market#*", "delivery#*", "audit#*",
-                     "pace#*", "pushed#*", "order*"]
+                    [upkeep, alerts, profile, portfolio, "report#*", "snapshot#*", "market#*", "delivery#*",
+                     "audit#*", "pace#*", "pushed#*", "order*"]
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt Table.Arn
@@ -322,6 +322,7 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys: ["market#*", "backtest*"]
             - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OutsideTokens}
+            - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
       EventInvokeConfig:
         MaximumRetryAttempts: 1
         MaximumEventAgeInSeconds: 900

@@ -91,6 +91,7 @@ impl Record {
 
             // These are fetched or made again, or are in no backup.
             "market" | "directory" | "upkeep" | "console" => (Nowhere, opens::<IgnoredAny>),
+            "backtest-queue" => (Nowhere, opens::<IgnoredAny>),
             "session" => (InSortKey, opens::<IgnoredAny>),
             "rate" => (InLog, opens::<IgnoredAny>),
             _ => return None,

@@ -24,8 +24,9 @@ const SCANS_MAX: usize = 5;
 const WRITES_AT_ONCE: usize = 16;
 /// Logs and caches. No other record depends on them, so they may change during a backup.
 const RESTLESS: [&str; 4] = ["call", "market", "pace", "upkeep"];
-/// Not moved: the console's address is the install's own, and a sign-in must not come back to life.
-const UNMOVED: [&str; 2] = ["console", "session"];
+/// Not moved: the console's address and the queue are the install's own, and a sign-in must not
+/// come back to life.
+const UNMOVED: [&str; 3] = ["console", "session", "backtest-queue"];
 /// No work starts and nobody is let in without these, so they are the first to go and the last to arrive.
 const LIVE: [&str; 6] = ["profile", "portfolio", "order-due", "token", "link", "session"];
 

@@ -1,0 +1,55 @@
+//! What is kept, and for how long.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::call;
+use super::stored::copy_of;
+use crate::support::Home;
+
+fn kinds(home: &Home) -> BTreeSet<String> {
+    let export = home.json("user export me");
+    let records = export["records"].as_array().unwrap();
+    records.iter().map(|record| record["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_over_a_tokens_rate_are_counted_and_not_stored() {
+    let home = Home::new();
+    home.ok("user set me");
+    let token = home.ok("token create slow --scope read --rate 5");
+    let (_server, url) = home.serve();
+    for tool in ["get_profile", "no_such_tool"].repeat(20) {
+        call(&url, &token, tool, json!({})).await;
+    }
+    let stored = home.json("token log slow --limit 100")["calls"].as_array().unwrap().len();
+    // The calls may fall in two minutes.
+    assert!((5..=10).contains(&stored), "{stored}");
+    assert_eq!(home.json("token list")["tokens"][0]["usage"]["over_rate"], 40 - stored);
+}
+
+#[test]
+fn logs_caches_and_backtests_expire_and_ledgers_orders_and_messages_stay() {
+    let mut home = copy_of("0.1.0-full");
+    let mut expected = kinds(&home);
+    assert_eq!(home.json("prune")["deleted"], 0);
+
+    home.now = "2026-10-30 10:00";
+    home.ok("prune");
+    assert_eq!(kinds(&home), expected);
+
+    home.now = "2026-11-02 10:00";
+    home.ok("prune");
+    assert!(expected.remove("call"));
+    assert_eq!(kinds(&home), expected);
+
+    home.now = "2036-01-01 10:00";
+    // The owner's backtest in three records, a guest's preferences, and two cached answers.
+    assert_eq!(home.json("prune")["deleted"], 6);
+    assert!(expected.remove("backtest") && expected.remove("backtest-result"));
+    assert_eq!(kinds(&home), expected);
+    assert!(
+        ["ledger", "report", "order", "delivery", "audit"].iter().all(|it| expected.contains(*it))
+    );
+}
