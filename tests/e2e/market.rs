@@ -4,7 +4,7 @@ use panqian_domain::quote::Source::{self, *};
 use panqian_domain::time::date;
 use serde_json::{Value, json};
 
-use crate::support::{Mood, World, at, symbol};
+use crate::support::{Mood, Payout, Service, World, at, symbol};
 
 const ALL: [Source; 3] = [Tencent, Sina, Eastmoney];
 
@@ -287,7 +287,7 @@ async fn an_etfs_dividend_is_no_fall_though_it_is_listed_hours_after_the_bar() {
         let world = World::at("2026-10-15 15:40").await;
         world.upstream.close("510300.SH", "2026-10-14", 10.0);
         world.upstream.close("510300.SH", "2026-10-15", 9.5);
-        world.upstream.facts.get().dividend = Some((date(2026, 10, 15), 0.5));
+        world.upstream.go_ex("510300.SH", Payout::cash("2026-10-15", 0.5));
         world.upstream.facts.get().lacks_quotes = !has_quotes;
         let early = pick(&signal(&world, "510300").await, "as_of stale");
         assert_eq!(early == json!(["2026-10-14", true]), has_quotes, "{early}");
@@ -304,4 +304,19 @@ async fn a_funds_newest_value_is_not_stale_because_another_provider_lacks_it() {
     world.move_to("2026-10-16 21:10");
     let alone = pick(&quote(&world, "110011.OF").await, "as_of stale");
     assert_eq!(alone, json!(["2026-10-16T15:00:00+08:00", false]));
+}
+
+#[tokio::test]
+async fn a_quote_has_the_days_trades_so_far_from_either_provider() {
+    for down in [&[][..], &[Service::TencentQuotes]] {
+        let world = World::at("2026-10-16 10:30").await;
+        world.upstream.set_services(down, Mood::Down);
+        for (time, price) in [("09:30", 10.1), ("09:50", 10.6), ("10:10", 9.9), ("11:00", 10.9)] {
+            world.upstream.trade("600519.SH", &format!("2026-10-16 {time}"), price);
+        }
+        let range = async || pick(&quote(&world, "600519").await, "price open high low");
+        assert_eq!(range().await, json!([9.9, 10.1, 10.6, 9.9]));
+        world.move_to("2026-10-16 11:00");
+        assert_eq!(range().await, json!([10.9, 10.1, 10.9, 9.9]));
+    }
 }

@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 pub use self::canned::Canned;
 pub use self::home::{Home, Ran};
 pub use self::robot::{Answer, Robot};
-pub use self::upstream::{Mood, Upstream};
+pub use self::upstream::{Mood, Payout, Service, Upstream};
 pub use self::world::World;
 
 /// `2026-03-09 08:42`, in Beijing.
