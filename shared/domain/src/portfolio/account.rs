@@ -28,11 +28,15 @@ pub struct Account<'a> {
     payouts: HashMap<&'a Security, Vec<(Date, Days)>>,
     /// The day of the last thing recorded, if that was a fill which gave way to imported rows.
     pub(super) superseded_last: Option<Date>,
+    /// The fills that no earlier import can have, by their places before the events are sorted.
+    pub(super) fills_after_imports: HashSet<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Event<'a> {
     Imported(&'a Entry),
+    /// An imported row that follows a list of holdings, unless the list turns out to have it.
+    Untimed(&'a Entry),
     Recorded(&'a Entry),
     Snapshot(&'a Snapshot),
     /// A statement's closing balance, and its first day.
@@ -55,9 +59,10 @@ impl<'a> Account<'a> {
             names,
             payouts,
             superseded_last,
+            fills_after_imports: HashSet::new(),
         };
         statements.into_iter().for_each(|statement| account.add(statement));
-        account.drop_superseded_fills();
+        account.order_within_days();
         account.spans.sort_by_key(|span| (*span.start(), *span.end()));
         account.imported_through = account.end_of_unbroken_spans();
         account.events.sort_by_key(|&(date, time, event)| {
@@ -70,7 +75,7 @@ impl<'a> Account<'a> {
 
     pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
         self.events.iter().filter_map(|(.., event)| match *event {
-            Event::Imported(entry) | Event::Recorded(entry) => Some(entry),
+            Event::Imported(entry) | Event::Untimed(entry) | Event::Recorded(entry) => Some(entry),
             _ => None,
         })
     }
@@ -108,7 +113,7 @@ impl<'a> Account<'a> {
 
     pub(super) fn imported(&self) -> impl Iterator<Item = (usize, &'a Entry)> + Clone {
         self.events.iter().enumerate().filter_map(|(at, (.., event))| match *event {
-            Event::Imported(entry) => Some((at, entry)),
+            Event::Imported(entry) | Event::Untimed(entry) => Some((at, entry)),
             _ => None,
         })
     }
@@ -185,7 +190,7 @@ impl<'a> Account<'a> {
     /// Whether the cash that its trades move stays in it, as at a broker and not at a fund seller.
     pub fn keeps_cash(&self) -> bool {
         self.events.iter().any(|(.., event)| match event {
-            Event::Imported(entry) | Event::Recorded(entry) => {
+            Event::Imported(entry) | Event::Untimed(entry) | Event::Recorded(entry) => {
                 entry.operation.is_transfer_of_cash()
             }
             Event::Snapshot(snapshot) => snapshot.cash.is_some(),
@@ -211,7 +216,10 @@ impl<'a> Account<'a> {
                 self.spans.push(snapshot.date..=snapshot.counted_on);
             }
             Statement::Trades(trades) => self.add_trades(trades),
-            Statement::Fill { entry, name } => {
+            Statement::Fill { entry, name, follows_imports } => {
+                if *follows_imports {
+                    self.fills_after_imports.insert(self.events.len());
+                }
                 self.learn_names(entry.security.iter().map(|of| (of, name.as_str())));
                 self.events.push(at(entry, Event::Recorded(entry)));
                 self.superseded_last = Some(entry.date);
@@ -250,20 +258,6 @@ impl<'a> Account<'a> {
             if !name.is_empty() {
                 *known = name;
             }
-        }
-    }
-
-    /// The broker may split a fill or charge a fen more, so the day and the side have to do.
-    fn drop_superseded_fills(&mut self) {
-        if self.events.iter().any(|(.., event)| matches!(event, Event::Recorded(_))) {
-            let stated: HashSet<_> =
-                self.imported().map(|(_, it)| (it.date, it.operation, &it.security)).collect();
-            let is_superseded = |(.., event): &(Date, Time, Event<'_>)| {
-                matches!(event, Event::Recorded(fill)
-                    if stated.contains(&(fill.date, fill.operation, &fill.security)))
-            };
-            self.superseded_last.take_if(|_| !self.events.last().is_some_and(is_superseded));
-            self.events.retain(|event| !is_superseded(event));
         }
     }
 }

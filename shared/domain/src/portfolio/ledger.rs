@@ -1,6 +1,6 @@
 //! The head of a user's ledger: what was imported, and what its owner has decided.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,10 @@ pub struct Import {
 impl Ledger {
     pub fn standing_imports(&self) -> impl Iterator<Item = &Import> {
         self.imports.iter().filter(|import| !import.undone)
+    }
+
+    pub fn account_names(&self) -> BTreeSet<&str> {
+        self.standing_imports().map(|import| import.account.as_str()).collect()
     }
 
     /// Returns its number.

@@ -19,6 +19,7 @@ mod replay;
 mod report;
 pub mod returns;
 pub mod risk;
+mod same_day;
 pub mod scenario;
 mod security;
 mod standing;

@@ -2,14 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use rust_decimal::{Decimal, dec};
 use serde::{Deserialize, Serialize};
 
 use super::{Group, Security};
 use crate::amount::{Money, Shares, UnitCost};
 use crate::money::Price;
+use crate::refusal::{Result, invalid};
 use crate::rules::Side;
-use crate::symbol::Symbol;
+use crate::symbol::{Kind, Symbol};
 use crate::time::{Date, Moment, Time, add_days};
+
+/// Room for a broker's minimum charge, in yuan.
+const FLAT_FEES_MAX: Decimal = dec!(10);
+/// Above the highest commission that is allowed, with the highest stamp duty that there has been.
+const LISTED_FEE_RATE_MAX: Decimal = dec!(0.01);
+const FUND_FEE_RATE_MAX: Decimal = dec!(0.05);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +28,9 @@ pub enum Statement {
     Fill {
         entry: Entry,
         name: String,
+        /// It was ordered after the account's trades were imported, so that none of those is it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        follows_imports: bool,
     },
     Cash {
         date: Date,
@@ -180,9 +191,7 @@ impl Entry {
     }
 
     pub fn share_change(&self) -> Shares {
-        Shares::new(
-            self.shares.decimal() * rust_decimal::Decimal::from(self.operation.share_sign()),
-        )
+        Shares::new(self.shares.decimal() * Decimal::from(self.operation.share_sign()))
     }
 }
 
@@ -205,6 +214,27 @@ pub struct Fill {
 }
 
 impl Fill {
+    /// Refuses what no broker can have reported.
+    pub fn check(&self) -> Result<()> {
+        let Self { symbol, shares, fees, .. } = *self;
+        let gross = shares.at(self.price);
+        // Units that were rounded up can make a fee of nothing come out a little below it.
+        let is_sane = shares.is_positive() && fees > -Money::from(1);
+        if !is_sane || Money::checked(gross.decimal()).is_none() {
+            return Err(invalid("成交数量应大于 0，费用不能是负数，金额不能过大"));
+        }
+        if symbol.kind() == Kind::Index || symbol.currency() != "CNY" {
+            return Err(invalid(format!("账本只记录以人民币买卖的股票和基金，不能记录 {symbol}")));
+        }
+        let rate = if symbol.is_on_exchange() { LISTED_FEE_RATE_MAX } else { FUND_FEE_RATE_MAX };
+        if fees.decimal() > FLAT_FEES_MAX + gross.decimal() * rate {
+            return Err(invalid(format!(
+                "费用 {fees} 元与成交金额 {gross} 元不相称，疑为笔误。这里只填佣金和税费；如确是这么多，请导入交割单"
+            )));
+        }
+        Ok(())
+    }
+
     pub fn entry(&self, time: Time) -> Entry {
         let gross = self.shares.at(self.price);
         let (operation, cash) = match self.side {

@@ -1,18 +1,20 @@
 //! What the owner records by hand: a cash balance, a fill, or that an account is sold out.
+//! Any record can be taken back.
 
 use std::cmp::Ordering;
 
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::calendar::{CLOSE, OPEN};
-use panqian_domain::portfolio::{Fill, Security, Snapshot, Statement};
+use panqian_domain::portfolio::{Fill, Import, Security, Snapshot, Statement};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Side;
-use panqian_domain::symbol::Kind;
+use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment, Time, add_days};
 
 use super::Published;
 use super::books::{Addition, Books};
+use crate::store::{Key, Transaction};
 use crate::{App, PATIENCE};
 
 /// Where a first fill or cash figure goes.
@@ -73,21 +75,11 @@ impl App {
         Ok(self.amend_and_publish(user, record).await?.1)
     }
 
-    /// Recording the same `id` again changes nothing.
+    /// Recording the same `id` again changes nothing, unless it was undone.
     pub async fn record_trade(&self, user: &Handle, fill: Fill) -> Result<Published> {
         let (_, recorded) = self.moment_of(fill.date)?;
         let ordered = fill.ordered_at.map(|at| at.max(Moment::at(fill.date, OPEN)).time());
-        // Units that were rounded up can make a fee of nothing come out a little below it.
-        let is_sane = fill.shares.is_positive() && fill.fees > -Money::from(1);
-        if !is_sane || Money::checked(fill.shares.at(fill.price).decimal()).is_none() {
-            return Err(invalid("成交数量应大于 0，费用不能是负数，金额不能过大"));
-        }
-        if fill.symbol.kind() == Kind::Index || fill.symbol.currency() != "CNY" {
-            return Err(invalid(format!(
-                "账本只记录以人民币买卖的股票和基金，不能记录 {}",
-                fill.symbol
-            )));
-        }
+        fill.check()?;
         let (security, key) = (Security::from(fill.symbol), Some(fill.id.clone()));
         // The report still knows of splits since the last import while the market is down.
         let holdings =
@@ -97,7 +89,7 @@ impl App {
         let wanted = [(fill.symbol, (add_days(fill.date, -ACTIONS_DAYS), fill.name.as_str()))];
         let (market, _) = self.desk(PATIENCE).await?.listings(wanted.into()).await;
         let record = |books: &mut Books| {
-            if books.ledger.imports.iter().any(|import| import.key == key) {
+            if books.ledger.standing_imports().any(|import| import.key == key) {
                 return Ok(());
             }
             let account = choose_account(books, &fill.account, Some(&security))?;
@@ -113,8 +105,12 @@ impl App {
                 return Err(invalid(format!("账户“{account}”没有这么多 {security}，请先导入持仓")));
             }
             let word = if fill.side == Side::Buy { "买入" } else { "卖出" };
-            let statement =
-                Statement::Fill { entry: fill.entry(time), name: fill.name.clone() }.into();
+            let statement = Statement::Fill {
+                entry: fill.entry(time),
+                name: fill.name.clone(),
+                follows_imports: follows_imports(books, &account, &fill),
+            }
+            .into();
             let label = format!("{} {word} {security}", fill.date);
             books
                 .add(Addition { account, label, key: key.clone(), statement }, self.now())
@@ -138,13 +134,50 @@ impl App {
     }
 }
 
+impl Transaction<'_> {
+    /// Takes back import `number`, or else the last one. The caller commits, and then publishes.
+    pub(crate) async fn undo_import(
+        &mut self,
+        user: &Handle,
+        number: Option<usize>,
+    ) -> Result<(usize, Import)> {
+        let key = Key::ledger(user);
+        let mut ledger = self.get(&key).await?.unwrap_or_default();
+        let number = ledger.undo(number)?;
+        ledger.revision += 1;
+        self.put(&key, &ledger)?;
+        Ok((number, ledger.imports[number - 1].clone()))
+    }
+}
+
 fn check_balance(cash: Money) -> Result<()> {
     if cash < Money::ZERO { Err(invalid("现金余额不能是负数")) } else { Ok(()) }
 }
 
+/// Whether `fill` was ordered after all of the account's trades were imported.
+fn follows_imports(books: &Books, account: &str, fill: &Fill) -> bool {
+    let Some(ordered_at) = fill.ordered_at else { return false };
+    let own = books.ledger.standing_imports().filter(|import| import.account == account);
+    let mut since = own.filter(|import| import.at >= ordered_at);
+    !since.any(|import| matches!(books.statement(import), Some(Statement::Trades(_))))
+}
+
+/// A new name opens an account, unless it reads like one that there is, cut short.
+fn check_not_shortened(books: &Books, name: &str) -> Result<()> {
+    let known = books.ledger.account_names();
+    match known.iter().find(|known| fold(known).contains(&fold(name))) {
+        Some(likely) if !known.contains(name) => Err(invalid(format!(
+            "没有账户“{name}”。是“{likely}”请写全名；要开一个新账户，请取一个不易混淆的名字"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 fn choose_account(books: &Books, named: &str, holding: Option<&Security>) -> Result<String> {
-    if !named.trim().is_empty() {
-        return Ok(named.trim().to_owned());
+    let named = named.trim();
+    if !named.is_empty() {
+        check_not_shortened(books, named)?;
+        return Ok(named.to_owned());
     }
     let accounts = books.accounts();
     let holders =
@@ -156,9 +189,6 @@ fn choose_account(books: &Books, named: &str, holding: Option<&Security>) -> Res
     match names[..] {
         [] => Ok(FIRST_ACCOUNT.to_owned()),
         [only] => Ok(only.to_owned()),
-        _ => Err(invalid(format!(
-            "请指明账户（命令行用 --account）：{}，或者一个新名字",
-            names.join("、")
-        ))),
+        _ => Err(invalid(format!("请指明账户（命令行用 --account）：{}", names.join("、")))),
     }
 }

@@ -1,6 +1,7 @@
 //! An account's history, replayed up to a day.
 
 mod actions;
+mod untimed;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -157,9 +158,11 @@ impl<'a> Book<'a> {
     fn advance_while(&mut self, has_come: impl Fn(&(Date, Time, Step<'a>)) -> bool) {
         while let Some((date, _, step)) = self.to_come.pop_if(|next| has_come(next)) {
             match step {
-                Step::Own(Event::Imported(entry)) => self.enter(entry, true),
+                Step::Own(Event::Imported(entry) | Event::Untimed(entry)) => {
+                    self.enter(entry, true)
+                }
                 Step::Own(Event::Recorded(entry)) => self.enter(entry, false),
-                Step::Own(Event::Snapshot(snapshot)) => self.restate(snapshot),
+                Step::Own(Event::Snapshot(snapshot)) => self.restate_among_untimed_rows(snapshot),
                 Step::Own(Event::Balance(amount, from)) => self.close_statement(from, date, amount),
                 Step::Own(Event::Cash(amount)) => self.take_owners_cash(date, amount),
                 Step::Action(security, effect, closes) => {

@@ -1,0 +1,81 @@
+//! Which of a day's rows with no time are in holdings that were listed during its session.
+
+use std::collections::BTreeMap;
+
+use super::{Book, Step};
+use crate::amount::Shares;
+use crate::portfolio::account::Event;
+use crate::portfolio::{Entry, Security, Snapshot};
+
+const UNTIMED_TRADE: &str = "当天的成交没有时间，视为已含在盘中导入的持仓里，请重新导入持仓";
+
+/// How many of a security's rows, from the first on, a list of holdings has.
+struct Counted {
+    rows: usize,
+    is_certain: bool,
+}
+
+impl<'a> Book<'a> {
+    /// Enters the rows that `snapshot` has and then restates. The other rows come after it.
+    pub(super) fn restate_among_untimed_rows(&mut self, snapshot: &'a Snapshot) {
+        let later_days = self.to_come.partition_point(|&(date, ..)| date > snapshot.date);
+        let rest_of_day = self.to_come.split_off(later_days);
+        let mut untimed = BTreeMap::<_, Vec<_>>::new();
+        for (security, row) in rest_of_day.iter().rev().filter_map(|&(.., step)| untimed_row(step))
+        {
+            untimed.entry(security).or_default().push(row);
+        }
+        let mut counted: BTreeMap<_, _> = (untimed.into_iter())
+            .map(|(security, rows)| (security, self.count(security, &rows, snapshot)))
+            .collect();
+
+        for next @ (.., step) in rest_of_day.into_iter().rev() {
+            match untimed_row(step)
+                .and_then(|(security, row)| Some((counted.get_mut(security)?, row)))
+            {
+                Some((counted, row)) if counted.rows > 0 => {
+                    counted.rows -= 1;
+                    self.enter(row, true);
+                }
+                _ => self.to_come.push(next),
+            }
+        }
+        self.to_come[later_days..].reverse();
+        self.restate(snapshot);
+        for (security, _) in counted.iter().filter(|(_, counted)| !counted.is_certain) {
+            self.positions.entry(security).or_default().estimate = Some(UNTIMED_TRADE);
+        }
+    }
+
+    fn count(&self, security: &Security, rows: &[&Entry], snapshot: &Snapshot) -> Counted {
+        let listed = snapshot.positions.iter().find(|held| held.security == *security);
+        let listed = listed.map(|held| held.shares).unwrap_or_default();
+        let mut moved = vec![Shares::ZERO];
+        for row in rows {
+            moved.push(moved[moved.len() - 1] + row.share_change());
+        }
+        // Each count implies what the day began with, and nobody held less than nothing.
+        let lowest = moved.iter().copied().min().unwrap_or_default();
+        let openings = moved.iter().map(|&moved| listed - moved).enumerate();
+        let possible: Vec<_> =
+            openings.filter(|&(_, began)| began + lowest >= Shares::ZERO).collect();
+
+        let known = match rows[0].left {
+            Some(left) => Some(left - rows[0].share_change()),
+            None if self.is_untouched => None,
+            None => Some(self.positions.get(security).map(|it| it.shares).unwrap_or_default()),
+        };
+        if let Some(&(rows, _)) = possible.iter().rfind(|&&(_, began)| Some(began) == known) {
+            return Counted { rows, is_certain: true };
+        }
+        let (rows, began) = possible.last().copied().unwrap_or_default();
+        Counted { rows, is_certain: possible.iter().all(|&(_, other)| other == began) }
+    }
+}
+
+fn untimed_row(step: Step<'_>) -> Option<(&Security, &Entry)> {
+    match step {
+        Step::Own(Event::Untimed(row)) => Some((row.security.as_ref()?, row)),
+        _ => None,
+    }
+}
