@@ -61,7 +61,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
 }
 
 impl Install {
-    async fn actor(&self) -> Result<Actor> {
+    pub async fn actor(&self) -> Result<Actor> {
         Ok(Actor { user: self.user_or_owner(None).await?, via: Via::Cli })
     }
 

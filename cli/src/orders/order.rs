@@ -7,7 +7,7 @@ use panqian_domain::orders::{Execution, Order, Status, Tier};
 use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_service::bus::Tally;
-use panqian_service::orders::{OrderView, Placement};
+use panqian_service::orders::{OrderRecord, Placement};
 
 use crate::install::Install;
 use crate::output::Done;
@@ -22,7 +22,7 @@ pub enum Command {
         #[arg(long, default_value_t = 20)]
         limit: usize,
     },
-    /// Show an order's whole record: request, gate, decision and result
+    /// Show an order's whole record: request, gate, decision, result and messages
     Show { id: String },
     /// Place your own order. It needs no approval, and passes the same gate
     Place(Place),
@@ -69,7 +69,7 @@ pub enum Ticket {
         /// All fees together [default: worked out]
         #[arg(long, value_name = "SUM")]
         fees: Option<Money>,
-        /// The ledger's account [default: the one that holds it, or the only one]
+        /// One of the ledger's accounts [default: the one that holds it, or the only one]
         #[arg(long, value_name = "NAME")]
         account: Option<String>,
     },
@@ -92,9 +92,10 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             let order = app.order(&id.parse()?).await?;
             let mut lines =
                 Vec::from_iter(order.history().iter().map(|(at, what)| format!("{at} {what}")));
-            let delivery = app.ticket_delivery(&order).await?;
-            lines.extend(delivery.map(|state| format!("The ticket's message: {state}")));
-            install.out.show(OrderView::from(&order), format!("{order}\n{}", lines.join("\n")));
+            let messages = app.order_messages(&order).await?;
+            lines.extend(messages.iter().map(ToString::to_string));
+            let record = OrderRecord { order: (&order).into(), messages };
+            install.out.show(record, format!("{order}\n{}", lines.join("\n")));
             Done::Well
         }
         Command::Place(Place { side, symbol, quantity, price, live, client_order_id, user }) => {
@@ -138,9 +139,9 @@ pub async fn ticket(install: &Install, command: Ticket) -> Result<Done> {
 }
 
 pub async fn warn_if_unsent(install: &Install, order: &Order) -> Result<()> {
-    if order.is_ticket() && !install.app.profile(&order.id.user).await?.takes_pushes() {
+    if order.is_ticket() && install.app.profile(&order.id.user).await?.channels.is_empty() {
         eprintln!(
-            "{} takes no pushes, so this ticket goes to no phone. See `panqian ticket list`.",
+            "{} has no channel, so this ticket goes to no phone. See `panqian ticket list`.",
             order.id.user
         );
     }

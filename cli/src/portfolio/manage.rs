@@ -114,8 +114,8 @@ pub async fn run(install: &Install, user: &Handle, args: Args) -> Result<()> {
             return Ok(());
         }
         Command::Undo { number } => {
-            let number = app.undo_import(user, number).await?;
-            out.show(json!({"undone": number}), format_args!("已撤销第 {number} 次导入。"));
+            let undone = app.undo_record(&install.actor().await?, user, number).await?;
+            out.show(json!({"undone": undone.number, "reopened": undone.reopened}), &undone);
             return Ok(());
         }
         Command::Imports => return list_imports(install, user).await,

@@ -16,6 +16,7 @@ async fn with_a_price() -> Rig {
 #[tokio::test]
 async fn an_approval_covers_one_order_once_and_is_on_record() {
     let rig = with_a_price().await;
+    rig.show_amounts().await;
     rig.app.set_console_url(&"https://panqian.example".parse().unwrap()).await.unwrap();
     let mut confirmed = terms("buy 100 510300.SH 4.500");
     confirmed["confirm"] = json!(true);
@@ -34,7 +35,7 @@ async fn an_approval_covers_one_order_once_and_is_on_record() {
         "510300.SH 100 份，限价 4.500",
         "预计支出 455.00 元",
         "令牌 agent",
-        &format!("panqian approval approve {order_id}"),
+        &format!("编号：{order_id}"),
         &format!("https://panqian.example/console/orders/{order_id}"),
     ] {
         assert!(messages[0].contains(words), "{words}: {}", messages[0]);

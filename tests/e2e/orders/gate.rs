@@ -1,5 +1,7 @@
 //! What the gate allows, cautions and rejects.
 
+use std::collections::BTreeSet;
+
 use panqian_domain::calendar::Calendar;
 use panqian_domain::orders::{Status, Tier};
 use panqian_domain::refusal::Code;
@@ -7,6 +9,7 @@ use panqian_domain::rules::Side;
 use panqian_domain::series::{Bar, Series};
 use panqian_domain::time::date;
 use panqian_service::orders::{LimitChange, Placement};
+use panqian_service::store::{Expect, Item, Place};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, pick};
@@ -26,14 +29,13 @@ fn trend(rig: &Rig, code: &str, step: f64) {
     rig.outside.series.get().insert(series.symbol(), series);
 }
 
-async fn in_a_rising_market() -> Rig {
+async fn with_a_price() -> Rig {
     let rig = Rig::with_cash("100000").await;
     rig.show("600036.SH", "42.00", "42.00");
-    ["600036.SH", "000300.SH"].iter().for_each(|code| trend(&rig, code, 0.01));
     rig
 }
 
-/// The last review, as `caution: signal regime`.
+/// The last review, as `reject: size rate`.
 fn verdict(order: &Value) -> String {
     let review = order["gate"].as_array().unwrap().last().unwrap();
     let reasons = review["reasons"]
@@ -51,7 +53,7 @@ async fn limit(rig: &Rig, change: LimitChange) {
 
 #[tokio::test]
 async fn each_check_has_its_say() {
-    let rig = in_a_rising_market().await;
+    let rig = with_a_price().await;
     let check = async |order, expected: &str| {
         assert_eq!(verdict(&rig.propose(order).await), expected, "{order}")
     };
@@ -61,27 +63,53 @@ async fn each_check_has_its_say() {
     check("buy 1200 600036.SH", "reject: concentration").await;
     rig.show("BTC-USDT", "65000", "65000");
     check("buy 0.01 BTC-USDT 650000", "reject: price").await;
-    check("buy 0.01 BTC-USDT", "caution: signal").await;
-
-    trend(&rig, "000300.SH", -0.01);
-    check("buy 100 600036.SH", "caution: regime").await;
-    trend(&rig, "600036.SH", -0.01);
-    check("buy 100 600036.SH", "caution: signal regime").await;
-    assert!(rig.messages().await.last().unwrap().contains("风控提醒：与信号相反"));
+    check("buy 0.01 BTC-USDT", "allow: ").await;
 
     limit(
         &rig,
-        LimitChange { order_max: Some(8_400.into()), orders_a_day: Some(7), ..Default::default() },
+        LimitChange { order_max: Some(8_400.into()), orders_a_day: Some(5), ..Default::default() },
     )
     .await;
     check("buy 300 600036.SH", "reject: size").await;
-    check("buy 200 600036.SH", "caution: signal regime").await;
+    check("buy 200 600036.SH", "allow: ").await;
     check("buy 100 600036.SH", "reject: rate").await;
 }
 
 #[tokio::test]
+async fn the_score_has_no_say_and_nothing_is_fetched_for_it() {
+    let rig = with_a_price().await;
+    rig.show("BTC-USDT", "65000", "65000");
+    for step in [-0.01, 0.01] {
+        ["600036.SH", "000300.SH"].iter().for_each(|code| trend(&rig, code, step));
+        for order in ["buy 100 600036.SH", "buy 0.01 BTC-USDT"] {
+            assert_eq!(verdict(&rig.propose(order).await), "allow: ", "{order} at {step} a day");
+        }
+    }
+    let fetched = BTreeSet::from_iter(rig.outside.histories.get().clone());
+    assert_eq!(fetched, [symbol("600036.SH")].into(), "its own bars tell of its ex-dates");
+}
+
+#[tokio::test]
+async fn an_order_that_was_stored_with_cautions_on_the_score_opens_whole() {
+    let rig = with_a_price().await;
+    let order = rig.trade("buy 100 600036.SH").await;
+    let place = Place { partition: "order#me".into(), sort: "0000000001".into() };
+    let stored = rig.table.get(&place).await.unwrap().unwrap();
+    let mut record: Value = serde_json::from_str(&stored.json).unwrap();
+    record["reviews"][1]["choice"] = json!("caution");
+    record["reviews"][1]["reasons"] = json!([
+        {"check": "signal", "choice": "caution", "text": "没有可用的评分，未与信号核对"},
+        {"check": "regime", "choice": "caution", "text": "大盘偏弱：沪深300 评分 21"},
+    ]);
+    let old = Item { json: record.to_string(), ..stored };
+    rig.table.put(&place, &old, Expect::Anything).await.unwrap();
+    assert_eq!(verdict(&rig.again(&order).await), "caution: signal regime");
+    assert_eq!(rig.findings().await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_days_loss_stops_purchases_and_not_sales() {
-    let rig = in_a_rising_market().await;
+    let rig = with_a_price().await;
     rig.trade("buy 1000 600036.SH").await;
     limit(&rig, LimitChange { daily_loss_pct: Some(3), ..Default::default() }).await;
     rig.move_to("10-20 10:00");
@@ -99,7 +127,7 @@ async fn a_days_loss_stops_purchases_and_not_sales() {
 
 #[tokio::test]
 async fn it_fails_closed_at_proposal_and_again_at_execution() {
-    let rig = in_a_rising_market().await;
+    let rig = with_a_price().await;
     rig.show("510300.SH", "4.520", "4.500");
     rig.trade("buy 100 510300.SH").await;
     let (pending, resting) =
@@ -131,7 +159,7 @@ async fn it_fails_closed_at_proposal_and_again_at_execution() {
 
 #[tokio::test]
 async fn the_owners_own_order_passes_the_same_gate() {
-    let rig = in_a_rising_market().await;
+    let rig = with_a_price().await;
     let buy = async |shares: i64| {
         let (symbol, quantity) = ("招商银行".into(), shares.into());
         let placement = Placement {
@@ -157,7 +185,7 @@ async fn the_owners_own_order_passes_the_same_gate() {
 
 #[tokio::test]
 async fn an_agent_in_a_loop_leaves_a_hundred_rejections_a_day_on_record() {
-    let rig = in_a_rising_market().await;
+    let rig = with_a_price().await;
     let odd_lot = async || rig.propose("buy 150 600036.SH").await;
     for _ in 0..102 {
         assert_refused(&odd_lot().await, "order_rejected", "交易单位");

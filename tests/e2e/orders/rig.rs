@@ -11,6 +11,7 @@ use panqian_domain::delivery::Outcome;
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
 use panqian_domain::orders::{self, Actor, Currency, Order, Switch, Via};
+use panqian_domain::profile::Handle;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::Series;
@@ -19,15 +20,17 @@ use panqian_domain::time::Moment;
 use panqian_service::bus::{Bus, Event, Tally};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Ask, Depth, History, Market, Origin};
+use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
 use panqian_service::push::{Address, Courier, Message, Receipt};
 use panqian_service::store::Table;
 use panqian_service::tokens::{Caller, Grant, Scope};
-use panqian_service::users::{ChannelSettings, Settings};
+use panqian_service::users::{Amounts, ChannelSettings, Settings};
 use panqian_service::{App, Ports};
 use serde_json::{Value, json};
 
-use crate::support::{Shared, at, symbol};
+use crate::console::browser::Browser;
+use crate::support::{Shared, at, on_loopback, symbol};
 
 /// The market, the bus and the owner's phone.
 #[derive(Clone, Default)]
@@ -36,6 +39,10 @@ pub struct Outside {
     pub series: Shared<HashMap<Symbol, Series>>,
     pub events: Shared<Vec<Event>>,
     pub phone: Shared<Vec<String>>,
+    /// How a post ends, if not well.
+    pub mishap: Shared<Option<Outcome>>,
+    /// Whose bars were asked for.
+    pub histories: Shared<Vec<Symbol>>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +76,7 @@ impl Market for Outside {
     }
 
     async fn history(&self, symbol: Symbol, _: Depth, _: &Ask) -> Result<History> {
+        self.histories.get().push(symbol);
         let series = self.series.get().get(&symbol).cloned();
         let series = series.ok_or_else(|| Code::NoData.because("没有日线"))?;
         Ok(History { series, name: String::new(), source: Source::Folder })
@@ -94,8 +102,11 @@ impl Bus for Outside {
 #[async_trait]
 impl Courier for Outside {
     async fn post(&self, _: &Address, message: &Message) -> Receipt {
-        self.phone.get().push(message.text.clone());
-        Receipt { outcome: Outcome::Sent, reply: String::new() }
+        let outcome = self.mishap.get().unwrap_or(Outcome::Sent);
+        if outcome == Outcome::Sent {
+            self.phone.get().push(message.text.clone());
+        }
+        Receipt { outcome, reply: String::new() }
     }
 }
 
@@ -115,6 +126,14 @@ impl Rig {
     /// At 10:00 on Monday 2026-10-19.
     pub async fn new() -> Self {
         Self::over(Arc::new(Embedded::in_memory().unwrap().table()), None).await
+    }
+
+    /// With [`keep_a_ledger`](Self::keep_a_ledger), and live orders of up to 10,000.
+    pub async fn gone_live() -> Self {
+        let rig = Self::new().await;
+        rig.keep_a_ledger().await;
+        rig.turn_live_on(&rig.me.user).await;
+        rig
     }
 
     pub async fn with_cash(cash: &str) -> Self {
@@ -179,6 +198,27 @@ impl Rig {
         self.show("510300.SH", "4.500", "4.500");
     }
 
+    pub async fn show_amounts(&self) {
+        let amounts = vec![Amounts { channel: None, are_on: true }];
+        let channels = ChannelSettings { amounts, ..ChannelSettings::default() };
+        self.app
+            .set_user(&self.me.user, Settings { channels, ..Settings::default() })
+            .await
+            .unwrap();
+    }
+
+    pub async fn turn_live_on(&self, user: &Handle) {
+        let cap = LimitChange { order_max: Some(10_000.into()), ..LimitChange::default() };
+        self.app.set_limits(&self.me, user, orders::Tier::Live, cap).await.unwrap();
+    }
+
+    /// Signed in to a console of its own.
+    pub async fn browser(&self, user: &str) -> Browser {
+        let url = on_loopback(panqian_api::router(self.app.clone())).await;
+        let link = self.app.sign_in_link(&url.parse().unwrap(), &user.parse().unwrap()).await;
+        Browser::following(&link.unwrap()).await
+    }
+
     /// `10-20 09:30`, in 2026.
     pub fn move_to(&self, time: &str) {
         *self.now.get() = at(&format!("2026-{time}"));
@@ -224,6 +264,13 @@ impl Rig {
         self.again(&proposed).await
     }
 
+    /// A live order, proposed and approved.
+    pub async fn ticket(&self, order: &str) -> Value {
+        let proposed = self.call("place_live_order", terms(order)).await;
+        self.approve(&proposed).await.unwrap();
+        proposed
+    }
+
     pub async fn again(&self, order: &Value) -> Value {
         self.call("get_order", json!({"order_id": order["order_id"]})).await
     }
@@ -266,6 +313,11 @@ pub fn terms(order: &str) -> Value {
 
 pub fn id(order: &Value) -> orders::OrderId {
     order["order_id"].as_str().unwrap().parse().unwrap()
+}
+
+/// Its page in the console.
+pub fn page_of(order: &Value) -> String {
+    format!("/orders/{}", id(order))
 }
 
 pub fn pick<const N: usize>(value: &Value, keys: [&str; N]) -> Value {

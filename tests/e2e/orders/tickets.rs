@@ -1,6 +1,5 @@
 //! A live order, from its proposal to the ledger. The owner's phone stands where a broker would.
 
-use panqian_domain::delivery::State;
 use panqian_domain::money::Price;
 use panqian_domain::orders::{Execution, Status, Switch, Tier};
 use panqian_domain::refusal::Code;
@@ -11,22 +10,12 @@ use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, id, pick, terms};
 
-async fn gone_live() -> Rig {
-    let rig = Rig::new().await;
-    rig.keep_a_ledger().await;
-    let cap = LimitChange { order_max: Some(10_000.into()), ..LimitChange::default() };
-    rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
-    rig
-}
-
 async fn propose(rig: &Rig, order: &str) -> Value {
     rig.call("place_live_order", terms(order)).await
 }
 
 async fn approved(rig: &Rig) -> Value {
-    let order = propose(rig, "buy 200 600036.SH 42.00").await;
-    rig.approve(&order).await.unwrap();
-    order
+    rig.ticket("buy 200 600036.SH 42.00").await
 }
 
 async fn tickets(rig: &Rig) -> Vec<String> {
@@ -71,7 +60,8 @@ async fn the_live_tier_is_off_until_the_owner_sets_limits_and_keeps_a_ledger() {
 
 #[tokio::test]
 async fn two_approvals_make_one_ticket_and_only_a_recorded_fill_reaches_the_ledger() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
+    rig.show_amounts().await;
     assert_refused(&propose(&rig, "buy 300 600036.SH 42.00").await, "order_rejected", "12,600.00");
     let order = propose(&rig, "buy 200 600036.SH 42.00 mine").await;
     assert_eq!(
@@ -125,7 +115,7 @@ async fn two_approvals_make_one_ticket_and_only_a_recorded_fill_reaches_the_ledg
 #[tokio::test]
 async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
     for switch in [Switch::Disconnect, Switch::Cancel, Switch::Flatten] {
-        let rig = gone_live().await;
+        let rig = Rig::gone_live().await;
         let (order, pending) =
             (approved(&rig).await, propose(&rig, "sell 100 600036.SH 42.00").await);
         let left = rig.throw(switch).await.left;
@@ -140,10 +130,9 @@ async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
         assert_eq!(tickets(&rig).await, [""; 0]);
 
         let ticket = rig.app.order(&id(&order)).await.unwrap();
-        assert_eq!(
-            (ticket.status, rig.app.ticket_delivery(&ticket).await),
-            (Status::Open, Ok(Some(State::Cancelled)))
-        );
+        assert_eq!(ticket.status, Status::Open);
+        let messages = rig.app.order_messages(&ticket).await.unwrap();
+        assert_eq!(json!(messages[1]), json!({"kind": "ticket", "state": "not_sent"}));
         assert_eq!(
             rig.app.close_ticket(&rig.me, &ticket.id).await.unwrap().status,
             Status::Cancelled
@@ -153,7 +142,7 @@ async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
 
 #[tokio::test]
 async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
     rig.show("000001.SZ", "11.35", "11.40");
     rig.app.set_cash(&rig.me.user, Some("另一家券商"), 0.into(), None).await.unwrap();
     let order = propose(&rig, "buy 200 000001.SZ 11.40").await;
@@ -179,7 +168,7 @@ async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
 
 #[tokio::test]
 async fn a_gate_that_cannot_read_its_limits_lets_nothing_through() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
     let pending = propose(&rig, "buy 200 600036.SH 42.00").await;
     let place = Place { partition: "order-book".into(), sort: "me".into() };
     let damaged = Item { json: "{".into(), ..rig.table.get(&place).await.unwrap().unwrap() };
@@ -191,7 +180,7 @@ async fn a_gate_that_cannot_read_its_limits_lets_nothing_through() {
 
 #[tokio::test]
 async fn selling_out_of_one_holding_leaves_room_to_buy_another_that_day() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
     let wide = LimitChange { order_max: Some(50_000.into()), ..LimitChange::default() };
     rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, wide).await.unwrap();
     let sale = propose(&rig, "sell 900 600036.SH 42.00").await;
@@ -203,7 +192,7 @@ async fn selling_out_of_one_holding_leaves_room_to_buy_another_that_day() {
 
 #[tokio::test]
 async fn a_fill_in_doubt_is_completed_by_the_figures_that_it_shows() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
     let order = approved(&rig).await;
     let place = Place { partition: "ledger".into(), sort: "me".into() };
     let whole = rig.table.get(&place).await.unwrap().unwrap();
@@ -221,7 +210,7 @@ async fn a_fill_in_doubt_is_completed_by_the_figures_that_it_shows() {
 
 #[tokio::test]
 async fn a_fund_without_a_price_makes_the_total_unknown() {
-    let rig = gone_live().await;
+    let rig = Rig::gone_live().await;
     let total =
         async || rig.call("get_live_account", json!({})).await["balances"][0]["total"].take();
     assert_eq!(total().await, 200_000);
@@ -234,7 +223,7 @@ async fn a_fund_without_a_price_makes_the_total_unknown() {
 #[tokio::test]
 async fn a_fill_counts_once_whenever_the_brokers_holdings_are_imported() {
     let check = async |order: &str, imported_at: &str, listed: i64, expected: i64| {
-        let rig = gone_live().await;
+        let rig = Rig::gone_live().await;
         let cap = LimitChange { order_max: Some(40_000.into()), ..LimitChange::default() };
         rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
         let order = propose(&rig, &format!("{order} 600036.SH 42.00")).await;

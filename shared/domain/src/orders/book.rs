@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Currency, Limits, Order, OrderId, Payout, Runner, Sight, Status, Tier};
@@ -58,14 +59,15 @@ pub(super) struct Today {
     pub ticket_fills: Vec<(Symbol, Fill)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+// Plain comments, since documented variants would make the schema a `oneOf`, which Dify cannot read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Letter {
-    /// Please decide.
+    // Please decide.
     Request,
-    /// Please enter this at your broker.
+    // Please enter this at your broker.
     Ticket,
-    /// Please withdraw it there.
+    // Please withdraw it there.
     Recall,
 }
 

@@ -16,7 +16,7 @@ impl Book {
         let mut outcome = Outcome::default();
         for id in self.working.iter().map(|order| order.id.clone()).collect::<Vec<_>>() {
             match self.cancel(&id, &format!("{by}全部撤单"), now)? {
-                ticket if ticket.is_ticket() => outcome.left.push(Leftover::ticket(&ticket)),
+                ticket if ticket.is_ticket() => outcome.left.push(Leftover::open(&ticket)),
                 order if order.is_approved() => outcome.cancelled.push(order),
                 request => outcome.withdrawn.push(request),
             }
@@ -43,19 +43,14 @@ impl Book {
                 Instrument::new(symbol, &holding.name),
                 count(symbol, holding.shares)
             );
-            outcome.left.push(Leftover {
-                user: Some(self.user.clone()),
-                what,
-                why: reasons.join("；"),
-            });
+            outcome.left.push(Leftover::new(Some(&self.user), what, &reasons.join("；")));
         }
         outcome
     }
 
     /// No order reaches a broker from here, so each real holding is for a person to sell.
     pub fn left_to_sell_by_hand(&self, sight: &Sight) -> Vec<Leftover> {
-        let left =
-            |what, why: &str| Leftover { user: Some(self.user.clone()), what, why: why.to_owned() };
+        let left = |what, why: &str| Leftover::new(Some(&self.user), what, why);
         match self.account_of(Tier::Live, sight) {
             _ if self.live_limits.is_none() => Vec::new(),
             Ok((account, _)) => (account.held())

@@ -3,6 +3,7 @@
 //! It fails closed: a paper fill can only be had from a [`Cleared`], which only this module makes.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use rust_decimal::{Decimal, dec};
 
@@ -13,16 +14,14 @@ use super::{
     Stage, Tier, count,
 };
 use crate::amount::Money;
-use crate::money::round_half_up;
+use crate::money::{Price, round_half_up};
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Refusal, Result};
 use crate::rules::{self, Fill, Means, Rulebook, Session, Side, Unfilled};
-use crate::signal::Direction;
-use crate::symbol::Symbol;
 
 /// With these, a book fits in one item, and cancelling everything in one transaction.
 const HOLDINGS_MAX: usize = 50;
-const WORKING_MAX: usize = 40;
+pub(super) const WORKING_MAX: usize = 40;
 /// A limit price so many percent from the market is worth a second look.
 const GAP_TO_MENTION: Decimal = dec!(5);
 /// One that gives away so many percent is taken for a slip. A main-board limit lies within it.
@@ -41,6 +40,10 @@ pub(super) struct Cleared {
 impl Cleared {
     pub fn fill(&self) -> Result<Fill, Unfilled> {
         self.rulebook.fill(self.order, self.session, self.means)
+    }
+
+    pub fn price_limits(&self) -> Option<RangeInclusive<Price>> {
+        self.session.limits.map(|limits| limits.down..=limits.up)
     }
 }
 
@@ -106,7 +109,6 @@ impl Gate<'_> {
         if stage == Stage::Proposal {
             self.rate(limits);
         }
-        self.agreement();
         Ok(Some(cleared))
     }
 
@@ -244,30 +246,6 @@ impl Gate<'_> {
         }
         if self.book.working().len() >= WORKING_MAX {
             self.reject(Check::Rate, format!("未了结的委托已有 {WORKING_MAX} 笔，请先撤销一些"));
-        }
-    }
-
-    fn agreement(&mut self) {
-        let terms = self.order.terms;
-        let against = if terms.side == Side::Buy { Direction::Sell } else { Direction::Buy };
-        match self.sight.signal(terms.symbol) {
-            Some(signal) if signal.direction == against => {
-                self.caution(
-                    Check::Signal,
-                    format!("与信号相反：评分 {}，信号为{against}", signal.score),
-                );
-            }
-            Some(_) => {}
-            None => self.caution(Check::Signal, "没有可用的评分，未与信号核对"),
-        }
-        if terms.side == Side::Buy && terms.symbol.is_on_exchange() {
-            match self.sight.signal(Symbol::CSI_300) {
-                Some(signal) if signal.direction == against => {
-                    self.caution(Check::Regime, format!("大盘偏弱：沪深300 评分 {}", signal.score));
-                }
-                Some(_) => {}
-                None => self.caution(Check::Regime, "没有沪深300 的评分，未与大盘核对"),
-            }
         }
     }
 

@@ -65,10 +65,12 @@ impl Book {
             approve_by: hours.opens.plus(DECISION_TIME).min(hours.closes),
             good_until: hours.closes,
             estimate: None,
+            price_limits: None,
             reviews: Vec::new(),
             decision: None,
             fill: None,
             recalled_at: None,
+            reopened_at: None,
             closed_at: None,
             note: String::new(),
             terms,
@@ -190,7 +192,10 @@ impl Book {
     fn judge(&self, order: &mut Order, stage: Stage, sight: &Sight) -> Option<Cleared> {
         let (review, cleared) = gate::review(self, order, stage, sight);
         match &cleared {
-            Some(cleared) => order.estimate = Some(cleared.estimate),
+            Some(cleared) => {
+                order.estimate = Some(cleared.estimate);
+                order.price_limits = cleared.price_limits();
+            }
             None => {
                 let reasons: Vec<_> = review.objections().map(|reason| &*reason.text).collect();
                 order.close(Status::Rejected, reasons.join("；"), sight.now);

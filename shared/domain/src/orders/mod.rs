@@ -30,7 +30,7 @@ pub use self::review::{Check, Choice, Reason, Review, Seen, Stage};
 pub use self::runner::Runner;
 pub use self::sight::{Ledger, Sight};
 pub use self::statistics::{Record, statistics};
-pub use self::switch::{Leftover, Outcome, Switch, Switches, Thrown};
+pub use self::switch::{Leftover, Outcome, Switch, Switches, Thrown, Unsold};
 pub use self::terms::{Currency, Terms, Tier};
 pub use self::ticket::Execution;
 pub use self::wording::{count, exact_price};

@@ -1,13 +1,15 @@
 //! One order's record: who asked, what the gate said, who decided, and what came of it.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Review, Terms, Tier};
+use super::{Choice, Letter, Review, Terms, Tier};
 use crate::amount::Money;
+use crate::money::Price;
 use crate::profile::Handle;
 use crate::refusal::{Code, Refusal, Result};
 use crate::rules::{Fill, Side};
@@ -39,12 +41,18 @@ pub struct Order {
     pub good_until: Moment,
     /// The fill at its limit, or at the price that the gate last saw.
     pub estimate: Option<Fill>,
+    /// Those of its day, where the gate knew them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price_limits: Option<RangeInclusive<Price>>,
     /// Oldest first, and never empty.
     pub reviews: Vec<Review>,
     pub decision: Option<Decision>,
     pub fill: Option<Fill>,
     /// When the owner was asked to withdraw this ticket at the broker.
     pub recalled_at: Option<Moment>,
+    /// When this ticket's fill was last taken back out of the ledger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reopened_at: Option<Moment>,
     pub closed_at: Option<Moment>,
     /// Why it waits, or why it ended.
     pub note: String,
@@ -119,6 +127,27 @@ impl Order {
 
     pub fn is_approved(&self) -> bool {
         self.decision.as_ref().is_some_and(|decision| decision.approved)
+    }
+
+    /// Whether it is a ticket that a person is still to enter at their broker.
+    pub fn is_to_be_entered(&self) -> bool {
+        let is_untouched = self.recalled_at.is_none() && self.reopened_at.is_none();
+        self.is_ticket() && self.status == Status::Open && is_untouched
+    }
+
+    /// The messages that it has called for, oldest first.
+    pub fn letters(&self) -> Vec<Letter> {
+        let has_passed = |review: usize| {
+            self.reviews.get(review).is_some_and(|review| review.choice != Choice::Reject)
+        };
+        let needed_a_word = matches!(self.source, Source::Mcp(_) | Source::Strategy(_))
+            && !self.decision.as_ref().is_some_and(|decision| decision.standing);
+        let called_for = [
+            (Letter::Request, needed_a_word && has_passed(0)),
+            (Letter::Ticket, self.terms.account == Tier::Live && has_passed(1)),
+            (Letter::Recall, self.recalled_at.is_some()),
+        ];
+        called_for.into_iter().filter(|&(_, is_due)| is_due).map(|(letter, _)| letter).collect()
     }
 
     pub fn reserved_cash(&self) -> Money {

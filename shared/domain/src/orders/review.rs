@@ -58,6 +58,7 @@ pub enum Check {
     Concentration,
     DailyLoss,
     Rate,
+    // The gate no longer makes these two, but stored orders have them.
     Signal,
     Regime,
 }

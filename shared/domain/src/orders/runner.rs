@@ -93,6 +93,16 @@ impl Runner {
 }
 
 impl Book {
+    /// Makes each strategy's orders wait for a person again. Returns the names of those that did not.
+    pub fn withdraw_standing_approvals(&mut self) -> Vec<Handle> {
+        let mut names = Vec::new();
+        for runner in self.runners.iter_mut().filter(|runner| runner.unasked) {
+            runner.unasked = false;
+            names.push(runner.name.clone());
+        }
+        names
+    }
+
     pub fn runners(&self) -> &[Runner] {
         &self.runners
     }

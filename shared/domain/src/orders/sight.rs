@@ -14,7 +14,6 @@ use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Result};
 use crate::rules::{self, Session, price_limits};
 use crate::series::Series;
-use crate::signal::{self, Signal, Window};
 use crate::symbol::Symbol;
 use crate::time::{DAY, Date, Moment};
 
@@ -170,12 +169,6 @@ impl Sight {
 
     pub(super) fn awaits_merger(&self, symbol: Symbol) -> bool {
         self.awaits_action(symbol).is_some_and(|moved| moved.decimal() > SHARES_CHANGE_FROM)
-    }
-
-    pub(super) fn signal(&self, symbol: Symbol) -> Option<Signal> {
-        let series = self.series.get(&symbol)?.as_ref().ok()?;
-        let is_current = self.calendar.days_behind(symbol, series.last().date, self.now) == 0;
-        signal::score(series, Window::default()).ok().filter(|_| is_current)
     }
 }
 

@@ -54,6 +54,17 @@ pub struct Leftover {
     pub user: Option<Handle>,
     pub what: String,
     pub why: String,
+    /// The switch failed on it, and was not held back by a rule.
+    #[serde(skip)]
+    pub is_failure: bool,
+}
+
+/// The holdings that one user's last `flatten` did not sell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unsold {
+    pub user: Handle,
+    pub at: Moment,
+    pub holdings: Vec<Leftover>,
 }
 
 impl Switches {
@@ -72,6 +83,20 @@ impl Switches {
 
     pub fn is_off(&self) -> bool {
         self.halted.is_none() && self.disconnected.is_none()
+    }
+
+    /// What stays on. The owner lifts any switch, and a member those that they threw themselves.
+    pub fn lifted_by(&self, user: &Handle, is_owner: bool) -> Self {
+        let stays = |thrown: &Thrown| !is_owner && thrown.by.user != *user;
+        Self {
+            user: self.user.clone(),
+            halted: self.halted.clone().filter(stays),
+            disconnected: self.disconnected.clone().filter(stays),
+        }
+    }
+
+    pub fn may_be_lifted_by(&self, user: &Handle, is_owner: bool) -> bool {
+        self.lifted_by(user, is_owner) != *self
     }
 
     /// For an agent that was let in just before the switch was thrown.
@@ -112,12 +137,17 @@ impl Outcome {
 }
 
 impl Leftover {
-    pub fn ticket(ticket: &Order) -> Self {
-        Self::of(ticket, "工单可能还挂在券商处，须本人撤单，再登记成交或关闭工单")
+    pub fn new(user: Option<&Handle>, what: String, why: &str) -> Self {
+        Self { user: user.cloned(), what, why: why.to_owned(), is_failure: false }
     }
 
-    pub fn of(order: &Order, why: &str) -> Self {
-        let what = format!("{}（{}）", order.plain_terms(), order.id);
-        Self { user: Some(order.id.user.clone()), what, why: why.to_owned() }
+    /// An order that stays open.
+    pub fn open(order: &Order) -> Self {
+        let why = if order.is_ticket() {
+            "工单可能还挂在券商处，须本人撤单，再登记成交或关闭工单"
+        } else {
+            "已批准的委托仍然有效，可用“全部撤单”撤销"
+        };
+        Self::new(Some(&order.id.user), format!("{}（{}）", order.plain_terms(), order.id), why)
     }
 }

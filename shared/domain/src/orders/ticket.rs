@@ -2,6 +2,7 @@
 
 use rust_decimal::Decimal;
 
+use super::gate::WORKING_MAX;
 use super::{Actor, Book, Order, OrderId, Status};
 use crate::amount::{Money, Shares};
 use crate::money::Price;
@@ -10,7 +11,8 @@ use crate::rules::{Fees, Fill, Side, fees};
 use crate::symbol::Symbol;
 use crate::time::{Date, Moment};
 
-/// A price this many times better than the limit is taken for a misplaced point.
+/// On a day with no known price limits, a price this many times better than the order's is taken for
+/// a misplaced point.
 const SLIP_FACTOR: Decimal = Decimal::TWO;
 
 /// What the broker reported. A part of the order closes it: the rest counts as withdrawn.
@@ -66,6 +68,27 @@ impl Book {
         Ok(self.file(order))
     }
 
+    /// The fill is taken back out of the ledger, so the ticket waits to be recorded again.
+    pub fn reopen_ticket(&mut self, mut order: Order, by: &Actor, now: Moment) -> Result<Order> {
+        if !order.is_working() && self.working.len() >= WORKING_MAX {
+            return Err(Code::QuotaExceeded.because(format!(
+                "撤销这笔成交会重新打开工单 {}，而未了结的委托已有 {WORKING_MAX} 笔，请先了结一些",
+                order.id
+            )));
+        }
+        let fill = order.fill.take();
+        if order.status == Status::Filled && order.day >= now.date() {
+            let fills = &mut self.today.ticket_fills;
+            let is_own = |&(symbol, other): &_| symbol == order.terms.symbol && Some(other) == fill;
+            if let Some(at) = fills.iter().position(is_own) {
+                fills.remove(at);
+            }
+        }
+        (order.status, order.note) = (Status::Open, format!("{by}撤销"));
+        (order.reopened_at, order.closed_at) = (Some(now), None);
+        Ok(self.file(order))
+    }
+
     /// Nothing of the ticket filled, and it is no longer at the broker.
     pub fn close_ticket(&mut self, id: &OrderId, by: &Actor, now: Moment) -> Result<Order> {
         let mut order = self.ticket(id)?.clone();
@@ -105,6 +128,14 @@ impl Book {
         if let Some(limit) = terms.limit_price.filter(is_beyond) {
             return Err(invalid(format!(
                 "成交价 {price} 超出了批准的限价 {limit}。如确以别的条件成交，请关闭工单，再导入交割单"
+            )));
+        }
+        if let Some(limits) = order.price_limits.as_ref().filter(|limits| !limits.contains(&price))
+        {
+            let [down, up] = [limits.start(), limits.end()].map(|&it| terms.symbol.show(it));
+            return Err(invalid(format!(
+                "成交价 {price} 不在 {} 的涨跌停范围 {down} 至 {up} 之内，疑为笔误。如确以这个价格成交，请关闭工单，再导入交割单",
+                order.day
             )));
         }
         let is_far = |limit: &Price| {

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Actor, Choice, Letter, Order, Outcome, Review, Source, Stage, Status, Switch, Via};
+use super::{
+    Actor, Choice, Leftover, Letter, Order, Outcome, Review, Source, Stage, Status, Switch, Via,
+};
 use crate::amount::{Money, Shares};
 use crate::directory::Instrument;
 use crate::money::Price;
@@ -50,6 +52,9 @@ impl Order {
             Status::PendingApproval => {
                 format!("等待批准，尚未执行，{} 前有效", self.approve_by.to_minute())
             }
+            Status::Open if self.reopened_at.is_some() => {
+                "成交登记已撤销，请重新登记或关闭工单，不要再到券商处下单".to_owned()
+            }
             Status::Open if self.recalled_at.is_some() => {
                 "尚未成交，已要求撤回，请勿录入".to_owned()
             }
@@ -94,46 +99,61 @@ impl Order {
         stages.extend(
             reviews(Stage::Execution).map(|(at, review)| (at, format!("执行前复核，{review}"))),
         );
-        stages.extend(self.recalled_at.map(|at| (at, "通知本人撤回工单".to_owned())));
+        stages.extend(self.recalled_at.map(|at| (at, "要求撤回工单".to_owned())));
+        stages.extend(self.reopened_at.map(|at| (at, "撤销成交登记，工单重新打开".to_owned())));
         stages.extend(self.closed_at.map(|at| (at, self.plain_status())));
         stages
     }
 
-    /// The subject and the lines of a message about it.
+    /// The subject and the lines of a message about it. They give nothing of its terms away.
     pub fn letter(&self, letter: Letter) -> (String, Vec<String>) {
-        let Self { id, terms, .. } = self;
+        let Self { id, terms, day, .. } = self;
+        match letter {
+            Letter::Request => (
+                format!("有一笔{}委托等你批准", terms.account),
+                vec![
+                    format!("编号：{id}"),
+                    format!("来源：{}", self.source),
+                    format!("尚未执行，{} 前不批准即失效。", self.approve_by.to_minute()),
+                ],
+            ),
+            Letter::Ticket => (
+                format!("实盘工单 {id}"),
+                vec![
+                    format!("尚未成交。请于 {day} 在券商处录入一次，不要重复下单。"),
+                    "成交后请登记，未成交则关闭工单。".to_owned(),
+                ],
+            ),
+            Letter::Recall => (
+                format!("请撤回工单 {id}"),
+                vec![
+                    "已录入的，请在券商处撤单；还没录入的，请不要录入。".to_owned(),
+                    "撤单后请关闭工单。".to_owned(),
+                ],
+            ),
+        }
+    }
+
+    /// What that message begins with on a channel that may have amounts.
+    pub fn particulars(&self, letter: Letter) -> Vec<String> {
         let mut lines = vec![self.plain_terms()];
-        lines.extend(self.plain_cost().filter(|_| letter != Letter::Recall));
-        let subject = match letter {
+        match letter {
             Letter::Request => {
-                lines.push(format!("来源：{}", self.source));
+                lines.extend(self.plain_cost());
                 lines.extend(self.reviews.last().map(ToString::to_string));
-                lines.push(format!("尚未执行，{} 前不批准即失效。", self.approve_by.to_minute()));
-                lines.push(format!("批准：panqian approval approve {id}"));
-                format!("有一笔{}委托等你批准", terms.account)
             }
-            Letter::Ticket => {
-                lines.push(format!("尚未成交。请于 {} 在券商处录入一次，不要重复下单。", self.day));
-                lines.push(format!("成交后登记：panqian ticket fill {id} --price 成交价"));
-                lines.push(format!("未成交则关闭：panqian ticket close {id}"));
-                format!("实盘工单 {id}")
-            }
-            Letter::Recall => {
-                lines.push(format!("{}。还没录入的，请不要录入。", self.note));
-                lines.push(format!("撤单后关闭：panqian ticket close {id}"));
-                format!("请撤回工单 {id}")
-            }
-        };
-        (subject, lines)
+            Letter::Ticket => lines.extend(self.plain_cost()),
+            Letter::Recall => lines.push(format!("{}。", self.note)),
+        }
+        lines
     }
 }
 
 impl Outcome {
-    /// A headline, then what was done, then what was not.
-    pub fn lines(&self, switch: Switch) -> Vec<String> {
+    pub fn headline(&self, switch: Switch) -> String {
         let (open, pending, sold) = (self.cancelled.len(), self.withdrawn.len(), self.sold.len());
         let cancelled = format!("撤销了 {open} 笔挂单，撤回了 {pending} 笔待批准的委托");
-        let headline = match switch {
+        match switch {
             Switch::Halt => "已暂停新委托和批准。".to_owned(),
             Switch::Cancel => format!("{cancelled}。"),
             Switch::Flatten => {
@@ -141,14 +161,36 @@ impl Outcome {
                 format!("{state}：{cancelled}，卖出了 {sold} 只。")
             }
             Switch::Disconnect => "已断开：智能体令牌不再有效，工单不再发出。".to_owned(),
-            Switch::Resume => "已恢复。".to_owned(),
-        };
+            Switch::Resume if self.left.is_empty() => "已恢复。".to_owned(),
+            Switch::Resume => "尚未全部恢复。".to_owned(),
+        }
+    }
+
+    /// The headline, then what was done, then what was not.
+    pub fn lines(&self, switch: Switch) -> Vec<String> {
         let done = [&self.cancelled, &self.withdrawn, &self.sold]
             .into_iter()
             .flatten()
             .map(ToString::to_string);
-        let left = self.left.iter().map(|left| format!("未了结：{}：{}", left.what, left.why));
-        [headline].into_iter().chain(done).chain(left).collect()
+        let left = self.left.iter().map(ToString::to_string);
+        [self.headline(switch)].into_iter().chain(done).chain(left).collect()
+    }
+}
+
+impl fmt::Display for Leftover {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whose = self.user.as_ref().map(|user| format!("（{user}）")).unwrap_or_default();
+        write!(f, "未了结{whose}：{}：{}", self.what, self.why)
+    }
+}
+
+impl fmt::Display for Letter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Request => "批准请求",
+            Self::Ticket => "工单消息",
+            Self::Recall => "撤回通知",
+        })
     }
 }
 

@@ -81,10 +81,14 @@ impl App {
 
     /// A member acts on their own orders. Everything else, and `None`, is for the owner.
     pub(super) async fn check_may_act(&self, by: &Actor, user: Option<&Handle>) -> Result<()> {
-        if user == Some(&by.user) || self.owner().await?.as_ref() == Some(&by.user) {
+        if user == Some(&by.user) || self.is_owner(by).await? {
             return Ok(());
         }
         Err(Code::Forbidden.because("只有管理员可以这样做"))
+    }
+
+    pub(super) async fn is_owner(&self, actor: &Actor) -> Result<bool> {
+        Ok(self.owner().await?.as_ref() == Some(&actor.user))
     }
 
     /// For an order that the book had moved past: tells a harmless repeat from one that came too late.

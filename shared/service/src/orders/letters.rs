@@ -3,8 +3,8 @@
 //! A letter joins the book's outbox with the change that calls for it, and leaves once it is a
 //! delivery. A delivery's key is fixed by the order, so any number of tries make one message.
 
-use panqian_domain::delivery::{DeliveryKey, State};
-use panqian_domain::orders::{Book, Letter, Order, OrderId, Status};
+use panqian_domain::delivery::DeliveryKey;
+use panqian_domain::orders::{Book, Letter, Order, OrderId};
 use panqian_domain::profile::GRACE;
 use panqian_domain::refusal::Result;
 use panqian_domain::report::ReportKind;
@@ -12,20 +12,12 @@ use panqian_domain::time::Moment;
 
 use crate::App;
 use crate::push::{Notice, Wording};
+use crate::sessions::ConsoleUrl;
 use crate::store::{Key, Transaction};
 
 const TICKET: &str = "ticket-";
 
 impl App {
-    /// How a ticket's message stands. `None` if there was nowhere to send it, or not yet.
-    pub async fn ticket_delivery(&self, order: &Order) -> Result<Option<State>> {
-        let delivery = self.store.get(&Key::delivery(&addressed(order, Letter::Ticket).0)).await?;
-        Ok(delivery.map(|mut delivery| {
-            delivery.age(self.now(), |_| true);
-            delivery.state()
-        }))
-    }
-
     /// The change is stored by now, so a failure here is left to the next tick.
     pub(super) async fn post_letters(&self, book: &Book) {
         if !book.outbox.is_empty()
@@ -42,15 +34,14 @@ impl App {
             self.console_url(),
             transaction.get(&place)
         )?;
-        for (letter, id) in posted.outbox.iter().filter(|_| profile.takes_pushes()) {
+        // With no channel there is nothing to queue, and the order says so.
+        let letters = if profile.channels.is_empty() { &[][..] } else { &posted.outbox };
+        for (letter, id) in letters {
             let Some(order) = posted.working().iter().find(|order| order.id == *id) else {
                 continue;
             };
-            let ((key, deadline), (subject, mut lines)) =
-                (addressed(order, *letter), order.letter(*letter));
-            lines.extend(console.iter().map(|url| format!("控制台（须登录）：{}", url.order(id))));
-            let notice = Notice { plain: Wording { subject, lines }, with_amounts: None };
-            self.notify(key, &profile, notice, deadline).await?;
+            let (key, deadline) = addressed(order, *letter);
+            self.notify(key, &profile, notice(order, *letter, console.as_ref()), deadline).await?;
         }
         // This moves no order, so it needs neither the switches nor the market.
         while let Some(mut book) = stored {
@@ -66,6 +57,17 @@ impl App {
     }
 }
 
+fn notice(order: &Order, letter: Letter, console: Option<&ConsoleUrl>) -> Notice {
+    let (subject, mut lines) = order.letter(letter);
+    lines.push(match console {
+        Some(url) => format!("查看并处理（须登录）：{}", url.order(&order.id)),
+        None => format!("请在控制台的“委托”里处理，或运行 panqian order show {} 查看。", order.id),
+    });
+    let in_full = [order.particulars(letter), lines.clone()].concat();
+    let with_amounts = Wording { subject: subject.clone(), lines: in_full };
+    Notice { plain: Wording { subject, lines }, with_amounts: Some(with_amounts) }
+}
+
 /// The order whose ticket a delivery carries.
 pub(crate) fn ticket_in(key: &DeliveryKey) -> Option<OrderId> {
     match &key.kind {
@@ -79,13 +81,12 @@ impl Transaction<'_> {
     pub(crate) async fn ticket_may_leave(&self, id: &OrderId) -> Result<bool> {
         let key = Key::order(id);
         let (switches, order) = futures::try_join!(self.switches(&id.user), self.get(&key))?;
-        let is_wanted = |order: Order| order.status == Status::Open && order.recalled_at.is_none();
-        Ok(switches.disconnected.is_none() && order.is_some_and(is_wanted))
+        Ok(switches.disconnected.is_none() && order.is_some_and(|order| order.is_to_be_entered()))
     }
 }
 
 /// The letter's key, and when it is too late to be of use.
-fn addressed(order: &Order, letter: Letter) -> (DeliveryKey, Moment) {
+pub(super) fn addressed(order: &Order, letter: Letter) -> (DeliveryKey, Moment) {
     let decided = order.decision.as_ref().map(|decision| decision.at);
     let (topic, written) = match letter {
         Letter::Request => ("approval-", None),

@@ -32,11 +32,12 @@ impl Look {
     pub fn for_orders(book: &Book, orders: impl IntoIterator<Item = Terms>) -> Self {
         let mut look = Self::default();
         for terms in orders {
-            look.add([terms.symbol]);
-            look.ledger |= terms.account == Tier::Live;
-            if terms.side == Side::Buy && terms.symbol.is_on_exchange() {
-                look.series.insert(Symbol::CSI_300);
+            look.quotes.insert(terms.symbol);
+            // Bars tell of ex-dates, which a coin has none of, and settle what is held.
+            if terms.symbol.is_on_exchange() || book.paper().holdings.contains_key(&terms.symbol) {
+                look.series.insert(terms.symbol);
             }
+            look.ledger |= terms.account == Tier::Live;
             if terms.side == Side::Buy && terms.account == Tier::Paper {
                 let held = book.paper().holdings.keys().copied();
                 look.add(held.filter(|&held| Currency::of(held) == terms.currency()));
@@ -54,7 +55,8 @@ impl Look {
             quantity: Default::default(),
             limit_price: None,
         };
-        let look = Self::for_orders(book, symbols.iter().map(purchase));
+        let mut look = Self::for_orders(book, symbols.iter().map(purchase));
+        look.series.extend(&symbols);
         Self { whole: symbols, ..look }
     }
 

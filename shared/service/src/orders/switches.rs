@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use panqian_domain::orders::{
-    Actor, Book, Leftover, Outcome, Sight, Switch, Switches, Thrown, Tier,
+    Actor, Book, Leftover, Outcome, Sight, Switch, Switches, Thrown, Tier, Unsold,
 };
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
@@ -47,7 +47,7 @@ impl App {
         let why = one_line(why).chars().take(WHY_CHARS_MAX).collect();
         self.set_switch(Thrown { at: self.now(), by: by.clone(), why }, switch, user).await?;
         if switch == Switch::Resume {
-            return self.still_on(user).await;
+            return self.still_on(by, user).await;
         }
         let sweep = |book: Result<Book>| async move {
             match book {
@@ -68,6 +68,16 @@ impl App {
         let (mut on, last_drill) = futures::try_join!(self.switches_on(), self.store.get(&key))?;
         on.retain(|on| user.is_none_or(|user| on.binds(user)));
         Ok(SwitchState { on, last_drill })
+    }
+
+    /// What the last `flatten` left of one user's holdings, or of anyone's.
+    pub async fn unsold(&self, user: Option<&Handle>) -> Result<Vec<Unsold>> {
+        let mut lists = match user {
+            Some(user) => Vec::from_iter(self.store.get(&Key::unsold(user)).await?),
+            None => self.store.list(&Shelf::unsold()).await?.into_iter().collect::<Result<_>>()?,
+        };
+        lists.retain(|list| !list.holdings.is_empty());
+        Ok(lists)
     }
 
     pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
@@ -102,10 +112,13 @@ impl App {
                 Switch::Disconnect => set_on(&mut set.disconnected),
                 Switch::Cancel | Switch::Flatten => {}
                 Switch::Resume => {
-                    let lifted = [set.halted.take(), set.disconnected.take()];
-                    if lifted.iter().flatten().any(|earlier| earlier.by.user != act.by.user) {
-                        self.check_may_act(&act.by, None).await?;
+                    let is_owner = self.is_owner(&act.by).await?;
+                    if !set.is_off() && !set.may_be_lifted_by(&act.by.user, is_owner) {
+                        return Err(
+                            Code::Forbidden.because("这是管理员打开的开关，只有管理员可以恢复")
+                        );
                     }
+                    set = set.lifted_by(&act.by.user, is_owner);
                 }
             }
             if set.disconnected.is_some() != was_cut {
@@ -125,14 +138,18 @@ impl App {
         }
     }
 
-    async fn still_on(&self, user: Option<&Handle>) -> Result<Outcome> {
-        let left = |on: Switches| Leftover {
-            what: on
-                .user
-                .as_ref()
-                .map_or("对所有人的开关".to_owned(), |user| format!("对 {user} 的开关")),
-            why: "仍然有效，须单独恢复".to_owned(),
-            user: on.user,
+    async fn still_on(&self, by: &Actor, user: Option<&Handle>) -> Result<Outcome> {
+        let who_may = if self.is_owner(by).await? {
+            "须单独恢复"
+        } else {
+            "只有管理员可以恢复"
+        };
+        let left = |Switches { user, .. }| {
+            let what = match &user {
+                Some(user) => format!("对 {user} 的开关"),
+                None => "对所有人的开关".to_owned(),
+            };
+            Leftover::new(user.as_ref(), what, &format!("仍然有效，{who_may}"))
         };
         let left = self.switch_state(user).await?.on.into_iter().map(left).collect();
         Ok(Outcome { left, ..Outcome::default() })
@@ -143,11 +160,7 @@ impl App {
         if matches!(switch, Switch::Halt | Switch::Disconnect) {
             book.catch_up(&Sight::new(self.now(), Default::default()));
             let open = book.working().iter().filter(|order| order.is_reserved());
-            let left = open.map(|order| match order.is_ticket() {
-                true => Leftover::ticket(order),
-                false => Leftover::of(order, "已批准的委托仍然有效，可用“全部撤单”撤销"),
-            });
-            return Outcome { left: left.collect(), ..Outcome::default() };
+            return Outcome { left: open.map(Leftover::open).collect(), ..Outcome::default() };
         }
         let or_failure =
             |done: Result<Outcome>| done.unwrap_or_else(|why| failure(Some(user), &why));
@@ -173,6 +186,9 @@ impl App {
                 outcome.absorb(book.sell_out(symbol, by, salt(), &visit.sight));
             }
             outcome.left.extend(book.left_to_sell_by_hand(&visit.sight));
+            let unsold =
+                Unsold { user: user.clone(), at: visit.sight.now, holdings: outcome.left.clone() };
+            visit.transaction.put(&Key::unsold(user), &unsold)?;
             Ok(outcome)
         };
         self.change_book(user, look, sell).await
@@ -182,6 +198,10 @@ impl App {
 fn failure(user: Option<&Handle>, why: &Refusal) -> Outcome {
     let what = user.map_or("一个账户".to_owned(), |user| format!("{user} 的账户"));
     let advice = if why.code == Code::Internal { "" } else { "，请再试一次" };
-    let left = Leftover { user: user.cloned(), what, why: format!("未能处理：{why}{advice}") };
-    Outcome { left: vec![left], failed: true, ..Outcome::default() }
+    let left = Leftover::new(user, what, &format!("未能处理：{why}{advice}"));
+    Outcome {
+        left: vec![Leftover { is_failure: true, ..left }],
+        failed: true,
+        ..Outcome::default()
+    }
 }

@@ -10,6 +10,16 @@ use panqian_domain::time::Moment;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::OrderMessage;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct OrderRecord {
+    #[serde(flatten)]
+    pub order: OrderView,
+    /// 发给本人的各条消息是否送达
+    pub messages: Vec<OrderMessage>,
+}
+
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OrderView {
     #[serde(flatten)]

@@ -6,12 +6,14 @@ use panqian_domain::money::Price;
 use panqian_domain::orders::{
     Choice, Execution, Order, OrderId, Review, Stage, Status, Tier, count, exact_price,
 };
+use panqian_domain::portfolio::Ledger;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Fill, Side};
 use panqian_domain::text::narrow;
+use panqian_service::orders::{Arrival, OrderMessage};
 use panqian_service::sessions::ConsoleUrl;
 
-use super::{switches, symbol};
+use super::{deliveries, switches, symbol};
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, confirmation, fact};
 use crate::console::{Notice, Visit};
@@ -22,8 +24,10 @@ pub fn link(visit: &Visit, id: &OrderId) -> String {
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let id = named_order(&visit)?;
-    let (order, state) =
-        futures::try_join!(visit.app.order(&id), visit.app.switch_state(Some(&id.user)))?;
+    let app = &visit.app;
+    let (order, state) = futures::try_join!(app.order(&id), app.switch_state(Some(&id.user)))?;
+    let messages = app.order_messages(&order).await?;
+    let ledger = if order.is_ticket() { Some(app.ledger(&id.user).await?) } else { None };
     let terms = order.terms;
     let limit = terms.limit_price.map(|limit| format!("限价 {}", exact_price(terms.symbol, limit)));
     let body = html! {
@@ -48,11 +52,14 @@ pub async fn show(visit: Visit) -> Result<Page> {
         }
         section.card { @for review in order.reviews.iter().rev() { (gate(review)) } }
         @if order.status == Status::PendingApproval { (decide(&visit, &order)) }
-        @if order.is_ticket() { (ticket(&visit, &order)) }
+        @if let Some(ledger) = &ledger { (ticket(&visit, &order, ledger)) }
         @if order.status == Status::Open && !order.is_ticket() {
             section.card {
                 (visit.form("/orders/cancel", html! { button name="id" value=(id) { "撤单" } }))
             }
+        }
+        @if !messages.is_empty() {
+            section.card { h2 { "消息" } @for sent in &messages { (message(&visit, sent)) } }
         }
         section.card {
             details {
@@ -111,6 +118,7 @@ pub fn side(side: Side) -> Markup {
 pub fn status(order: &Order) -> Markup {
     match order.status {
         Status::Unknown => badge(Tone::Bad, "须再登记"),
+        Status::Open if order.reopened_at.is_some() => badge(Tone::Bad, "须再登记"),
         Status::Open if order.recalled_at.is_some() => badge(Tone::Bad, "待撤回"),
         Status::Open if order.is_ticket() => badge(Tone::Warn, "待录入"),
         status @ (Status::PendingApproval | Status::Open) => badge(Tone::Warn, status.to_string()),
@@ -150,6 +158,22 @@ fn gate(review: &Review) -> Markup {
     }
 }
 
+fn message(visit: &Visit, OrderMessage { kind, state, delivery }: &OrderMessage) -> Markup {
+    let tone = match state {
+        Arrival::Sent => Tone::Good,
+        Arrival::NoChannel => Tone::Quiet,
+        Arrival::Pending | Arrival::PartlySent => Tone::Warn,
+        Arrival::NotSent | Arrival::Unknown => Tone::Bad,
+    };
+    let row = html! { div.name { b { (kind) } } (badge(tone, state.to_string())) };
+    html! {
+        @match delivery {
+            Some(key) => a.row.link href=(deliveries::link(visit, key)) { (row) },
+            None => div.row { (row) },
+        }
+    }
+}
+
 fn decide(visit: &Visit, order: &Order) -> Markup {
     html! {
         section.card {
@@ -167,7 +191,8 @@ fn decide(visit: &Visit, order: &Order) -> Markup {
     }
 }
 
-fn ticket(visit: &Visit, order: &Order) -> Markup {
+fn ticket(visit: &Visit, order: &Order, ledger: &Ledger) -> Markup {
+    let accounts = ledger.account_names();
     let fill = html! {
         div.pair {
             label { span { "成交价" } input name="price" required inputmode="decimal"; }
@@ -177,7 +202,13 @@ fn ticket(visit: &Visit, order: &Order) -> Markup {
         }
         div.pair {
             label { span { "费用合计" } input name="fees" inputmode="decimal" placeholder="按规则估算"; }
-            label { span { "账户" } input name="account" placeholder="可不填"; }
+            label {
+                span { "账户" }
+                select name="account" {
+                    @if accounts.len() != 1 { option value="" { "持有它的账户" } }
+                    @for account in accounts { option value=(account) { (account) } }
+                }
+            }
         }
         button.primary name="id" value=(order.id) { "登记成交" }
     };

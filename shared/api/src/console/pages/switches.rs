@@ -1,10 +1,12 @@
 //! The emergency switches. Halting takes one tap; what cannot be undone asks first.
 
 use maud::{Markup, html};
-use panqian_domain::orders::{Switch, Switches};
+use panqian_domain::orders::{Leftover, Order, Switch, Switches, Unsold};
+use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Result, invalid};
 use serde_json::json;
 
+use super::order;
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{confirmation, named};
 use crate::console::{Notice, Visit};
@@ -27,29 +29,40 @@ const SWITCHES: [(Switch, &str, Option<&str>); 4] = [
 ];
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (state, acts) = futures::try_join!(
+    let (state, acts, mut open, unsold) = futures::try_join!(
         visit.app.switch_state(visit.scope()),
-        visit.app.acts(&visit.user, ACTS)
+        visit.app.acts(&visit.user, ACTS),
+        visit.app.working_orders(visit.scope()),
+        visit.app.unsold(visit.scope())
     )?;
-    let button = |switch: Switch| {
-        let class = if switch == Switch::Resume { "primary" } else { "danger" };
-        html! { button.(class) name="switch" value=[json!(switch).as_str()] { (switch) } }
-    };
+    open.retain(Order::is_reserved);
+    open.sort_by(|a, b| a.id.cmp(&b.id));
     let body = html! {
         p.lead {
             @if visit.scope().is_none() { "对所有人生效。" } @else { "对 " (visit.user) " 生效。" }
             "开关不依赖模型，智能体也不能解除。"
         }
         (warnings(&state.on))
-        @if state.on.iter().any(|on| on.user.as_ref() == visit.scope()) {
-            section.card { (visit.form("/switches", button(Switch::Resume))) }
-        }
+        (ways_to_resume(&visit, &state.on))
         @for (switch, effect, warning) in SWITCHES {
             section.card {
                 p { (effect) }
                 (visit.form("/switches", html! {
-                    @if let Some(warning) = warning { (confirmation(warning)) } (button(switch))
+                    @if let Some(warning) = warning { (confirmation(warning)) } (button(switch, &switch.to_string()))
                 }))
+            }
+        }
+        @for own in open.chunk_by(|a, b| a.id.user == b.id.user) {
+            section.card {
+                h2 { (own[0].id.user) " 未了结的委托" }
+                @for order in own { a.row.link href=(order::link(&visit, &order.id)) { (leftover(&Leftover::open(order))) } }
+            }
+        }
+        @for Unsold { user, at, holdings } in &unsold {
+            section.card {
+                h2 { (user) " 上次清仓没有卖出的" }
+                p.muted { "共 " (holdings.len()) " 项，是 " (at.to_minute()) " 的情况，不随之后的成交更新。" }
+                @for holding in holdings { div.row { (leftover(holding)) } }
             }
         }
         @if !acts.is_empty() {
@@ -75,15 +88,57 @@ pub async fn throw(visit: Visit) -> Result<Notice> {
     if SWITCHES.iter().any(|(listed, _, warning)| *listed == switch && warning.is_some()) {
         visit.fields.check_confirmed()?;
     }
-    let outcome = visit.app.throw(&visit.person.actor(), switch, visit.scope(), "").await?;
-    let mut lines = outcome.lines(switch);
-    // What was done is in the list of orders. The room here is for what was not.
-    lines.drain(1..lines.len() - outcome.left.len());
-    // A long notice is cut, and must not pass for the whole list.
+    let (app, by) = (&visit.app, &visit.person.actor());
+    let member: Option<Handle> = visit.fields.given("member").map(str::parse).transpose()?;
+    let whom = member.as_ref().or(visit.scope());
+    // The owner's page stands for everyone and for the owner, so its one button lifts both.
+    if switch == Switch::Resume && whom.is_none() {
+        let own = Some(&visit.user);
+        if app.switch_state(own).await?.on.iter().any(|on| on.user.is_some()) {
+            app.throw(by, switch, own, "").await?;
+        }
+    }
+    let outcome = app.throw(by, switch, whom, "").await?;
+    let mut lines = vec![outcome.headline(switch)];
+    // The page lists orders and holdings, for which a notice has no room.
+    let is_unlisted = |left: &&Leftover| switch == Switch::Resume || left.is_failure;
+    lines.extend(outcome.left.iter().filter(is_unlisted).map(ToString::to_string));
     if !outcome.left.is_empty() {
-        lines[0] += &format!("共有 {} 项未了结：", outcome.left.len());
+        lines[0] += &format!("共有 {} 项未了结，见下方。", outcome.left.len());
     }
     Ok(Notice::new(!outcome.failed, lines.join("\n")))
+}
+
+fn button(switch: Switch, label: &str) -> Markup {
+    let class = if switch == Switch::Resume { "primary" } else { "danger" };
+    html! { button.(class) name="switch" value=[json!(switch).as_str()] { (label) } }
+}
+
+/// One button for the page's own switches, and for the owner one for each member's.
+fn ways_to_resume(visit: &Visit, on: &[Switches]) -> Markup {
+    let (person, mut members, mut has_own) = (&visit.person, Vec::new(), false);
+    for on in on.iter().filter(|on| on.may_be_lifted_by(person.user(), person.is_owner())) {
+        match &on.user {
+            Some(member) if *member != visit.user => members.push(member),
+            Some(_) => has_own = true,
+            None => has_own |= visit.scope().is_none(),
+        }
+    }
+    html! {
+        @if has_own { section.card { (visit.form("/switches", button(Switch::Resume, "恢复"))) } }
+        @for member in members {
+            section.card {
+                (visit.form("/switches", html! {
+                    input type="hidden" name="member" value=(member);
+                    (button(Switch::Resume, &format!("恢复 {member}")))
+                }))
+            }
+        }
+    }
+}
+
+fn leftover(left: &Leftover) -> Markup {
+    named(&left.what, &left.why)
 }
 
 /// A line for each switch that is on.

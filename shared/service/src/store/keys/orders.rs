@@ -1,6 +1,6 @@
 //! Orders, books and switches. `*` stands for everyone, and can be no user's name.
 
-use panqian_domain::orders::{Book, Order, OrderId, Switches};
+use panqian_domain::orders::{Book, Order, OrderId, Switches, Unsold};
 use panqian_domain::profile::Handle;
 
 use super::{key, keys};
@@ -49,6 +49,12 @@ impl Shelf<Switches> {
     }
 }
 
+impl Shelf<Unsold> {
+    pub fn unsold() -> Self {
+        Self::named("order-unsold")
+    }
+}
+
 keys! {
     order_book(user: &Handle) -> Book = Shelf::order_books().key(user);
     order(id: &OrderId) -> Order = Shelf::orders(&id.user).key(format_args!("{:010}", id.number));
@@ -57,6 +63,7 @@ keys! {
     act(of: &Act) -> Act = Shelf::acts(of.user.as_ref()).key(format_args!("{}#{}", of.at, random_id()));
     order_due(user: Option<&Handle>) -> Due = Shelf::orders_due().key(whose(user));
     switches(user: Option<&Handle>) -> Switches = Shelf::switches().key(whose(user));
+    unsold(user: &Handle) -> Unsold = Shelf::unsold().key(user);
     cutoffs() -> Cutoffs = key("order-cutoff", "*");
     drill() -> Drill = key("order-drill", "*");
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::excerpt::excerpt;
-use crate::orders::{OrderView, Statement};
+use crate::orders::{OrderRecord, Statement};
 use crate::tokens::Scope;
 use crate::tools::{Answered, Call, Request, UserId};
 
@@ -29,7 +29,7 @@ pub struct GetLiveAccount {
     skip_orders: Option<usize>,
 }
 
-/// 查询一笔委托的状态、风控结论、批准记录和成交。只有 status 为 filled 才算成交。
+/// 查询一笔委托的状态、风控结论、批准记录、成交，以及发给本人的消息是否送达。只有 status 为 filled 才算成交。
 #[derive(Deserialize, JsonSchema)]
 pub struct GetOrder {
     user_id: Option<UserId>,
@@ -62,9 +62,13 @@ impl Request for GetLiveAccount {
 
 impl Request for GetOrder {
     const NAME: &str = "get_order";
-    type Answer = OrderView;
+    type Answer = OrderRecord;
 
-    async fn run(self, call: &Call<'_>) -> Result<Answered<OrderView>> {
-        Ok(super::answer(&call.own_order(&self.user_id, &self.order_id).await?))
+    async fn run(self, call: &Call<'_>) -> Result<Answered<OrderRecord>> {
+        let order = call.own_order(&self.user_id, &self.order_id).await?;
+        let messages = call.app.order_messages(&order).await?;
+        let mut lines = super::summary(&order);
+        lines.extend(messages.iter().map(ToString::to_string));
+        Ok(Answered::new(OrderRecord { order: (&order).into(), messages }, lines))
     }
 }

@@ -29,6 +29,10 @@ impl Call<'_> {
 }
 
 fn answer(order: &Order) -> Answered<OrderView> {
+    Answered::new(order.into(), summary(order))
+}
+
+fn summary(order: &Order) -> Vec<String> {
     let mut lines = vec![order.to_string()];
     if order.is_working() {
         lines.extend(order.reviews.last().map(ToString::to_string));
@@ -36,7 +40,7 @@ fn answer(order: &Order) -> Answered<OrderView> {
     if order.status == Status::PendingApproval {
         lines.push("须由本人在控制台或命令行批准，智能体无法代办。请如实告知尚未成交。".to_owned());
     }
-    Answered::new(order.into(), lines)
+    lines
 }
 
 /// A request that the gate turned down is on record, and is still a failure.

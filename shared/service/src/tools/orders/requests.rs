@@ -51,7 +51,7 @@ pub struct CancelPaperOrder {
     order_id: String,
 }
 
-/// 撤销等待批准的实盘委托。已批准的工单只能由本人在券商处撤单：这会通知本人，工单仍为 open。
+/// 撤销等待批准的实盘委托。已批准的工单只能由本人在券商处撤单：这只会给本人发消息（是否送达见 get_order），工单仍为 open。
 #[derive(Deserialize, JsonSchema)]
 pub struct CancelLiveOrder {
     /// 下单时返回的 order_id
