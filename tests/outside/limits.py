@@ -42,6 +42,7 @@ FILES = {
     "unpacked": (bomb, "解压后超过"),
     "cells": (lambda: "代码,数量\n1".encode() + b"," * 16_100_000, "单元格"),
     "positions": (lambda: ("代码,数量" + "".join(f"\n{n:06}.OF,1" for n in range(10_001))).encode(), "10000 只"),
+    "rows": (lambda: ("日期,操作,代码,数量,价格" + "\n20260302,买入,600036,100,9" * 1_000_000).encode(), "20 万行"),
     "nesting": (lambda: b'{"a":' + b"[" * 100_000, "recursion limit"),
 }
 RULES = ["backtest", "600519", "--exit", "C<0", "--entry"]

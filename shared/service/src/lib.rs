@@ -4,6 +4,7 @@
 
 pub mod backtests;
 pub mod backup;
+mod blocking;
 pub mod briefing;
 pub mod bus;
 pub mod calls;
@@ -34,6 +35,7 @@ use std::time::Duration;
 use panqian_domain::calendar::Calendar;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::bus::Bus;
@@ -50,6 +52,9 @@ use crate::vault::{Secrets, Vault};
 
 /// How long one call may wait for market data. Dify gives up on a tool after ten seconds.
 pub const PATIENCE: Duration = Duration::from_secs(8);
+
+/// Reading one file can take a core, and a few hundred megabytes.
+const IMPORTS_AT_ONCE: usize = 2;
 
 /// Everything outside, as an entry point wires it.
 pub struct Ports {
@@ -77,6 +82,7 @@ pub struct App {
     clock: Clock,
     calendar: Remembered<Arc<Calendar>>,
     knowledge: Remembered<Arc<knowledge::Library>>,
+    import_permits: Semaphore,
     shutdown: Shutdown,
 }
 
@@ -96,6 +102,7 @@ impl App {
             call_listener: ports.call_listener,
             calendar: Remembered::default(),
             knowledge: Remembered::default(),
+            import_permits: Semaphore::new(IMPORTS_AT_ONCE),
             shutdown: Shutdown::default(),
             feeds,
             store,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use futures::{StreamExt, TryStreamExt};
 use panqian_domain::portfolio::{Account, Import, Ledger, Statement};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
@@ -11,11 +12,14 @@ use panqian_domain::time::Moment;
 
 use super::parts;
 use crate::App;
-use crate::store::{Key, Shelf, internal, to_json};
+use crate::store::{Key, internal, to_json};
 
 const ACCOUNT_CHARS_MAX: usize = 30;
 const ACCOUNTS_MAX: usize = 50;
+/// Every valuation holds them all in memory. This is a hundred trades a day for eight years.
+pub(super) const ROWS_MAX: usize = 200_000;
 const RACES_MAX: usize = 20;
+const STATEMENTS_AT_ONCE: usize = 16;
 
 /// A ledger with the statements that stand in it.
 pub(super) struct Books {
@@ -71,11 +75,33 @@ impl Books {
         if names.insert(&account) && names.len() > ACCOUNTS_MAX {
             return Err(Code::QuotaExceeded.because(format!("一个账本最多 {ACCOUNTS_MAX} 个账户")));
         }
+        self.check_room(&statement)?;
         let text = to_json(&statement)?;
         let digest = parts::hash(&text);
         self.statements.insert(digest.clone(), statement);
         self.unsaved.push((digest.clone(), text));
         self.ledger.add(Import { at, account, label, digest, key, undone: false })
+    }
+
+    fn check_room(&self, statement: &Statement) -> Result<()> {
+        let standing = self.ledger.standing_imports().filter_map(|import| self.statement(import));
+        let total = standing.chain([statement]).map(rows).sum::<usize>();
+        if total <= ROWS_MAX || rows(statement) == 0 {
+            return Ok(());
+        }
+        Err(Code::QuotaExceeded.because(format!(
+            "没有导入：账本将有 {total} 行记录，最多 {} 万行。请先撤销已被后来的文件涵盖的导入",
+            ROWS_MAX / 10_000
+        )))
+    }
+}
+
+/// What came from a file. A record by hand counts for none, so that a full ledger still takes fills.
+fn rows(statement: &Statement) -> usize {
+    match statement {
+        Statement::Holdings(snapshot) => snapshot.positions.len(),
+        Statement::Trades(trades) => trades.entries.len(),
+        Statement::Fill { .. } | Statement::Cash { .. } => 0,
     }
 }
 
@@ -86,19 +112,16 @@ impl App {
     }
 
     pub(super) async fn open_books(&self, user: &Handle) -> Result<Books> {
-        // In this order, since a statement is stored before the head names it.
         let ledger = self.ledger(user).await?;
-        let stored: Vec<_> =
-            self.store.list(&Shelf::statements(user)).await?.into_iter().flatten().collect();
-        let by_digest: HashMap<_, _> =
-            stored.chunk_by(|a, b| a.hash == b.hash).map(|it| (&it[0].hash, it)).collect();
-        let open = |import: &Import| {
-            let parts = by_digest.get(&import.digest).copied().unwrap_or_default();
-            let statement =
-                serde_json::from_str(&parts::join(parts, &import.digest)?).map_err(internal)?;
-            Ok((import.digest.clone(), statement))
+        // One by one: their partition also holds what was undone, which has no bound.
+        let open = |digest: String| async move {
+            let key = |at| Key::statement_part(user, &digest, at);
+            let text = parts::read(&self.store, &digest, key).await?;
+            Result::Ok((digest, serde_json::from_str(&text).map_err(internal)?))
         };
-        let statements = ledger.standing_imports().map(open).collect::<Result<_>>()?;
+        let digests: Vec<_> = ledger.standing_imports().map(|it| it.digest.clone()).collect();
+        let opened = futures::stream::iter(digests).map(open).buffer_unordered(STATEMENTS_AT_ONCE);
+        let statements = opened.try_collect().await?;
         Ok(Books { ledger, statements, unsaved: Vec::new() })
     }
 

@@ -1,19 +1,25 @@
-//! Bringing a file into the ledger, and taking it back out.
+//! Bringing a file into the ledger.
+
+use std::time::Duration;
 
 use panqian_domain::amount::Money;
 use panqian_domain::calendar::{CLOSE, OPEN};
 use panqian_domain::portfolio::{Holding, Replay, Snapshot, Statement};
 use panqian_domain::profile::Handle;
-use panqian_domain::refusal::{Result, invalid};
+use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{Date, Time};
 use serde::Serialize;
+use tokio::time::timeout;
 
 use super::Published;
+use super::books::Books;
 use super::incoming::Incoming;
 use super::read::{self, Reading, bad_file};
 use crate::research::Desk;
 use crate::sheet::{FILE_BYTES_MAX, decode};
-use crate::{App, PATIENCE};
+use crate::{App, PATIENCE, blocking};
+
+const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub struct Upload<'a> {
@@ -42,36 +48,43 @@ pub struct Imported {
 impl App {
     /// What [`Self::import`] would do. Nothing is written.
     pub async fn preview_import(&self, user: &Handle, upload: Upload<'_>) -> Result<Imported> {
-        let desk = self.desk(PATIENCE).await?;
-        let incoming = self.read_upload(&desk, user, upload).await?;
-        let mut books = self.open_books(user).await?;
-        let placed = incoming.add_to(&mut books, upload.account, desk.now())?;
-        let accounts = books.accounts();
-        let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
-        Ok(incoming.describe(placed, &books.ledger, &replay, &desk))
+        self.in_turn(async {
+            let desk = self.desk(PATIENCE).await?;
+            let incoming = self.read_upload(&desk, user, upload).await?;
+            let mut books = self.open_books(user).await?;
+            let placed = incoming.add_to(&mut books, upload.account, desk.now())?;
+            let accounts = books.accounts();
+            let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
+            Ok(incoming.describe(placed, &books.ledger, &replay, &desk))
+        })
+        .await
     }
 
     /// Also returns the report that readers now get.
     pub async fn import(&self, user: &Handle, upload: Upload<'_>) -> Result<(Imported, Published)> {
-        let desk = self.desk(PATIENCE).await?;
-        let incoming = self.read_upload(&desk, user, upload).await?;
-        let (placed, books) =
-            self.amend(user, |books| incoming.add_to(books, upload.account, desk.now())).await?;
-        let (ledger, accounts) = (&books.ledger, books.accounts());
-        let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
-        let imported = incoming.describe(placed, ledger, &replay, &desk);
-        let published = match incoming.published.filter(|_| imported.number.is_some()) {
-            Some(given) => self.adopt(user, ledger, &replay, given).await?,
-            None => self.publish_if_behind(user, ledger, &replay).await?,
-        };
-        Ok((imported, published))
+        self.in_turn(async {
+            let desk = self.desk(PATIENCE).await?;
+            let incoming = self.read_upload(&desk, user, upload).await?;
+            let add = |books: &mut Books| incoming.add_to(books, upload.account, desk.now());
+            let (placed, books) = self.amend(user, add).await?;
+            let (ledger, accounts) = (&books.ledger, books.accounts());
+            let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
+            let imported = incoming.describe(placed, ledger, &replay, &desk);
+            let published = match incoming.published.filter(|_| imported.number.is_some()) {
+                Some(given) => self.adopt(user, ledger, &replay, given).await?,
+                None => self.publish_if_behind(user, ledger, &replay).await?,
+            };
+            Ok((imported, published))
+        })
+        .await
     }
 
-    /// Takes back import `number`, or else the last one. Returns its number.
-    pub async fn undo_import(&self, user: &Handle, number: Option<usize>) -> Result<usize> {
-        self.amend_and_publish(user, |books| books.ledger.undo(number))
-            .await
-            .map(|(number, _)| number)
+    /// Runs `work` off the async workers, once few enough other files are being read.
+    async fn in_turn<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let Ok(_permit) = timeout(TURN_TIMEOUT, self.import_permits.acquire()).await else {
+            return Err(Code::RateLimited.because("正在读取的文件太多，没有导入，请稍后再试"));
+        };
+        blocking::run_async(work).await
     }
 
     async fn read_upload(

@@ -39,6 +39,23 @@ pub(super) async fn write(
     futures::stream::iter(parts).map(write).buffer_unordered(AT_ONCE).try_collect().await
 }
 
+/// By key, for text that shares its partition with other text.
+pub(super) async fn read(
+    store: &Store,
+    hash: &str,
+    key: impl Fn(usize) -> Key<Part>,
+) -> Result<String> {
+    let mut parts = Vec::new();
+    while let Some(part) = store.get(&key(parts.len())).await? {
+        let had_room = part.text.len() + char::MAX_LEN_UTF8 <= PART_BYTES_MAX;
+        parts.push(part);
+        if had_room {
+            break;
+        }
+    }
+    join(&parts, hash)
+}
+
 /// The text whose hash is `expected`, from its parts in order.
 pub(super) fn join(parts: &[Part], expected: &str) -> Result<String> {
     let text: String = parts.iter().map(|part| part.text.as_str()).collect();

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::books::Books;
 use super::rounds::Setback;
 use super::{Published, Valuation};
-use crate::App;
 use crate::research::Desk;
 use crate::store::Key;
+use crate::{App, blocking};
 
 /// An upload through API Gateway has 30 seconds in all.
 pub(super) const PATIENCE: Duration = Duration::from_secs(18);
@@ -44,6 +44,10 @@ struct Made {
 impl App {
     /// Values the ledger now, or as it stood at the close of a past `date`.
     pub async fn publish_report(&self, user: &Handle, date: Option<Date>) -> Result<Published> {
+        blocking::run_async(self.value_ledger(user, date)).await
+    }
+
+    async fn value_ledger(&self, user: &Handle, date: Option<Date>) -> Result<Published> {
         let books = self.open_books(user).await?;
         if books.ledger.revision == 0 {
             return self.report(user, None).await;
@@ -108,7 +112,7 @@ impl App {
         };
         let published = match current.is_due(desk.calendar(), desk.now()) {
             false => stored().await,
-            true => match renewed.await {
+            true => match blocking::run_async(renewed).await {
                 // The last report says which day it is of, and is better than no message.
                 Err(error) if !error.code.is_passing() => {
                     tracing::warn!(%user, %error, "briefing has the last report");
@@ -126,10 +130,13 @@ impl App {
         user: &Handle,
         change: impl FnMut(&mut Books) -> Result<T>,
     ) -> Result<(T, Published)> {
-        let (answer, books) = self.amend(user, change).await?;
-        let (accounts, calendar) = (books.accounts(), self.calendar().await?);
-        let replay = Replay::latest(&accounts, &calendar, self.now());
-        Ok((answer, self.publish_if_behind(user, &books.ledger, &replay).await?))
+        blocking::run_async(async {
+            let (answer, books) = self.amend(user, change).await?;
+            let (accounts, calendar) = (books.accounts(), self.calendar().await?);
+            let replay = Replay::latest(&accounts, &calendar, self.now());
+            Ok((answer, self.publish_if_behind(user, &books.ledger, &replay).await?))
+        })
+        .await
     }
 
     /// A change that came to nothing leaves the report as it is, unless a crash left it behind.

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 const CELLS_MAX: usize = 16_000_000;
 
-#[derive(Default)]
 pub struct Grid {
     text: String,
     /// Where each cell ends in `text`.
     ends: Vec<u32>,
     lines: Vec<Line>,
+    /// Besides titles and the header.
+    rows_max: usize,
 }
 
 struct Line {
@@ -21,6 +22,10 @@ struct Line {
 }
 
 impl Grid {
+    pub fn new(rows_max: usize) -> Self {
+        Self { text: String::new(), ends: Vec::new(), lines: Vec::new(), rows_max }
+    }
+
     /// An empty line is left out.
     pub fn push(
         &mut self,
@@ -46,6 +51,9 @@ impl Grid {
                 self.lines.push(Line { number: number as u32, cells, has_words });
             }
             false => self.ends.truncate(first),
+        }
+        if self.lines.len().saturating_sub(super::PREAMBLE_LINES_MAX) > self.rows_max {
+            return Err(format!("表格超过 {} 万行", self.rows_max / 10_000));
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use super::Grid;
 const SPAN_MAX: usize = 100;
 
 /// A line's number is that of its row.
-pub(super) fn read(page: &str) -> Result<Grid, String> {
-    let (mut grid, mut cells) = (Grid::default(), Vec::<String>::new());
+pub(super) fn read(page: &str, rows_max: usize) -> Result<Grid, String> {
+    let (mut grid, mut cells) = (Grid::new(rows_max), Vec::<String>::new());
     let (mut number, mut open) = (0, None::<usize>);
     for token in Tokenizer::new(page).flatten() {
         match token {

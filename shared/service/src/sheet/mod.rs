@@ -67,14 +67,23 @@ fn comparable(name: &str) -> String {
 impl Sheet {
     /// `None` if no line near the top is a header.
     pub fn open(bytes: &[u8], is_header: IsHeader<'_>) -> Result<Option<Self>, String> {
+        Self::open_up_to(usize::MAX, bytes, is_header)
+    }
+
+    /// The same, but it stops reading at once when a sheet has too many rows.
+    pub fn open_up_to(
+        rows_max: usize,
+        bytes: &[u8],
+        is_header: IsHeader<'_>,
+    ) -> Result<Option<Self>, String> {
         if bytes.len() > FILE_BYTES_MAX {
             return Err(format!("文件超过 {} MB", FILE_BYTES_MAX >> 20));
         }
-        let grids = match workbook::read(bytes)? {
+        let grids = match workbook::read(bytes, rows_max)? {
             Some(sheets) => sheets,
             None => match decode(bytes) {
-                page if page.trim_start().starts_with('<') => vec![html::read(&page)?],
-                plain => Vec::from_iter(text::read(&plain, is_header)?),
+                page if page.trim_start().starts_with('<') => vec![html::read(&page, rows_max)?],
+                plain => Vec::from_iter(text::read(&plain, is_header, rows_max)?),
             },
         };
         let mut sheets = grids.into_iter().filter_map(|grid| {

@@ -22,7 +22,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// The header line settles how cells are parted.
-pub(super) fn read(text: &str, is_header: IsHeader<'_>) -> Result<Option<Grid>, String> {
+pub(super) fn read(
+    text: &str,
+    is_header: IsHeader<'_>,
+    rows_max: usize,
+) -> Result<Option<Grid>, String> {
     let text =
         if text.contains('\n') { Cow::Borrowed(text) } else { text.replace('\r', "\n").into() };
     let mut offset = 0;
@@ -33,10 +37,10 @@ pub(super) fn read(text: &str, is_header: IsHeader<'_>) -> Result<Option<Grid>, 
                     && is_header(&Header::new(split(line, separator).iter()))
             };
             if let Some(separator) = SEPARATORS.into_iter().find(parts) {
-                return separated(text.split_at(offset), separator).map(Some);
+                return separated(text.split_at(offset), separator, rows_max).map(Some);
             }
             if is_header(&Header::new(line.split_whitespace())) {
-                return padded(text.split_at(offset)).map(Some);
+                return padded(text.split_at(offset), rows_max).map(Some);
             }
         }
         offset += line.len();
@@ -44,8 +48,12 @@ pub(super) fn read(text: &str, is_header: IsHeader<'_>) -> Result<Option<Grid>, 
     Ok(None)
 }
 
-fn separated((preamble, table): (&str, &str), separator: u8) -> Result<Grid, String> {
-    let mut grid = Grid::default();
+fn separated(
+    (preamble, table): (&str, &str),
+    separator: u8,
+    rows_max: usize,
+) -> Result<Grid, String> {
+    let mut grid = Grid::new(rows_max);
     // Line by line, so that a stray quote in a title cannot swallow the header.
     for (number, line) in (1..).zip(preamble.lines()) {
         grid.push(number, split(line, separator).iter())?;
@@ -70,8 +78,8 @@ fn separated((preamble, table): (&str, &str), separator: u8) -> Result<Grid, Str
 }
 
 /// A name can hold spaces, and a cell can be empty. Such a line is cut where the header's columns are.
-fn padded((preamble, table): (&str, &str)) -> Result<Grid, String> {
-    let (mut grid, above) = (Grid::default(), preamble.lines().count() as u64);
+fn padded((preamble, table): (&str, &str), rows_max: usize) -> Result<Grid, String> {
+    let (mut grid, above) = (Grid::new(rows_max), preamble.lines().count() as u64);
     for (number, line) in (1..).zip(preamble.lines()) {
         grid.push(number, line.split_whitespace())?;
     }

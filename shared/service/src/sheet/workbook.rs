@@ -10,10 +10,12 @@ const UNPACKED_BYTES_MAX: u64 = 256 << 20;
 const COLUMNS_MAX: usize = 256;
 
 /// One grid a sheet, or `None` for what is no workbook.
-pub(super) fn read(bytes: &[u8]) -> Result<Option<Vec<Grid>>, String> {
+pub(super) fn read(bytes: &[u8], rows_max: usize) -> Result<Option<Vec<Grid>>, String> {
     match bytes {
-        [b'P', b'K', 3, 4, ..] => check_unpacked_size(bytes).and_then(|()| xlsx(bytes)).map(Some),
-        [0xD0, 0xCF, 0x11, 0xE0, ..] => xls(bytes).map(Some),
+        [b'P', b'K', 3, 4, ..] => {
+            check_unpacked_size(bytes).and_then(|()| xlsx(bytes, rows_max)).map(Some)
+        }
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => xls(bytes, rows_max).map(Some),
         [b'%', b'P', b'D', b'F', ..] => Err("这是 PDF，请改用 Excel 或 CSV 格式导出".into()),
         _ => Ok(None),
     }
@@ -42,12 +44,12 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<(), String> {
 }
 
 /// Cell by cell: a whole range would be allocated for one stray cell in a far corner.
-fn xlsx(bytes: &[u8]) -> Result<Vec<Grid>, String> {
+fn xlsx(bytes: &[u8], rows_max: usize) -> Result<Vec<Grid>, String> {
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let names = book.sheet_names();
     let read = |name: String| {
         let mut reader = book.worksheet_cells_reader(&name).map_err(damaged)?;
-        let (mut grid, mut cells, mut line) = (Grid::default(), Vec::new(), 0);
+        let (mut grid, mut cells, mut line) = (Grid::new(rows_max), Vec::new(), 0);
         while let Some(cell) = reader.next_cell().map_err(damaged)? {
             let (row, column) = cell.get_position();
             if row != line {
@@ -64,9 +66,9 @@ fn xlsx(bytes: &[u8]) -> Result<Vec<Grid>, String> {
     names.into_iter().map(read).collect()
 }
 
-fn xls(bytes: &[u8]) -> Result<Vec<Grid>, String> {
+fn xls(bytes: &[u8], rows_max: usize) -> Result<Vec<Grid>, String> {
     let read = |(_, range): (String, calamine::Range<Data>)| {
-        let (mut grid, first) = (Grid::default(), range.start().map_or(0, |(row, _)| row));
+        let (mut grid, first) = (Grid::new(rows_max), range.start().map_or(0, |(row, _)| row));
         for (number, cells) in (u64::from(first) + 1..).zip(range.rows()) {
             grid.push(number, cells.iter().map(text))?;
         }

@@ -94,8 +94,11 @@ pub async fn confirm(visit: Visit) -> Result<Notice> {
 
 pub async fn undo(visit: Visit) -> Result<Notice> {
     let number = visit.fields.text("id").parse().map_err(|_| invalid("请选择要撤销的导入"))?;
-    visit.app.undo_import(&visit.user, Some(number)).await?;
-    Ok(Notice::done("已撤销这次导入"))
+    let undone = visit.app.undo_record(&visit.person.actor(), &visit.user, Some(number)).await?;
+    Ok(Notice::done(match undone.reopened {
+        Some(_) => undone.to_string(),
+        None => "已撤销这次导入".to_owned(),
+    }))
 }
 
 fn file(visit: &Visit) -> Result<Vec<u8>> {

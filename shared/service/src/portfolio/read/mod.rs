@@ -15,6 +15,7 @@ use rust_decimal::Decimal;
 use self::identify::Identifier;
 pub use self::layouts::ALL_FUNDS;
 use self::layouts::{ALIPAY_ITEM, CURRENCY, GROSS, Layout, Meaning, OPERATIONS};
+use super::books::ROWS_MAX;
 use crate::sheet::{Column, Row, Sheet};
 
 /// An error or a note names no more rows than this.
@@ -39,7 +40,8 @@ struct Remarks {
 
 /// A list of holdings without a date of its own takes that of `undated`.
 pub fn read(bytes: &[u8], directory: &Directory, undated: Snapshot) -> Result<Reading> {
-    let sheet = Sheet::open(bytes, &layouts::is_header).map_err(bad_file)?.ok_or_else(|| {
+    let sheet = Sheet::open_up_to(ROWS_MAX, bytes, &layouts::is_header).map_err(bad_file)?;
+    let sheet = sheet.ok_or_else(|| {
         bad_file("找不到表头。持仓表应有“证券代码”和“持仓数量”两列，交易表应有“日期”“操作”“证券代码”“数量”“价格”")
     })?;
     if sheet.header.has(ALIPAY_ITEM) {
