@@ -168,6 +168,7 @@ def test_a_job_goes_from_the_mcp_function_through_the_bus_to_the_jobs_function(s
 
     with stack.function("McpFunction", MORNING) as mcp, stack.function("JobsFunction", MORNING) as jobs:
         job_id = call("run_backtest", symbols="茅台", entry=CROSS[1], exit=CROSS[3], **{"from": "2026-03-01"})["job_id"]
+        next_id = call("run_backtest", symbols="茅台", strategy="hold", **{"from": "2026-03-01"})["job_id"]
         [queued] = stack.events_for("JobsFunction")
         assert queued["detail"] == event("jobs")["detail"] | {"job_id": job_id}
         assert call("get_backtest", job_id=job_id)["status"] == "queued"
@@ -176,3 +177,8 @@ def test_a_job_goes_from_the_mcp_function_through_the_bus_to_the_jobs_function(s
         done = call("get_backtest", job_id=job_id)
         assert (done["status"], done["to"]) == ("succeeded", "2026-07-31"), done
         assert len(call("get_backtest", job_id=job_id, list="trades")["trades"]) == done["trade_count"] > 0
+
+        # A user's next job reaches the bus only when the one before it has ended.
+        [queued] = stack.events_for("JobsFunction")
+        jobs.invoke(queued)
+        assert call("get_backtest", job_id=next_id)["status"] == "succeeded"

@@ -35,7 +35,7 @@ use std::time::Duration;
 use panqian_domain::calendar::Calendar;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 
 use crate::bus::Bus;
@@ -82,6 +82,7 @@ pub struct App {
     clock: Clock,
     calendar: Remembered<Arc<Calendar>>,
     knowledge: Remembered<Arc<knowledge::Library>>,
+    backtest_queue_lock: Mutex<()>,
     import_permits: Semaphore,
     shutdown: Shutdown,
 }
@@ -102,6 +103,7 @@ impl App {
             call_listener: ports.call_listener,
             calendar: Remembered::default(),
             knowledge: Remembered::default(),
+            backtest_queue_lock: Mutex::default(),
             import_permits: Semaphore::new(IMPORTS_AT_ONCE),
             shutdown: Shutdown::default(),
             feeds,

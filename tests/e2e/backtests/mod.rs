@@ -2,5 +2,6 @@
 
 mod command;
 mod jobs;
+mod queue;
 mod sizes;
 mod track_record;

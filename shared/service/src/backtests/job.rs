@@ -23,6 +23,16 @@ pub const TRADES_KEPT: usize = 20 * TRADES_A_PAGE;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Owner(String);
 
+/// No handle has a colon.
+const GUEST: &str = "guest:";
+
+impl Owner {
+    /// Who takes one turn in the queue. Guests share one, since a delegate can name any number.
+    pub(super) fn group(&self) -> &str {
+        if self.0.starts_with(GUEST) { GUEST } else { &self.0 }
+    }
+}
+
 impl From<&Handle> for Owner {
     fn from(user: &Handle) -> Self {
         Self(user.to_string())
@@ -33,8 +43,7 @@ impl From<Option<Subject>> for Owner {
     fn from(subject: Option<Subject>) -> Self {
         match subject {
             Some(Subject::User(user)) => Self::from(&user),
-            // No handle has a colon.
-            Some(Subject::Guest(hash)) => Self(format!("guest:{hash}")),
+            Some(Subject::Guest(hash)) => Self(format!("{GUEST}{hash}")),
             None => Self::default(),
         }
     }

@@ -2,8 +2,10 @@
 
 mod job;
 mod queue;
+mod results;
 mod settings;
 mod track_record;
+mod worker;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,8 +14,10 @@ use futures::{StreamExt, TryStreamExt};
 use panqian_domain::backtest::{Backtest, Experiment, Feed, Report};
 use panqian_domain::refusal::{Refusal, Result};
 use panqian_domain::symbol::Symbol;
+use rayon::ThreadPool;
 
 pub use self::job::{Details, Job, JobId, Owner, Status, TRADES_KEPT, TradePage};
+pub use self::queue::Queue;
 pub use self::settings::{Kind, Settings};
 pub use self::track_record::{PushedCalls, TrackRecord};
 use crate::App;
@@ -47,8 +51,17 @@ impl Desk<'_> {
 }
 
 impl App {
-    /// Runs it in this process, and keeps nothing.
+    /// Runs it in this process, on every core, and keeps nothing.
     pub async fn backtest(&self, experiment: Experiment, watch: Watch) -> Result<Finished> {
+        self.backtest_on(None, experiment, watch).await
+    }
+
+    async fn backtest_on(
+        &self,
+        threads: Option<ThreadPool>,
+        experiment: Experiment,
+        watch: Watch,
+    ) -> Result<Finished> {
         let (started, desk) = (Instant::now(), self.desk(PATIENCE).await?);
         let feeds = desk.feeds(&experiment.strategy.symbols).await?;
         let market = match experiment.strategy.currency() {
@@ -59,7 +72,10 @@ impl App {
         let compute = move || {
             let test = Backtest::new(experiment, &feeds, &calendar)?;
             let loaded = Instant::now();
-            let outcome = test.run(&*watch)?;
+            let outcome = match threads {
+                Some(threads) => threads.install(|| test.run(&*watch))?,
+                None => test.run(&*watch)?,
+            };
             let engine_seconds = loaded.elapsed().as_secs_f64();
             let market = market.as_ref().map(|feed| ("沪深300（不含分红）", &feed.series));
             let load_seconds = (loaded - started).as_secs_f64();

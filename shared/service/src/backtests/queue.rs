@@ -1,172 +1,122 @@
-//! Accepting a job, running it at most once, and reading it back.
+//! Whose job runs next. It is one record, so the order holds across processes and on the stack.
 
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
 
-use futures::future::try_join_all;
-use panqian_domain::backtest::{Experiment, Report, Strategy, Summary, Trade};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::time::{DAY, MINUTE, Moment, time};
+use panqian_domain::time::{MINUTE, Moment};
+use serde::{Deserialize, Serialize};
 
-use super::job::{MISSES_KEPT, POINTS_KEPT, TRADES_A_PAGE};
-use super::{Details, Job, JobId, Owner, Status, TRADES_KEPT, TradePage};
-use crate::App;
-use crate::bus::Event;
-use crate::store::{Key, Shelf};
+use super::{JobId, Owner};
 
-const JOBS_A_DAY: u64 = 100;
-/// As long as the bus keeps trying to deliver an event.
-const QUEUE_TIME: i64 = 15 * MINUTE;
-/// What a worker holds back from computing, to store the result.
-const TIME_TO_STORE: Duration = Duration::from_secs(15);
+/// With a morning's fan-out, this stays within the ten functions that a new AWS account runs at once.
+pub(super) const RUNNING_MAX: usize = 2;
+const PLACES: usize = 1_000;
+/// A job whose event has not arrived by then is offered again.
+const OFFER_TIME: i64 = MINUTE;
 
-impl App {
-    /// `token` is `None` for the operator, who has no quota.
-    pub async fn queue_backtest(
-        &self,
-        owner: &Owner,
-        token: Option<&Handle>,
-        experiment: Experiment,
-    ) -> Result<Job> {
-        let now = self.now();
-        let today = Moment::at(now.date(), time(0, 0, 0, 0)).unix() / DAY;
-        if let Some(token) = token
-            && self.store.count(&Key::backtest_quota(token), today).await? > JOBS_A_DAY
-        {
-            let why =
-                format!("每个令牌每天最多提交 {JOBS_A_DAY} 次回测，请明天再试，或用 sweep 合并");
-            return Err(Code::QuotaExceeded.because(why));
-        }
-        let (id, status) = (JobId::new(now), Status::Queued { until: now.plus(QUEUE_TIME) });
-        let job = Job { id, created_at: now, token: token.cloned(), experiment, status };
-        self.store.put(&Key::backtest(owner, &job.id), &job).await?;
-        let event = Event::BacktestQueued { owner: owner.clone(), job_id: job.id.clone() };
-        self.bus.publish(&[event]).await.map(|()| job)
-    }
+/// Users take turns, and each has at most one job running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    entries: Vec<Entry>,
+}
 
-    /// Only the event that finds the job queued runs it.
-    pub(crate) async fn work_on(
-        &self,
-        owner: &Owner,
-        id: &JobId,
-        time_left: Duration,
-    ) -> Result<()> {
-        let stop_by = Instant::now() + time_left.saturating_sub(TIME_TO_STORE);
-        let until = self.now().plus(time_left.as_secs().cast_signed());
-        let is_queued = |status: &Status| matches!(status, Status::Queued { .. });
-        let Some(job) = self.advance(owner, id, is_queued, Status::Running { until }).await? else {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    owner: Owner,
+    id: JobId,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Waiting,
+    /// Its event is on the bus.
+    Offered {
+        until: Moment,
+    },
+    Running {
+        until: Moment,
+    },
+}
+
+impl Queue {
+    /// Nobody may hold more places than are left free, so a newcomer finds one.
+    pub(super) fn check_room(&self, owner: &Owner) -> Result<()> {
+        let held = self.entries.iter().filter(|entry| entry.owner.group() == owner.group()).count();
+        if held < PLACES.saturating_sub(self.entries.len()) {
             return Ok(());
-        };
-        let watch = move |_, _| match Instant::now() < stop_by {
-            true => Ok(()),
-            false => Err(Code::JobFailed.because("计算超时，请减少参数组合、标的或年数")),
-        };
-        let stored = async {
-            let finished = self.backtest(job.experiment, Arc::new(watch)).await?;
-            self.store_details(owner, id, &finished.report).await
-        };
-        let status = stored.await.unwrap_or_else(|why| Status::Failed { why });
-        let is_running = |status: &Status| matches!(status, Status::Running { .. });
-        self.advance(owner, id, is_running, status).await.map(drop)
-    }
-
-    /// Returns the job if this call moved it on.
-    async fn advance(
-        &self,
-        owner: &Owner,
-        id: &JobId,
-        is_ready: impl Fn(&Status) -> bool,
-        status: Status,
-    ) -> Result<Option<Job>> {
-        let advance = |stored: &mut Option<Job>| {
-            let job = stored.clone().map(|job| job.aged(self.now()));
-            let job = job.filter(|job| is_ready(&job.status));
-            Ok(job.map(|job| stored.insert(Job { status: status.clone(), ..job }).clone()))
-        };
-        self.store.update(&Key::backtest(owner, id), advance).await
-    }
-
-    /// Records one that the operator ran, so that the console shows it too.
-    pub async fn keep_backtest(
-        &self,
-        owner: &Owner,
-        experiment: Experiment,
-        report: &Report,
-    ) -> Result<JobId> {
-        let (id, created_at) = (JobId::new(self.now()), self.now());
-        let status = self.store_details(owner, &id, report).await?;
-        let job = Job { id, created_at, token: None, experiment, status };
-        self.store.put(&Key::backtest(owner, &job.id), &job).await.map(|()| job.id)
-    }
-
-    /// They go first, so that a job that has succeeded always has them.
-    async fn store_details(&self, owner: &Owner, id: &JobId, report: &Report) -> Result<Status> {
-        let Report { summary, strategy, holdings, trades, unfilled, curve } = report;
-        let thinned = curve.iter().rev().step_by(curve.len().div_ceil(POINTS_KEPT)).rev();
-        let details = Details {
-            holdings: holdings.clone(),
-            unfilled: unfilled.iter().take(MISSES_KEPT).cloned().collect(),
-            curve: thinned.copied().collect(),
-        };
-        self.store.put(&Key::backtest_details(owner, id), &details).await?;
-        let pages = trades.chunks(TRADES_A_PAGE).take(TRADES_KEPT / TRADES_A_PAGE);
-        for (number, trades) in pages.enumerate() {
-            let page = TradePage { trades: trades.to_vec() };
-            self.store.put(&Key::backtest_trades(owner, id, number), &page).await?;
         }
-        Ok(Status::Succeeded { summary: summary.clone().into(), strategy: strategy.clone().into() })
+        let why = format!("回测队列已满，其中有你的 {held} 个。请等排队的回测完成后再提交");
+        Err(Code::RateLimited.because(why))
     }
 
-    /// Newest first. One that cannot be read is left out.
-    pub async fn backtests(&self, owner: &Owner, limit: usize) -> Result<Vec<Job>> {
-        let jobs = self.store.newest(&Shelf::backtests(owner), limit).await?;
-        Ok(jobs.into_iter().flatten().map(|job| job.aged(self.now())).collect())
+    pub(super) fn add(&mut self, owner: &Owner, id: &JobId) -> Result<()> {
+        self.check_room(owner)?;
+        self.entries.push(Entry { owner: owner.clone(), id: id.clone(), state: State::Waiting });
+        Ok(())
     }
 
-    pub async fn backtest_job(&self, owner: &Owner, id: &JobId) -> Result<Job> {
-        let job = self.store.get(&Key::backtest(owner, id)).await?;
-        job.map(|job| job.aged(self.now())).ok_or_else(|| id.not_found())
-    }
-
-    /// What a finished backtest tested, with the parameters that a sweep chose.
-    pub async fn backtest_strategy(&self, user: &Handle, id: &str) -> Result<Strategy> {
-        Ok(self.result_of(&user.into(), &id.parse()?).await?.1)
-    }
-
-    /// With the first page of its trades.
-    pub async fn backtest_report(&self, owner: &Owner, id: &JobId) -> Result<Report> {
-        let (summary, strategy) = self.result_of(owner, id).await?;
-        let (Details { holdings, unfilled, curve }, trades) = futures::try_join!(
-            self.backtest_details(owner, id),
-            self.backtest_trades(owner, id, 0..TRADES_A_PAGE)
-        )?;
-        Ok(Report { summary, strategy, holdings, trades, unfilled, curve })
-    }
-
-    pub(crate) async fn backtest_details(&self, owner: &Owner, id: &JobId) -> Result<Details> {
-        self.store.get(&Key::backtest_details(owner, id)).await?.ok_or_else(|| id.not_found())
-    }
-
-    pub(crate) async fn backtest_trades(
-        &self,
-        owner: &Owner,
-        id: &JobId,
-        wanted: Range<usize>,
-    ) -> Result<Vec<Trade>> {
-        let numbers = wanted.start / TRADES_A_PAGE..wanted.end.div_ceil(TRADES_A_PAGE);
-        let keys: Vec<_> = numbers.map(|number| Key::backtest_trades(owner, id, number)).collect();
-        let pages = try_join_all(keys.iter().map(|key| self.store.get(key))).await?;
-        let trades = pages.into_iter().flatten().flat_map(|page| page.trades);
-        Ok(trades.skip(wanted.start % TRADES_A_PAGE).take(wanted.len()).collect())
-    }
-
-    async fn result_of(&self, owner: &Owner, id: &JobId) -> Result<(Summary, Strategy)> {
-        match self.backtest_job(owner, id).await?.status {
-            Status::Succeeded { summary, strategy } => Ok((*summary, *strategy)),
-            Status::Failed { why } => Err(Code::JobFailed.because(format!("回测失败：{why}"))),
-            _ => Err(Code::Conflict.because("这个回测还没有完成，请稍后再看")),
+    /// The jobs that may start now. Those of a lost event or a dead worker are among them again.
+    pub(super) fn offer(&mut self, now: Moment) -> Vec<(Owner, JobId)> {
+        let mut busy = HashSet::new();
+        for Entry { owner, state, .. } in &mut self.entries {
+            match *state {
+                State::Offered { until } | State::Running { until } if now <= until => {
+                    busy.insert(owner.group().to_owned());
+                }
+                _ => *state = State::Waiting,
+            }
         }
+        let mut offered = Vec::new();
+        for Entry { owner, id, state } in &mut self.entries {
+            if busy.len() < RUNNING_MAX && busy.insert(owner.group().to_owned()) {
+                *state = State::Offered { until: now.plus(OFFER_TIME) };
+                offered.push((owner.clone(), id.clone()));
+            }
+        }
+        offered
+    }
+
+    /// Whether the job was on offer, and is now the caller's to run.
+    pub(super) fn claim(&mut self, id: &JobId, until: Moment) -> bool {
+        match self.entries.iter_mut().find(|entry| entry.id == *id) {
+            Some(Entry { state: state @ State::Offered { .. }, .. }) => {
+                *state = State::Running { until };
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The owner's other jobs go behind everyone else's.
+    pub(super) fn finish(&mut self, owner: &Owner, id: &JobId) {
+        self.entries.retain(|entry| entry.id != *id);
+        self.entries.sort_by_key(|entry| entry.owner.group() == owner.group());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::subject::Subject;
+
+    fn user(name: &str) -> Owner {
+        Owner::from(&name.parse().unwrap())
+    }
+
+    /// How many of its jobs the queue takes before it refuses one.
+    fn fill(queue: &mut Queue, owner: impl Fn(usize) -> Owner) -> usize {
+        let id = "job".parse().unwrap();
+        (0..).take_while(|&number| queue.add(&owner(number), &id).is_ok()).count()
+    }
+
+    #[test]
+    fn each_user_gets_half_of_the_free_places_and_guests_count_as_one() {
+        let mut queue = Queue::default();
+        assert_eq!(fill(&mut queue, |_| user("first")), 500);
+        assert_eq!(fill(&mut queue, |number| Some(Subject::Guest(number.to_string())).into()), 250);
+        assert_eq!(fill(&mut queue, |_| user("third")), 125);
+        assert_eq!(fill(&mut queue, |number| user(&format!("u{number}"))), 125);
     }
 }

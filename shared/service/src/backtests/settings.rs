@@ -10,6 +10,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::blocking;
 use crate::research::Desk;
 
 const DEFAULT_CASH: i64 = 1_000_000;
@@ -91,7 +92,7 @@ impl Desk<'_> {
             to: day(&settings.to)?,
             sweep: settings.sweep.iter().map(|axis| axis.parse()).collect::<Result<_>>()?,
         };
-        experiment.check().map(|()| (experiment, picks.notes))
+        blocking::run(|| experiment.check()).map(|()| (experiment, picks.notes))
     }
 }
 

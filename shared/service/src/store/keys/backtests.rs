@@ -4,7 +4,7 @@ use panqian_domain::delivery::DeliveryKey;
 use panqian_domain::profile::Handle;
 
 use super::{Key, Shelf, key, keys};
-use crate::backtests::{Details, Job, JobId, Owner, PushedCalls, TradePage};
+use crate::backtests::{Details, Job, JobId, Owner, PushedCalls, Queue, TradePage};
 
 impl Shelf<Job> {
     pub fn backtests(owner: &Owner) -> Self {
@@ -24,6 +24,7 @@ keys! {
         key(format_args!("backtest-result#{owner}#{id}"), "details");
     backtest_trades(owner: &Owner, id: &JobId, page: usize) -> TradePage =
         key(format_args!("backtest-result#{owner}#{id}"), format_args!("trades#{page}"));
+    backtest_queue() -> Queue = key("backtest-queue", "queue");
     backtest_quota(token: &Handle) -> u64 = key(format_args!("rate#{token}"), "backtests");
 
     pushed_calls(of: &DeliveryKey) -> PushedCalls =

@@ -113,7 +113,13 @@ impl Request for GetBacktest {
             |status, word| Answered::new(bare(status), [format!("回测{word}，请稍后再查")]);
         let list = self.list.or(self.page.map(|_| List::Trades));
         Ok(match (call.app.backtest_job(&owner, &id).await?.status, list) {
-            (Status::Queued { .. }, _) => waiting(Progress::Queued, "在排队"),
+            (Status::Queued { .. }, _) => {
+                // On the stack nothing else would notice a lost event or a dead worker.
+                if call.caller.grant().is_some() {
+                    call.app.resume_backtests().await?;
+                }
+                waiting(Progress::Queued, "在排队")
+            }
             (Status::Running { .. }, _) => waiting(Progress::Running, "在运行"),
             (Status::Failed { why }, _) => {
                 let line = format!("回测失败：{why}");
