@@ -19,6 +19,7 @@ mod upkeep;
 mod user;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -91,15 +92,14 @@ enum Task {
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     let is_server = matches!(&command, Command::Serve(args) if !args.stdio);
     if let Err(misuse) = options.check(is_server) {
         Cli::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit();
     }
     panqian_adapters::start_logging(if is_server { Level::INFO } else { Level::ERROR });
-    match run(command, &options).await {
+    match block_on(run(command, &options)) {
         Ok(Done::Well) => ExitCode::SUCCESS,
         Ok(Done::Badly) => ExitCode::FAILURE,
         Err(error) => {
@@ -107,6 +107,14 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn block_on(command: impl Future<Output = Result<Done>>) -> Result<Done> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let done = runtime.block_on(command);
+    // Dropping it would wait for every blocking thread, such as one that is reading stdin.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    done
 }
 
 async fn run(command: Command, options: &Options) -> Result<Done> {

@@ -24,6 +24,8 @@ mod recorded;
 mod refresh;
 mod reply_sizes;
 mod round_trips;
+#[cfg(unix)]
+mod server;
 mod simulation;
 mod store;
 mod support;

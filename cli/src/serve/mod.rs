@@ -1,15 +1,18 @@
 //! `panqian serve`: the Lambda handlers in one process, with a timer for the Scheduler.
 
+mod connections;
 mod work;
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use panqian_service::App;
 use tokio::net::TcpListener;
+use tokio::time::timeout;
 
-use self::work::Work;
+use self::work::{GRACE, Work};
 use crate::console;
 use crate::install::Install;
 use crate::output::Done;
@@ -29,14 +32,14 @@ pub struct Args {
 pub async fn run(install: Install, args: Args) -> Result<Done> {
     let Install { app, local, .. } = install;
     let home = local.as_ref().map(|local| local.home.clone());
+    stop_on_signal(app.clone())?;
     let work = Work::new(app.clone(), local);
     if args.stdio {
         let token = std::env::var("PANQIAN_TOKEN")
             .context("set PANQIAN_TOKEN to a token from `panqian token create`")?;
-        let session =
-            async { panqian_api::serve_stdio(app, token).await.map_err(|error| anyhow!(error)) };
-        return work.beside(session, false).await;
+        return work.beside(serve_stdio(app, token), false).await;
     }
+    let capacity = connections::capacity().context("cannot read the limit on open files")?;
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}", args.listen))?;
@@ -45,9 +48,22 @@ pub async fn run(install: Install, args: Args) -> Result<Done> {
         console::note_server(home, address)?;
         eprint!("{}", introduction(&app, home, address).await?);
     }
-    let server =
-        axum::serve(listener, panqian_api::router(app)).with_graceful_shutdown(stop_signal());
-    work.beside(async { Ok(server.await?) }, true).await
+    let server = async {
+        let router = panqian_api::router(app.clone());
+        connections::serve(listener, router, capacity, app.until_stopping()).await;
+        Ok(())
+    };
+    work.beside(server, true).await
+}
+
+async fn serve_stdio(app: Arc<App>, token: String) -> Result<()> {
+    tokio::select! {
+        served = panqian_api::serve_stdio(app.clone(), token) => served.map_err(|error| anyhow!(error))?,
+        () = app.until_stopping() => return Ok(()),
+    }
+    // A client that has hung up may come back for the result of a backtest.
+    let _ = timeout(GRACE, app.until_idle()).await;
+    Ok(())
 }
 
 /// `0.0.0.0` can be listened on, but not visited.
@@ -88,12 +104,28 @@ async fn introduction(app: &App, home: &Path, address: SocketAddr) -> Result<Str
     Ok(text)
 }
 
-async fn stop_signal() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-    {
-        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
-    }
-    let _ = tokio::signal::ctrl_c().await;
+/// The handlers are in place when this returns, so that no early signal kills a post.
+#[cfg(unix)]
+fn stop_on_signal(app: Arc<App>) -> Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => app.stop(),
+            _ = interrupt.recv() => app.stop(),
+        }
+    });
+    Ok(())
+}
+
+#[cfg(windows)]
+fn stop_on_signal(app: Arc<App>) -> Result<()> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    tokio::spawn(async move {
+        interrupt.recv().await;
+        app.stop();
+    });
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! What Lambda, the bus and the Scheduler do on AWS.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,38 +11,48 @@ use panqian_service::App;
 use panqian_service::bus::{Event, Tally};
 use panqian_service::push::POST_TIMEOUT;
 use panqian_service::reconcile::NIGHTLY_AT;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::install::{EVENT_TIME, Local};
 use crate::output::Done;
 
 /// The same hour as the schedule in `template.yaml`.
 const REFRESH_AT: Time = time(7, 0, 0, 0);
+/// A post that is cut off would be left unknown, so one that was just claimed gets time to end.
+pub const GRACE: Duration = POST_TIMEOUT.saturating_add(Duration::from_secs(5));
 
 pub struct Work {
     app: Arc<App>,
     local: Option<Local>,
-    running: JoinSet<()>,
 }
 
 impl Work {
     pub fn new(app: Arc<App>, local: Option<Local>) -> Self {
-        Self { app, local, running: JoinSet::new() }
+        Self { app, local }
     }
 
-    /// Works until `server` ends.
+    /// Works until `server` ends or the app is stopped, and lets what has begun end.
     pub async fn beside(
         mut self,
         server: impl Future<Output = Result<()>>,
         with_schedules: bool,
     ) -> Result<Done> {
-        let served = tokio::select! {
-            served = server => served,
-            () = self.keep_going(with_schedules) => Ok(()),
+        let (app, mut server) = (self.app.clone(), pin!(server));
+        let ended = tokio::select! {
+            biased;
+            () = app.until_stopping() => None,
+            () = self.keep_going(with_schedules) => None,
+            served = &mut server => Some(served),
         };
-        // A post that is cut off would be left unknown, so those in flight get time to end.
-        let _ = timeout(POST_TIMEOUT + Duration::from_secs(2), self.running.join_all()).await;
+        app.stop();
+        let deadline = Instant::now() + GRACE;
+        let served = match ended {
+            Some(served) => served,
+            None => timeout_at(deadline, server).await.unwrap_or(Ok(())),
+        };
+        if timeout_at(deadline, app.until_idle()).await.is_err() {
+            tracing::warn!("stopped with work unfinished");
+        }
         served.map(|()| Done::Well)
     }
 
@@ -60,7 +71,6 @@ impl Work {
         loop {
             tokio::select! {
                 Some(event) = inbox.recv() => self.handle(event),
-                Some(_) = self.running.join_next() => {}
                 () = sleep_until(next), if with_schedules => {
                     let now = self.app.now();
                     self.fire_schedules(last, now);
@@ -72,9 +82,12 @@ impl Work {
         }
     }
 
-    fn fire_schedules(&mut self, last: Moment, now: Moment) {
+    fn fire_schedules(&self, last: Moment, now: Moment) {
         let has_come = |hour| (last.plus(1)..=now).contains(&Moment::at(now.date(), hour));
         self.start("tick", move |app| async move { app.tick(now).await });
+        self.start("backtests", |app| async move {
+            app.resume_backtests().await.map(|()| Tally::default())
+        });
         if has_come(REFRESH_AT) {
             self.handle(Event::RefreshWanted {});
         }
@@ -83,20 +96,20 @@ impl Work {
         }
     }
 
-    fn audit(&mut self, night: Moment) {
+    fn audit(&self, night: Moment) {
         self.start("reconcile", move |app| async move { app.nightly(night).await });
     }
 
-    fn handle(&mut self, event: Event) {
+    fn handle(&self, event: Event) {
         self.start("event", |app| async move { app.handle(event, EVENT_TIME).await });
     }
 
-    fn start<Job>(&mut self, job: &'static str, run: impl FnOnce(Arc<App>) -> Job)
+    fn start<Job>(&self, job: &'static str, run: impl FnOnce(Arc<App>) -> Job)
     where
         Job: Future<Output = refusal::Result<Tally>> + Send + 'static,
     {
         let running = run(self.app.clone());
-        self.running.spawn(async move {
+        self.app.spawn(async move {
             match running.await {
                 Ok(Tally { sent: 0, .. }) => {}
                 Ok(Tally { sent, .. }) => tracing::info!(sent, "delivered"),

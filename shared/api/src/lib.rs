@@ -34,12 +34,13 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/profile", get(v1::profile))
         .route("/v1/retrieval", post(v1::retrieval))
         .fallback(async || refuse(&Code::NotFound.because("没有这个路径，MCP 的地址以 /mcp 结尾")))
-        .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
         .layer(middleware::from_fn_with_state(app.clone(), authenticate))
         .with_state(app.clone())
         .merge(console::router(app))
         .route("/", get(console::home).fallback(async || refuse(&no_token())))
         .route("/healthz", get(async || Json(json!({"ok": true}))))
+        // The console allows more to those who are signed in.
+        .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
 }
 
 async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {

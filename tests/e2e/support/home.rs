@@ -26,6 +26,8 @@ pub struct Ran {
 pub struct Running(pub Child);
 
 impl Home {
+    pub const SERVE: &str = "serve --listen 127.0.0.1:0";
+
     /// On sample data, on a Monday morning.
     pub fn new() -> Self {
         // Nothing listens on the discard port, so a stray request fails at once.
@@ -84,7 +86,12 @@ impl Home {
 
     /// A running server, and its MCP URL.
     pub fn serve(&self) -> (Running, String) {
-        let mut server = self.start("serve --listen 127.0.0.1:0");
+        Self::serve_by(&mut self.command(Self::SERVE))
+    }
+
+    /// The same, by a command that the test has adjusted.
+    pub fn serve_by(command: &mut Command) -> (Running, String) {
+        let mut server = Running(command.spawn().unwrap());
         let mut lines =
             BufReader::new(server.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
         let url =

@@ -1,0 +1,47 @@
+use std::process::{Child, Command};
+
+use serde_json::json;
+
+use super::{call, connect, sweep, until_status};
+use crate::support::{Home, Shared, until};
+
+fn terminate(server: &Child) {
+    let kill = format!("kill -TERM {}", server.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+async fn exits_well(server: &mut Child) {
+    let server = Shared::new(server);
+    until(|| server.get().try_wait().unwrap().is_some()).await;
+    assert!(server.get().wait().unwrap().success());
+}
+
+#[tokio::test]
+async fn a_half_sent_header_does_not_keep_the_server_from_exiting() {
+    let home = Home::new();
+    let (mut server, url) = home.serve();
+    let _unfinished = connect(&url, "GET /healthz HTTP/1.1\r\nHost: loc");
+    // Connections are accepted in order, so the server has the first once it answers this one.
+    call(&url, "", "get_profile", json!({})).await;
+    terminate(&server.0);
+    exits_well(&mut server.0).await;
+}
+
+#[tokio::test]
+async fn a_running_backtest_ends_with_the_reason_and_a_queued_one_survives() {
+    let home = Home::new();
+    home.ok("user set me");
+    let token = home.ok("token create agent --scope compute");
+    let (mut server, url) = home.serve();
+    let running = call(&url, &token, "run_backtest", sweep(100)).await;
+    let hold = json!({"symbols": ["600519.SH"], "strategy": "hold"});
+    let queued = call(&url, &token, "run_backtest", hold).await;
+    until_status(&url, &token, &running, "running").await;
+    terminate(&server.0);
+    exits_well(&mut server.0).await;
+
+    let (_next, url) = home.serve();
+    let failed = until_status(&url, &token, &running, "failed").await;
+    assert!(failed["message"].as_str().unwrap().contains("服务停止"), "{failed}");
+    until_status(&url, &token, &queued, "succeeded").await;
+}
