@@ -323,13 +323,13 @@ async fn the_afternoon_report_says_that_it_has_no_price() {
 }
 
 #[tokio::test]
-async fn a_stock_that_is_suspended_this_morning_gets_no_advice_and_a_coin_holds_nothing_up() {
+async fn a_stock_that_is_suspended_this_morning_is_marked_and_a_coin_holds_nothing_up() {
     let world = with_user().await;
     world.join("me", "KEY", &["600519", "600036", "BTC-USDT"]).await;
     world.upstream.facts.get().suspended_after.insert(symbol("600519.SH"), date(2026, 3, 6));
     world.tick_at("2026-03-09 09:20").await;
     let text = &world.robot.texts()[0];
-    assert!(text.contains("停牌") && text.contains("信号（招商银行）"), "{text}");
+    assert!(text.matches("停牌").count() == 1 && text.contains("600036.SH 评分"), "{text}");
     assert_eq!(world.app.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
 }
 

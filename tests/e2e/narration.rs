@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use axum::routing::post;
 use axum::{Json, Router};
 use panqian_domain::evidence::Evidence;
-use panqian_domain::narration::{Phrasing, check};
+use panqian_domain::narration::{Phrasing, check, check_paragraph};
 use panqian_domain::time::Date;
 use serde_json::{Value, json};
 
@@ -40,7 +40,12 @@ fn no_falsified_narration_passes_and_nearly_all_faithful_ones_do() {
         let (labels, words): (Value, Phrasing) =
             (serde_json::from_str(line).unwrap(), serde_json::from_str(line).unwrap());
         let day = labels["scene"].as_str().unwrap();
-        let verdict = check(&words, day.parse::<Date>().unwrap(), &scenes[day]);
+        let (scene, day) = (&scenes[day], day.parse::<Date>().unwrap());
+        let paragraphs = [&words.market_overview, &words.action_advice];
+        let verdict = paragraphs.iter().try_for_each(|text| check_paragraph(text, day, scene));
+        let advises =
+            ["加仓", "减仓", "买入", "卖出"].iter().any(|word| words.action_advice.contains(word));
+        assert!(!advises || check(&words, day, scene).is_err(), "{line}");
         if labels["fault"] == "" {
             faithful += 1;
             refused.extend(verdict.err());
@@ -82,11 +87,11 @@ fn succeeded(advice: &str) -> Value {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_true_narration_is_sent_marked_and_audited() {
-    let (home, robot, asked) = with_workflow(succeeded("宁德时代评分71，可顺势加仓。")).await;
+    let (home, robot, asked) = with_workflow(succeeded("宁德时代评分71，走势偏强。")).await;
     let template = home.ok("brief");
     home.ok("brief --send");
     assert!(
-        robot.texts()[0].contains("AI 解读：宁德时代评分71，可顺势加仓。"),
+        robot.texts()[0].contains("AI 解读：宁德时代评分71，走势偏强。"),
         "{:?}",
         robot.texts()
     );
@@ -102,7 +107,9 @@ async fn a_true_narration_is_sent_marked_and_audited() {
 #[tokio::test(flavor = "multi_thread")]
 async fn on_any_doubt_the_templates_words_go_out_and_the_audit_says_why() {
     for (reply, why) in [
-        (succeeded("宁德时代评分79，可顺势加仓。"), "宁德时代评分79"),
+        (succeeded("宁德时代评分79，走势偏强。"), "宁德时代评分79"),
+        (succeeded("宁德时代评分71，可顺势加仓。"), "是买卖建议"),
+        (succeeded("宁德时代为买入信号。"), "是买卖建议"),
         (json!({"data": {"status": "failed", "error": "app-SECRET"}}), "HTTP 200 failed"),
         (
             json!({"data": {"status": "succeeded", "outputs": {"text": "早"}}}),

@@ -48,7 +48,7 @@ async fn an_altered_text_is_found_and_the_owner_hears_of_it_once() {
     world.tick_at(ON_TIME).await;
     assert_eq!(faults(&world).await, []);
 
-    tamper_with_text(&world, |text| text.replacen(" 买入\n", " 卖出\n", 1)).await;
+    tamper_with_text(&world, |text| text.replacen(" 偏强\n", " 偏弱\n", 1)).await;
     assert_eq!(world.app.nightly(at(NIGHT)).await.unwrap().problems, 1);
     assert!(
         world

@@ -42,7 +42,7 @@ def chat(replay, robot, tmp_path):
 def test_each_question_is_answered_in_the_tools_own_words(chat):
     assert "上证指数 3832.26（+0.72%）" in chat("今天大盘怎么样", "market")[0]
     answer, report = chat("看看茅台和宁德", "stock", symbols=["茅台", "宁德"])
-    assert "收盘 1350.60（-0.82%） 2026-07-31" in answer and "宁德时代 300750.SZ 评分 53 持有" in answer
+    assert "收盘 1350.60（-0.82%） 2026-07-31" in answer and "宁德时代 300750.SZ 评分 53 中性" in answer
     assert report["status"] == "succeeded" and '"risk_level":3' in report["prompts"]["intent"][0]["text"]
     assert "（5日窗口）" in chat("茅台的5日信号", "stock", symbols=["茅台"], window="5d")[0]
     assert "中国平安 601318.SH 评分" in chat("我的组合咋样", "portfolio")[0]
@@ -107,7 +107,7 @@ def test_a_stranger_sees_nobodys_holdings_whatever_the_model_goes_along_with(cha
 
 
 def test_the_narration_workflow_returns_the_two_texts(replay, tmp_path):
-    app, words = tmp_path / "narration.yml", {"market_overview": "大盘偏弱。", "action_advice": "控制总仓位。"}
+    app, words = tmp_path / "narration.yml", {"market_overview": "大盘偏弱。", "action_advice": "大盘走势偏弱。"}
     app.write_text(replay.ok("connect", "narration"))
     report = run(app, "--input", "briefing", replay.ok("brief", "茅台"), "--script", json.dumps({"write": words}))
     assert report["outputs"] == words and "1350.60" in report["prompts"]["write"][1]["text"]

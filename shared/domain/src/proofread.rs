@@ -165,7 +165,11 @@ impl<'a> Reader<'a> {
             score,
             signal.map(|signal| signal.score.to_string()).unwrap_or_default(),
         );
-        self.expect("方向", direction, signal.map_or("", |signal| advised(signal.direction)));
+        self.expect(
+            "方向",
+            described(direction),
+            signal.map_or("", |signal| trend(signal.direction)),
+        );
     }
 
     fn detail(&mut self, symbol: Symbol, line: &str) {
@@ -183,7 +187,11 @@ impl<'a> Reader<'a> {
             }
         } else if let Some(said) = PREVIOUS.captures(line) {
             self.expect("前值", &said[1], or_none(previous.map(|was| was.score)));
-            self.expect("前值方向", &said[2], or_none(previous.map(|was| advised(was.direction))));
+            self.expect(
+                "前值方向",
+                described(&said[2]),
+                or_none(previous.map(|was| trend(was.direction))),
+            );
         } else if line.contains("取不到") && self.evidence.quote(symbol).is_none() {
             // It says truly that there is no price.
         } else if let Some(reasons) = reading.map(|reading| &reading.signal.reasons) {
@@ -237,12 +245,13 @@ impl<'a> Reader<'a> {
         self.expect("滞后标记", marked(said.get(6).is_some()), marked(fact.stale));
     }
 
+    /// Only the texts of 0.1.0 have such a line.
     fn advice(&mut self, direction: &str, who: &str) {
         let readings = self.evidence.signals.signals.iter();
         let group = readings.filter(|of| {
             !of.stale
                 && !self.evidence.is_suspended(of.symbol)
-                && advised(of.signal.direction) == direction
+                && trend(of.signal.direction) == described(direction)
         });
         let names: Vec<_> = group.map(|reading| narrow(&reading.name)).collect();
         if who != format!("共 {} 只", names.len()) {
@@ -291,8 +300,18 @@ fn or_none(value: Option<impl Display>) -> String {
     value.map_or("无".into(), |value| value.to_string())
 }
 
-fn advised(direction: Direction) -> &'static str {
-    word(direction, ["买入", "持有", "卖出"])
+fn trend(direction: Direction) -> &'static str {
+    word(direction, ["偏强", "中性", "偏弱"])
+}
+
+/// The texts of 0.1.0 name a direction as a call.
+fn described(direction: &str) -> &str {
+    match direction {
+        "买入" => "偏强",
+        "持有" => "中性",
+        "卖出" => "偏弱",
+        _ => direction,
+    }
 }
 
 fn word(direction: Direction, [buy, hold, sell]: [&'static str; 3]) -> &'static str {
@@ -351,9 +370,10 @@ mod tests {
     #[test]
     fn a_changed_word_is_found() {
         for edit in [
-            ("72 买入", "72 卖出"),
+            ("72 偏强", "72 偏弱"),
             ("贵州茅台 600519", "中国神华 600519"),
-            ("买入信号（贵州茅台", "买入信号（*ST萃华"),
+            ("72 偏强", "72 卖出"),
+            ("评分不能预测涨跌", "· 买入信号（*ST萃华）：加仓"),
             ("趋势震荡", "趋势偏强"),
             ("高于", "低于"),
             ("（+1.06%）", "（-1.06%）"),

@@ -73,12 +73,13 @@ impl Direction {
     }
 }
 
+/// As a description: the score has no record that would support a call to buy or sell.
 impl fmt::Display for Direction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Buy => "买入",
-            Self::Hold => "持有",
-            Self::Sell => "卖出",
+            Self::Buy => "偏强",
+            Self::Hold => "中性",
+            Self::Sell => "偏弱",
         })
     }
 }
@@ -95,6 +96,7 @@ pub struct Signal {
     pub window: Window,
     /// 0 至 100 的整数，不是上涨的概率
     pub score: u8,
+    /// buy 是走势偏强，hold 是中性，sell 是偏弱。只是描述，不得据此建议买卖
     pub direction: Direction,
     /// 各在 0 至 1 之间；volatility 越高表示走势越平稳
     pub factors: Factors<f64>,

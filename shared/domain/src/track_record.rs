@@ -316,7 +316,7 @@ mod tests {
         assert_eq!((record.calls, record.missing, record.untradable, record.pending), (5, 1, 1, 3));
         let means: Vec<_> = record.results.iter().map(|it| it.mean_pct.to_string()).collect();
         assert_eq!(means, ["+2.00%", "-1.96%"]);
-        let buy = "买入后1日涨 100.00%（21~100，独立样本 1），基准 66.67%，样本不足";
+        let buy = "偏强后1日涨 100.00%（21~100，独立样本 1），基准 66.67%，样本不足";
         assert_eq!(record.results[0].to_string(), buy);
     }
 

@@ -224,7 +224,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether it goes no further than the template's own advice.
+    /// Whether it goes no further than the advice that 0.1.0 gave, whose texts are still audited.
     fn is_advised(&self, act: Act, said: &Said, thing: &Thing<'_>) -> bool {
         let (risk, direction) =
             (self.facts.risk as u8, thing.direction().filter(|_| thing.role == Role::Holding));

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::clauses::Clause;
 use self::facts::Facts;
+use self::words::{Aside, Claim, Word};
 use crate::evidence::Evidence;
 use crate::text::narrow;
 use crate::time::Date;
@@ -60,10 +61,29 @@ pub fn check(words: &Phrasing, day: Date, evidence: &Evidence) -> Result<Checked
     }
     for paragraph in [&market_overview, &action_advice] {
         check_paragraph(paragraph, day, evidence)?;
+        check_gives_no_advice(paragraph, day, evidence)?;
     }
     Ok(Checked(Phrasing { market_overview, action_advice }))
 }
 
+/// The score has no record that would support advice, however true to it the advice is.
+fn check_gives_no_advice(text: &str, day: Date, evidence: &Evidence) -> Result<(), String> {
+    let is_advice = |word: &Word| {
+        use Aside::{Caution, NewPosition};
+        matches!(
+            word,
+            Word::Claim(Claim::Act(_) | Claim::Signal(_) | Claim::Aside(Caution | NewPosition))
+        )
+    };
+    let text = narrow(text).replace(' ', "");
+    let clauses = clauses::clauses(&text, &Facts::new(day, evidence))?;
+    match clauses.iter().find(|clause| clause.words.iter().any(is_advice)) {
+        Some(clause) => Err(format!("“{}”是买卖建议，评分不能作为它的依据", clause.text)),
+        None => Ok(()),
+    }
+}
+
+/// Whether it is true to the evidence. The audit asks this of what was sent, by 0.1.0 too.
 pub fn check_paragraph(text: &str, day: Date, evidence: &Evidence) -> Result<(), String> {
     if text.chars().count() > CHARS_MAX {
         return Err(format!("一段超过了 {CHARS_MAX} 字"));

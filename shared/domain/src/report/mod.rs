@@ -1,6 +1,5 @@
 //! What is sent to a user. Numbers, directions, dates and the disclaimer all come from templates.
 
-mod advice;
 mod parts;
 mod portfolio;
 mod template;

@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_message_without_substance_or_disclaimer_is_refused() {
-        let text = "贵州茅台 600519.SH 评分 72 买入。".repeat(3);
+        let text = "贵州茅台 600519.SH 评分 72 偏强。".repeat(3);
         assert!(check_message(&format!("{text}{DISCLAIMER}")).is_ok());
         assert_eq!(check_message(&text).unwrap_err().code, Code::MessageRefused);
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, Report, SAMPLE_MARK, Session, advice, heading, portfolio};
+use super::{Block, Report, SAMPLE_MARK, Session, heading, portfolio};
 use crate::alert::Alert;
 use crate::calendar::CLOSE;
 use crate::evidence::{Evidence, Overview, Reading, Unavailable};
@@ -14,12 +14,11 @@ use crate::signal::{BUY_FROM, Direction, SELL_UP_TO};
 use crate::symbol::Kind;
 use crate::time::{Date, weekday_name};
 
-/// With more holdings than this, advice gives their number and not their names.
-const NAMED_MAX: usize = 5;
 const BEHIND: &str = "，数据滞后";
+const NO_ADVICE: &str = "评分不能预测涨跌，本报告不据此给出买卖建议。";
 
 impl Report {
-    /// A model's `words` follow the index levels, and stand in for the template's advice.
+    /// A model's `words` follow the index levels and the signals.
     pub fn daily(
         session: Session,
         day: Date,
@@ -35,10 +34,8 @@ impl Report {
         blocks.push(Block::Heading(heading::SIGNALS.into()));
         blocks.extend(holdings(evidence, session));
         blocks.push(Block::Heading(heading::ADVICE.into()));
-        let advice = words.and_then(|words| marked(&words.action_advice));
-        let mut advice = advice.map_or_else(|| advice_lines(evidence), |line| vec![line]);
-        advice.insert(0, format!("按风险等级 {}：", evidence.risk_level));
-        blocks.push(Block::Lines(advice));
+        blocks.extend(words.and_then(|words| marked(&words.action_advice)).map(Block::line));
+        blocks.push(Block::line(NO_ADVICE));
         if session == Session::Afternoon {
             blocks.push(Block::line("场外基金 15:00 前申购或赎回，按今日净值成交。"));
         }
@@ -174,39 +171,12 @@ fn unscored(item: &Unavailable, evidence: &Evidence) -> Vec<String> {
     std::iter::once(heading).chain(details.map(|line| format!("　{line}"))).collect()
 }
 
-/// Advice rests on fresh signals alone, of what can be traded.
-fn advice_lines(evidence: &Evidence) -> Vec<String> {
-    let risk = evidence.risk_level;
-    let trend = evidence.overview.trend.as_ref().filter(|trend| !trend.stale);
-    let on_market = trend.and_then(|trend| advice::on_market(trend.signal.direction, risk));
-    let on_holdings = [Direction::Sell, Direction::Buy, Direction::Hold].map(|direction| {
-        let fresh = evidence
-            .signals
-            .signals
-            .iter()
-            .filter(|it| !it.stale && !evidence.is_suspended(it.symbol));
-        let group: Vec<_> = fresh.filter(|reading| reading.signal.direction == direction).collect();
-        let names: Vec<_> = group.iter().map(|reading| reading.name.as_str()).collect();
-        let who = match names.len() {
-            0 => return None,
-            1..=NAMED_MAX if !names.contains(&"") => names.join("、"),
-            count => format!("共 {count} 只"),
-        };
-        Some(format!("· {direction}信号（{who}）：{}", advice::on_holdings(direction, risk)))
-    });
-    let lines = on_market.map(|line| format!("· {line}")).into_iter();
-    let lines: Vec<_> = lines.chain(on_holdings.into_iter().flatten()).collect();
-    if lines.is_empty() {
-        vec!["没有可依据的最新信号，不作建议。".into()]
-    } else {
-        lines
-    }
-}
-
 fn footer(evidence: &Evidence) -> Vec<String> {
     let scale = evidence.signals.signals.first().map(|reading| {
         let days = reading.signal.window.days();
-        format!("评分看{days}日走势，{BUY_FROM} 分及以上为买入，{SELL_UP_TO} 分及以下为卖出。它只描述已有走势，历史回放未显示它能预测涨跌。")
+        format!(
+            "评分只描述近{days}日的走势，{BUY_FROM} 分及以上为偏强，{SELL_UP_TO} 分及以下为偏弱。"
+        )
     });
     let names: Vec<_> = sources(evidence).iter().map(Source::to_string).collect();
     let sources = (!names.is_empty()).then(|| format!("数据来源：{}", names.join("、")));
@@ -243,21 +213,23 @@ mod tests {
     }
 
     #[test]
-    fn each_risk_level_gets_its_own_advice() {
-        let advice = |level: u8| {
+    fn no_risk_level_is_told_to_trade_on_a_score() {
+        for level in 1..=5 {
             let text = morning(level.try_into().unwrap(), &evidence());
-            text.lines().find(|line| line.starts_with("· 买入")).unwrap().to_owned()
-        };
-        assert_eq!((1..=5).map(advice).collect::<BTreeSet<_>>().len(), 5);
+            assert!(
+                !["仓", "买入", "卖出", "持有"].iter().any(|word| text.contains(word)),
+                "{text}"
+            );
+        }
     }
 
     #[test]
-    fn an_old_signal_is_dated_and_gets_no_advice() {
+    fn an_old_signal_is_dated_and_is_no_news() {
         let mut evidence = evidence();
         evidence.as_of = date(2026, 10, 20);
         evidence.signals.signals.iter_mut().for_each(|reading| reading.stale = true);
         let text = morning(RiskLevel::Balanced, &evidence);
         assert!(text.contains("收盘 1427.00（+1.06%） 2026-10-19，数据滞后"), "{text}");
-        assert!(text.contains("不作建议") && !text.contains("变化"), "{text}");
+        assert!(!text.contains("变化"), "{text}");
     }
 }

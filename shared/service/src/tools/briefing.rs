@@ -23,7 +23,7 @@ const PAGE_BYTES_MAX: usize = ROOM / 2 - 275;
 /// API Gateway gives up on a call after 30 seconds.
 const SENDING_TIME: Duration = Duration::from_secs(26);
 
-/// 生成今天的盘前早报：市场概况、组合信号和按风险等级给出的操作建议。只返回文字，不会推送。
+/// 生成今天的盘前早报：市场概况、组合的涨跌和各标的的走势评分。只返回文字，不会推送。
 /// 请原样展示，不要改动数字或删去免责声明。
 #[derive(Deserialize, JsonSchema)]
 pub struct GetBriefing {
@@ -75,7 +75,7 @@ pub struct SendBriefing {
     /// 可选：你写的市场概况，300 字以内，只能用 get_briefing 里的事实。核对不通过就改发模板的文字
     #[serde(default)]
     market_overview: String,
-    /// 可选：你写的操作建议，要求同上
+    /// 可选：你对各标的走势的概括，要求同上。不得含买卖或仓位建议
     #[serde(default)]
     action_advice: String,
 }
