@@ -67,6 +67,8 @@ impl Family {
     /// All but the market's cache, which any reading may fill.
     async fn records(&self) -> Vec<(Place, Item)> {
         let mut records = self.world.table.scan().await.unwrap();
+        // A refused form is remembered like any other.
+        records.retain(|(place, _)| place.partition != "session#forms");
         records.retain(|(place, _)| !place.partition.starts_with("market#"));
         records
     }

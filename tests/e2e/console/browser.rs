@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use reqwest::header::{COOKIE, HeaderMap, LOCATION, SET_COOKIE};
 use reqwest::{Client, Method, RequestBuilder, Url, redirect};
 
+use super::form::Form;
 use crate::support::{Home, Shared, World, on_loopback};
 
 pub type Fields<'a> = &'a [(&'a str, &'a str)];
@@ -62,6 +63,14 @@ impl Browser {
         let hidden = hidden.iter().map(|(name, value)| (*name, value.as_str()));
         let fields: Vec<_> = fields.iter().copied().chain(hidden).collect();
         self.send(self.form(action, &fields).header("origin", &self.origin)).await
+    }
+
+    /// Presses a button of a form that was filled in.
+    pub async fn press(&self, form: &Form, label: &str) -> Page {
+        let button = form.buttons.iter().find(|(text, _)| text.contains(label)).expect(label);
+        let fields = form.fields.iter().chain(&button.1);
+        let fields: Vec<_> = fields.map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        self.send(self.form(&form.action, &fields).header("origin", &self.origin)).await
     }
 
     /// Sends a file for its preview.
@@ -128,6 +137,11 @@ impl Page {
         let (_, rest) =
             self.html.split_once(&format!(r#"name="{name}" value=""#)).expect(&self.html);
         rest.split('"').next().unwrap().replace("&amp;", "&")
+    }
+
+    /// The forms that post to `action`.
+    pub fn forms(&self, action: &str) -> Vec<Form> {
+        Form::all_in(&self.html).into_iter().filter(|form| form.action == action).collect()
     }
 
     /// The paths of the console's pages that it links to.

@@ -2,6 +2,9 @@
 
 mod access;
 pub mod browser;
+pub mod form;
+mod forms;
+mod messages;
 mod pages;
 mod sessions;
 mod uploads;

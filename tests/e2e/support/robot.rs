@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
+use async_trait::async_trait;
 use axum::http::{StatusCode, Uri};
 use axum::{Json, Router};
+use panqian_adapters::channels::HttpCourier;
 use panqian_domain::time::Moment;
+use panqian_service::push::{Address, Courier, Message, Receipt};
+use reqwest::Url;
 use serde_json::Value;
 
 use super::{Shared, on_loopback};
@@ -62,6 +66,11 @@ impl Robot {
         format!("{kind}:{}/{kind}?key={key}", self.url)
     }
 
+    /// The real courier, except that `https://robot.example` is this robot.
+    pub fn courier(&self) -> impl Courier + use<> {
+        ByPublicName { url: self.url.parse().unwrap(), courier: HttpCourier::default() }
+    }
+
     pub fn answer(&self, answer: Answer) {
         self.log.get().answer = answer;
     }
@@ -77,6 +86,24 @@ impl Robot {
 
     pub fn texts(&self) -> Vec<String> {
         self.log.get().taken.iter().map(|(_, body)| text_of(body).to_owned()).collect()
+    }
+}
+
+/// The console takes only a public name, which no stand-in on loopback can have.
+struct ByPublicName {
+    url: Url,
+    courier: HttpCourier,
+}
+
+#[async_trait]
+impl Courier for ByPublicName {
+    async fn post(&self, address: &Address, message: &Message) -> Receipt {
+        let mut address = address.clone();
+        if address.url.host_str() == Some("robot.example") {
+            address.url = self.url.join(&format!("?{}", address.url.query().unwrap())).unwrap();
+        }
+        assert_eq!(address.url.host_str(), Some("127.0.0.1"));
+        self.courier.post(&address, message).await
     }
 }
 

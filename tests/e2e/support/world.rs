@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use panqian_adapters::channels::HttpCourier;
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, Inbox, Queue, SecretsFile};
 use panqian_adapters::providers;
@@ -42,7 +41,8 @@ impl World {
             (Robot::start(now.clone()).await, Upstream::start(now.clone()).await);
         let (table, secrets, bus) =
             (Arc::new(engine.table()), Arc::new(SecretsFile::generate()), Arc::new(bus));
-        let app = start(table.clone(), secrets.clone(), bus.clone(), &upstream, now.clone());
+        let app =
+            start(table.clone(), secrets.clone(), bus.clone(), &upstream, &robot, now.clone());
         Self { app, now, robot, upstream, table, secrets, bus, inbox: Shared::new(inbox) }
     }
 
@@ -53,6 +53,7 @@ impl World {
             self.secrets.clone(),
             self.bus.clone(),
             &self.upstream,
+            &self.robot,
             self.now.clone(),
         );
     }
@@ -135,11 +136,12 @@ fn start(
     secrets: Arc<SecretsFile>,
     bus: Arc<Queue>,
     upstream: &Upstream,
+    robot: &Robot,
     now: Shared<Moment>,
 ) -> Arc<App> {
     Arc::new(App::new(Ports {
         providers: providers::all(upstream.url.parse().ok(), secrets.clone()),
-        courier: Arc::new(HttpCourier::default()),
+        courier: Arc::new(robot.courier()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,
         offline_market: None,

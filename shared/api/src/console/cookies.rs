@@ -9,7 +9,8 @@ use super::guard::Site;
 pub struct Cookie(&'static str);
 
 pub const SESSION: Cookie = Cookie("panqian_session");
-pub const NOTICE: Cookie = Cookie("panqian_notice");
+/// Names the form that was just sent, until the next page has shown its answer.
+pub const SUBMISSION: Cookie = Cookie("panqian_submission");
 
 impl Cookie {
     pub fn read(self, headers: &HeaderMap) -> Option<&str> {

@@ -1,5 +1,6 @@
 //! What a request carries: the names in its path, and its query or its form with at most one file.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
 use axum::extract::{FromRequest, Multipart, RawPathParams, Request};
@@ -7,6 +8,8 @@ use axum::http::{StatusCode, header};
 use axum::{Form, RequestExt};
 use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::text::narrow;
+use panqian_service::vault::{digest, random_id};
+use url::form_urlencoded;
 
 pub const FILE_MEGABYTES_MAX: usize = 2;
 /// Room for a file that comes back from its preview as Base64. Lambda takes 6 MB, encoded again.
@@ -72,6 +75,32 @@ impl Fields {
         Some(self.text(name)).filter(|text| !text.is_empty())
     }
 
+    /// What was sent for a field, if that is not what its form showed. An untouched field may be out
+    /// of date by now, and must not be written back.
+    pub fn changed(&self, name: &str) -> Option<&str> {
+        let shown = self.shown().find(|(field, _)| field == name).unwrap_or_default().1;
+        Some(self.text(name)).filter(|sent| *sent != shown.trim())
+    }
+
+    pub fn changes(&self) -> Vec<(String, String)> {
+        let change = |(name, _): (Cow<'_, str>, _)| {
+            Some((name.to_string(), self.changed(&name)?.to_owned()))
+        };
+        self.shown().filter_map(change).collect()
+    }
+
+    fn shown(&self) -> form_urlencoded::Parse<'_> {
+        form_urlencoded::parse(self.text("shown").as_bytes())
+    }
+
+    /// The same for a second tap on one page, and for nothing else.
+    pub fn submission_id(&self) -> String {
+        match self.given("once") {
+            Some(_) => digest(&format!("{:?}", self.texts)),
+            None => random_id(),
+        }
+    }
+
     pub fn parse<T: FromStr<Err = Refusal>>(&self, name: &str) -> Result<T> {
         self.text(name).parse()
     }
@@ -90,10 +119,6 @@ impl Fields {
     /// For a form with a [`confirmation`](super::widgets::confirmation).
     pub fn check_confirmed(&self) -> Result<()> {
         self.given("confirmed").map(drop).ok_or_else(|| invalid("请先勾选确认"))
-    }
-
-    pub fn is_ticked(&self, name: &str) -> bool {
-        self.given(name).is_some()
     }
 }
 

@@ -90,7 +90,7 @@ pub fn respond(visit: &Visit, page: Result<Page>) -> Response {
             (body)
         }
     };
-    let shown = visit.notice.as_ref().map(|_| cookies::NOTICE.clear(visit.site));
+    let shown = visit.notice.as_ref().map(|_| cookies::SUBMISSION.clear(visit.site));
     (status, shown, document(&title, body)).into_response()
 }
 

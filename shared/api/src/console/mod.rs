@@ -4,8 +4,10 @@
 //! who sent it. A page is a function from a [`Visit`] to a [`Page`], and changes nothing. An action
 //! is one from a [`Visit`] to a [`Notice`], which is shown on the page that its form came from.
 
+mod action;
 mod cookies;
 mod fields;
+mod form;
 mod guard;
 mod layout;
 mod notice;
@@ -81,14 +83,6 @@ fn download(make: impl Handler<Response>) -> MethodRouter {
 
 fn action(act: impl Handler<Notice>) -> MethodRouter {
     post(move |Extension(visit): Extension<Visit>| async move {
-        // A phone that loses its signal must not cut an effect off between mark and confirmation.
-        let done = tokio::spawn(act(visit.clone())).await;
-        match done.unwrap_or_else(|_| Err(Code::Internal.because("内部错误"))) {
-            Ok(notice) => notice.redirect(&visit),
-            Err(refusal) if matches!(refusal.code, Code::Forbidden | Code::NotFound) => {
-                layout::respond(&visit, Err(refusal))
-            }
-            Err(refusal) => Notice::failed(refusal).redirect(&visit),
-        }
+        action::run(visit.clone(), act(visit)).await
     })
 }

@@ -1,24 +1,18 @@
-//! How an action went. It crosses the redirect in a cookie, so reloading the page repeats nothing
-//! and no link can put words on it.
+//! How an action went, in a line at the top of the next page.
 
 use std::fmt::Display;
 
-use axum::http::HeaderMap;
-use axum::response::{IntoResponse, Redirect, Response};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use maud::{Markup, Render, html};
-use panqian_domain::time::MINUTE;
+use serde::{Deserialize, Serialize};
 
-use super::{Visit, cookies};
-
-/// Keeps the cookie well under a browser's 4 KB.
 const CHARS_MAX: usize = 500;
 
+#[derive(Serialize, Deserialize)]
 pub struct Notice {
     went_well: bool,
     text: String,
     /// Where to show it, if not on the page that the form was on.
-    page: Option<String>,
+    pub(super) page: Option<String>,
 }
 
 impl Notice {
@@ -40,17 +34,6 @@ impl Notice {
 
     pub fn on(self, page: String) -> Self {
         Self { page: Some(page), ..self }
-    }
-
-    pub fn redirect(self, visit: &Visit) -> Response {
-        let value = format!("{}.{}", self.went_well, BASE64.encode(self.text));
-        let page = self.page.unwrap_or_else(|| visit.back());
-        (cookies::NOTICE.set(visit.site, &value, MINUTE), Redirect::to(&page)).into_response()
-    }
-
-    pub fn read(headers: &HeaderMap) -> Option<Self> {
-        let (went_well, text) = cookies::NOTICE.read(headers)?.split_once('.')?;
-        Some(Self::new(went_well.parse().ok()?, String::from_utf8(BASE64.decode(text).ok()?).ok()?))
     }
 }
 

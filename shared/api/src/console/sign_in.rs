@@ -11,19 +11,21 @@ use maud::html;
 use panqian_domain::time::DAY;
 use panqian_service::App;
 use panqian_service::sessions::SESSION_LIFE;
+use panqian_service::vault::random_id;
 use serde::Deserialize;
 
 use super::guard::Site;
 use super::{ROOT, cookies, layout};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Link {
     key: String,
+    once: Option<String>,
 }
 
 /// A link without its key is as bad as any other.
-fn key_of(link: Result<Form<Link>, FormRejection>) -> String {
-    link.map(|Form(link)| link.key).unwrap_or_default()
+fn or_bad(link: Result<Form<Link>, FormRejection>) -> Link {
+    link.map(|Form(link)| link).unwrap_or_default()
 }
 
 pub async fn ask(
@@ -31,7 +33,7 @@ pub async fn ask(
     headers: HeaderMap,
     link: Result<Form<Link>, FormRejection>,
 ) -> Response {
-    let key = key_of(link);
+    let key = or_bad(link).key;
     let cookie = cookies::SESSION.read(&headers).unwrap_or_default();
     let user = match app.invited(&key).await {
         Ok(user) => user,
@@ -42,6 +44,7 @@ pub async fn ask(
     let body = html! {
         p { "以 " b { (user) } " 的身份在这台设备上登录。" }
         form method="post" action={ (ROOT) "/sign-in" } {
+            input type="hidden" name="once" value=(random_id());
             button.primary name="key" value=(key) { "登录" }
         }
         p.muted { "链接只能用一次。登录保持 " (SESSION_LIFE / DAY) " 天，可以随时退出。" }
@@ -56,7 +59,11 @@ pub async fn start(
     link: Result<Form<Link>, FormRejection>,
 ) -> Response {
     let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok());
-    match app.sign_in(&key_of(link), &device(agent.unwrap_or_default())).await {
+    let Link { key, once } = or_bad(link);
+    match app
+        .sign_in(&key, &once.unwrap_or_else(random_id), &device(agent.unwrap_or_default()))
+        .await
+    {
         Ok(secret) => {
             (cookies::SESSION.set(site, &secret, SESSION_LIFE), Redirect::to(ROOT)).into_response()
         }

@@ -12,9 +12,12 @@ use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 use panqian_service::App;
 use panqian_service::sessions::Person;
+use panqian_service::vault::random_id;
 use url::form_urlencoded::Serializer;
 
+use super::action::Answer;
 use super::fields::Fields;
+use super::form::{self, Typed};
 use super::guard::Site;
 use super::notice::Notice;
 use super::{ROOT, cookies, layout};
@@ -30,6 +33,8 @@ pub struct Admitted {
     pub site: Site,
     /// How the last action went.
     pub notice: Option<Notice>,
+    /// What was typed into the last form, if that was refused.
+    typed: Option<Typed>,
     /// The path and query, as the browser has them.
     pub here: String,
 }
@@ -55,7 +60,14 @@ impl Admitted {
         let site = *request.extensions().get::<Site>().expect("the guard runs first");
         let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
         let here = format!("{ROOT}{}{query}", request.uri().path().trim_end_matches('/'));
-        let notice = Notice::read(request.headers());
+        let answer = match cookies::SUBMISSION.read(request.headers()) {
+            Some(id) if reads_only => app.answer_to(&person, id).await?,
+            _ => None,
+        };
+        let (notice, typed) = match answer {
+            Some(Answer::Shown(notice, typed)) => (Some(notice), typed),
+            Some(Answer::TurnedAway(_)) | None => (None, None),
+        };
 
         let fields = Fields::read(request).await?;
         if !reads_only && !person.sent_form(fields.text("csrf")) {
@@ -65,7 +77,7 @@ impl Admitted {
         if !person.may_see(&user) {
             return Err(Code::Forbidden.because("只有管理员可以查看其他成员的数据"));
         }
-        Ok(Self { app, person, user, fields, site, notice, here })
+        Ok(Self { app, person, user, fields, site, notice, typed, here })
     }
 
     pub fn is_own(&self) -> bool {
@@ -105,6 +117,7 @@ impl Admitted {
     }
 
     pub fn form(&self, action: &str, controls: Markup) -> Markup {
+        let controls = form::complete(action, &controls, self.typed.as_ref());
         html! { form method="post" action={ (ROOT) (action) } { (self.credentials()) (controls) } }
     }
 
@@ -132,6 +145,7 @@ impl Admitted {
     pub fn credentials(&self) -> Markup {
         html! {
             input type="hidden" name="csrf" value=(self.person.form_token());
+            input type="hidden" name="once" value=(random_id());
             input type="hidden" name="user" value=(self.user);
             input type="hidden" name="back" value=(self.here);
         }

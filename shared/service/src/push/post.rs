@@ -53,7 +53,8 @@ impl App {
     ) -> Result<Dispatch> {
         let lanes = audit.texts.iter().map(|(id, text)| async move {
             let mut sent = 0;
-            while Instant::now() + CLAIM_NEEDS <= stop_by
+            while !self.is_stopping()
+                && Instant::now() + CLAIM_NEEDS <= stop_by
                 && let Some((outcome, has_more)) = self.send_next(key, id, text).await?
             {
                 sent += usize::from(outcome == Outcome::Sent);

@@ -109,7 +109,8 @@ impl App {
     }
 
     async fn deliver(&self, key: &DeliveryKey, stop_by: Instant) -> Result<Dispatch> {
-        if Instant::now() + Terms::UNHURRIED.patience + NARRATION_TIMEOUT + CLAIM_NEEDS > stop_by {
+        let needs = Terms::UNHURRIED.patience + NARRATION_TIMEOUT + CLAIM_NEEDS;
+        if self.is_stopping() || Instant::now() + needs > stop_by {
             return Ok(Dispatch::skipped("留待下一轮"));
         }
         if let Some(delivery) = self.store.get(&Key::delivery(key)).await? {

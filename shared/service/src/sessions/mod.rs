@@ -2,6 +2,7 @@
 
 mod address;
 mod person;
+mod submissions;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::address::ConsoleUrl;
 pub use self::person::Person;
+pub use self::submissions::Submission;
 use crate::App;
 use crate::clock::Clock;
 use crate::store::{Key, Shelf};
@@ -42,6 +44,7 @@ pub struct Session {
 #[derive(Clone, Copy, Debug)]
 enum Purpose {
     Link,
+    NewCookie,
     Cookie,
     Form,
 }
@@ -57,7 +60,7 @@ impl App {
     pub async fn sign_in_link(&self, console: &ConsoleUrl, user: &Handle) -> Result<String> {
         self.profile(user).await?;
         let now = self.wall_time();
-        let key = new_secret(user);
+        let key = secret_from(&random_bytes::<SECRET_BYTES>(), user);
         let link = Session {
             user: user.clone(),
             id: random_id()[..ID_CHARS].to_owned(),
@@ -84,13 +87,21 @@ impl App {
         Ok(self.session_of(Purpose::Link, key).await?.ok_or_else(bad_link)?.user)
     }
 
-    /// Spends a link, and returns the secret for the session's cookie.
-    pub async fn sign_in(&self, key: &str, device: &str) -> Result<String> {
-        let user = named_in(key).ok_or_else(bad_link)?;
-        let (cookie, now) = (new_secret(&user), self.wall_time());
+    /// Spends a link, and returns the secret for the session's cookie. `form` is a random value from
+    /// the page with the button, so that a second tap on that page gets the first tap's cookie.
+    pub async fn sign_in(&self, key: &str, form: &str, device: &str) -> Result<String> {
+        let (user, now) = (named_in(key).ok_or_else(bad_link)?, self.wall_time());
+        let seed = self.hash_for(Purpose::NewCookie, &format!("{key} {form}")).await?;
+        let cookie = secret_from(&seed.as_bytes()[..SECRET_BYTES], &user);
         let link_hash = self.hash_for(Purpose::Link, key).await?;
         let cookie_hash = self.hash_for(Purpose::Cookie, &cookie).await?;
         let start = |sessions: &mut Vec<Session>| {
+            let is_just_started = |session: &Session| {
+                session.accepts(&cookie_hash, now) && now.since(session.started_at) < MINUTE
+            };
+            if sessions.iter().any(is_just_started) {
+                return Ok(());
+            }
             let unused = sessions.iter_mut().find(|link| link.accepts(&link_hash, now));
             let session = unused.ok_or_else(bad_link)?;
             (session.started_at, session.expires_at) = (now, now.plus(SESSION_LIFE));
@@ -158,8 +169,8 @@ impl App {
 }
 
 /// The user's name rides in the secret, so that checking one is a single read.
-fn new_secret(user: &Handle) -> String {
-    BASE64.encode([&random_bytes::<SECRET_BYTES>(), user.to_string().as_bytes()].concat())
+fn secret_from(random: &[u8], user: &Handle) -> String {
+    BASE64.encode([random, user.to_string().as_bytes()].concat())
 }
 
 fn named_in(secret: &str) -> Option<Handle> {

@@ -7,8 +7,7 @@ use panqian_domain::refusal::{Code, Result};
 use super::{Purpose, is_same};
 use crate::App;
 use crate::calls::CallRecord;
-use crate::reconcile::Reconciliation;
-use crate::store::{Key, Shelf};
+use crate::store::Key;
 use crate::tokens::Token;
 
 /// Proof of a session: only [`App::person`] can make one.
@@ -68,27 +67,6 @@ impl App {
             session_id: session.id,
             form_token,
         })
-    }
-
-    /// The latest audits, newest first. A member gets only the findings about themselves.
-    pub async fn reconciliations_for(
-        &self,
-        person: &Person,
-        days: usize,
-    ) -> Result<Vec<Reconciliation>> {
-        let narrowed = |stored: Result<Reconciliation>| {
-            let mut audit = stored?;
-            audit
-                .findings
-                .retain(|found| person.is_owner || found.user.as_ref() == Some(&person.user));
-            Ok(audit)
-        };
-        self.store
-            .newest(&Shelf::reconciliations(), days)
-            .await?
-            .into_iter()
-            .map(narrowed)
-            .collect()
     }
 
     pub async fn tokens_for(&self, person: &Person) -> Result<Vec<Token>> {

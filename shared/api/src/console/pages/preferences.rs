@@ -24,7 +24,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
     }
     let settings = html! {
         label.row {
-            (named("风险等级", "决定操作建议的口径"))
+            (named("风险等级", "供对话助手参考，不改变评分"))
             select name="risk" {
                 @for level in (1..=5).flat_map(RiskLevel::try_from) {
                     option value=(u8::from(level)) selected[level == profile.risk_level] { (level) }
@@ -65,12 +65,14 @@ pub async fn show(visit: Visit) -> Result<Page> {
 
 pub async fn save(visit: Visit) -> Result<Notice> {
     let form = &visit.fields;
+    let level = |text: &str| RiskLevel::try_from(text.parse().unwrap_or(0_u8));
+    let switch = |name| form.changed(name).map(|ticked| !ticked.is_empty());
     let settings = Settings {
-        risk_level: Some(form.text("risk").parse().unwrap_or(0_u8).try_into()?),
-        preferred_time: Some(parse_time(form.text("time"))?),
-        push_enabled: Some(form.is_ticked("push")),
-        afternoon_report: Some(form.is_ticked("afternoon")),
-        closing_report: Some(form.is_ticked("closing")),
+        risk_level: form.changed("risk").map(level).transpose()?,
+        preferred_time: form.changed("time").map(parse_time).transpose()?,
+        push_enabled: switch("push"),
+        afternoon_report: switch("afternoon"),
+        closing_report: switch("closing"),
         ..Settings::default()
     };
     change(&visit, settings, "已保存").await

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use panqian_domain::delivery::DeliveryKey;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, weekday_name};
-use panqian_service::reconcile::{Fault, Finding, Reconciliation};
+use panqian_service::reconcile::{Finding, Followup};
 
 use super::deliveries;
 use crate::console::Visit;
@@ -15,23 +15,26 @@ const DAYS: usize = 14;
 const FINDINGS_MAX: usize = 50;
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let audits = visit.app.reconciliations_for(&visit.person, DAYS).await?;
+    let audits = visit.app.followups_for(&visit.person, DAYS).await?;
     let body = html! {
         p.lead { "每晚 22:00 核对：该发的是否都发了一次，数字是否与依据相符。" }
-        @for Reconciliation { day, checked_at, findings, .. } in &audits {
+        @for Followup { day, checked_at, open, handled } in &audits {
             section.card {
                 div.row {
                     (named(html! { (day) " " (weekday_name(*day)) }, html! {
                         "核对于 " (checked_at.to_minute())
                     }))
-                    @if findings.is_empty() {
-                        (badge(Tone::Good, "没有问题"))
+                    @if !open.is_empty() {
+                        (badge(Tone::Bad, format!("{} 个问题", open.len())))
+                    } @else if !handled.is_empty() {
+                        (badge(Tone::Good, "都已处理"))
                     } @else {
-                        (badge(Tone::Bad, format!("{} 个问题", findings.len())))
+                        (badge(Tone::Good, "没有问题"))
                     }
                 }
-                @for finding in findings.iter().take(FINDINGS_MAX) { (row(&visit, *day, finding)) }
-                @if findings.len() > FINDINGS_MAX {
+                @for finding in open.iter().take(FINDINGS_MAX) { (row(&visit, *day, finding, false)) }
+                @for finding in handled.iter().take(FINDINGS_MAX) { (row(&visit, *day, finding, true)) }
+                @if open.len() > FINDINGS_MAX {
                     p.muted { "其余请运行 " code { "panqian reconcile --date " (day) } }
                 }
             }
@@ -41,11 +44,12 @@ pub async fn show(visit: Visit) -> Result<Page> {
     Ok(Tab::More.page("对账", body))
 }
 
-fn row(visit: &Visit, day: Date, finding: &Finding) -> Markup {
-    let text = named(finding.label(), &finding.detail);
-    // What is missing has no record to show.
-    match finding.user.clone().zip(finding.kind.clone()).filter(|_| finding.fault != Fault::Missing)
-    {
+fn row(visit: &Visit, day: Date, finding: &Finding, is_handled: bool) -> Markup {
+    let text = html! {
+        (named(finding.label(), &finding.detail))
+        @if is_handled { (badge(Tone::Quiet, "已处理")) }
+    };
+    match finding.user.clone().zip(finding.kind.clone()) {
         Some((user, kind)) => {
             html! {
                 a.row.link href=(deliveries::link(visit, &DeliveryKey { day, user, kind })) { (text) }

@@ -4,7 +4,7 @@ use panqian_domain::profile::Handle;
 
 use super::{Key, Shelf, key, keys};
 use crate::reconcile::Reconciliation;
-use crate::sessions::{ConsoleUrl, Session};
+use crate::sessions::{ConsoleUrl, Session, Submission};
 
 impl Shelf<Vec<Session>> {
     pub fn sessions() -> Self {
@@ -21,5 +21,6 @@ impl Shelf<Reconciliation> {
 keys! {
     console_url() -> ConsoleUrl = key("console", "url");
     sessions(user: &Handle) -> Vec<Session> = Shelf::sessions().key(user);
+    submissions(user: &Handle) -> Vec<Submission> = key("session#forms", user);
     test_messages(user: &Handle) -> u64 = key(format_args!("rate#{user}"), "tests");
 }

@@ -1,6 +1,8 @@
 //! The nightly audit: was each report that was owed sent once, and did it say what the evidence says?
 //! Do the orders add up to the accounts?
 
+mod followup;
+
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -15,6 +17,7 @@ use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, Moment, Time, add_days, time};
 use serde::{Deserialize, Serialize};
 
+pub use self::followup::Followup;
 use crate::App;
 use crate::bus::{Event, Tally};
 use crate::store::{Key, Shelf};
