@@ -2,15 +2,16 @@
 
 use std::fmt;
 
+use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::calendar::{CLOSE, Calendar, OPEN, Phase};
 use crate::money::{Percent, Price, Traded, parse_decimal};
-use crate::rules::price_limits;
+use crate::rules::{Limits, price_limits};
 use crate::series::{Bar, Flaw};
 use crate::symbol::{Kind, Symbol};
-use crate::time::{MINUTE, Moment};
+use crate::time::{Date, MINUTE, Moment};
 
 /// In session, a price older than this is stale. It covers a feed's delay and the cache's.
 const AGE_MAX: i64 = 10 * MINUTE;
@@ -148,9 +149,12 @@ impl Quote {
     }
 
     /// Sets the previous close, and the change and the rule book's limits that follow from it.
+    /// A price beyond those limits shows that they are not the day's.
     pub fn moved_from(self, prev_close: Option<Price>) -> Self {
+        let traded = [Some(self.price), self.high, self.low];
         let limits = prev_close
-            .and_then(|close| price_limits(self.symbol, &self.name, self.as_of.date(), close));
+            .and_then(|close| price_limits(self.symbol, &self.name, self.as_of.date(), close))
+            .filter(|limits| traded.into_iter().flatten().all(|price| limits.admit(price)));
         Self {
             prev_close,
             change_pct: prev_close.map(|close| self.price.change_from(close)),
@@ -158,6 +162,31 @@ impl Quote {
             limit_down: limits.map(|limits| limits.down),
             ..self
         }
+    }
+
+    pub fn without_limits(self) -> Self {
+        Self { limit_up: None, limit_down: None, ..self }
+    }
+
+    pub fn limits(&self) -> Option<Limits> {
+        Some(Limits { up: self.limit_up?, down: self.limit_down? })
+    }
+
+    /// The limits of a later `day`. A stock that had none may be a new listing that still has none.
+    pub fn limits_on(&self, day: Date, reference: Price) -> Option<Limits> {
+        if self.symbol.is_stock() && self.limits().is_none() {
+            return None;
+        }
+        price_limits(self.symbol, &self.name, day, reference)
+    }
+
+    /// The reference price over the close of `eve`, where that is the trading day before and
+    /// something has gone ex since. No list of actions is as prompt.
+    pub fn ex_ratio(&self, eve: &Bar, calendar: &Calendar) -> Option<Decimal> {
+        let reference = self.prev_close?;
+        let follows = calendar.previous(self.as_of.date()) == Some(eve.date);
+        let has_gone_ex = self.symbol.is_on_exchange() && follows && reference != eve.close;
+        has_gone_ex.then(|| reference.decimal() / eve.close.decimal())
     }
 
     /// Holds the day so far to the same checks as a bar.

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::StreamExt;
 use panqian_domain::calendar::{CLOSE, NAV_PUBLISHED, OPEN};
 use panqian_domain::directory::Directory;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_domain::rules::money_fund_refusal;
+use panqian_domain::rules::{may_be_unlimited, money_fund_refusal};
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{Kind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
 use panqian_service::market::{Ask, Depth, History, Income, Market, Origin};
 use rust_decimal::Decimal;
+
+/// Few enough that what is loaded is still in a bounded cache when it is read.
+const AT_ONCE: usize = 16;
 
 pub trait Archive: Send + Sync + 'static {
     const ORIGIN: Origin;
@@ -63,8 +67,11 @@ impl<A: Archive> Market for Replayed<A> {
     }
 
     async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
-        futures::future::join_all(symbols.iter().map(|&symbol| self.0.preload(symbol))).await;
-        symbols.iter().map(|&symbol| self.quote(symbol, ask)).collect()
+        let quote = |symbol| async move {
+            self.0.preload(symbol).await;
+            self.quote(symbol, ask)
+        };
+        futures::stream::iter(symbols.to_vec()).map(quote).buffered(AT_ONCE).collect().await
     }
 
     async fn history(&self, symbol: Symbol, _: Depth, ask: &Ask) -> Result<History> {
@@ -132,7 +139,7 @@ impl<A: Archive> Replayed<A> {
         let name = self.0.directory()?.instrument(symbol).name;
         let at = |price, stamped| Quote::new(symbol, &name, price, stamped, A::SOURCE);
 
-        Ok(if bar.date == day && in_session {
+        let quote = if bar.date == day && in_session {
             Quote { open: Some(bar.open), ..at(bar.open, now).moved_from(reference) }
         } else if bar.date < day && day <= covers && symbol.is_on_exchange() {
             let stamped = if in_session { now } else { Moment::at(day, CLOSE) };
@@ -142,14 +149,16 @@ impl<A: Archive> Replayed<A> {
             }
         } else if symbol.is_on_exchange() {
             let (open, high, low) = (Some(bar.open), Some(bar.high), Some(bar.low));
-            let close = at(bar.close, Moment::at(bar.date, CLOSE)).moved_from(reference);
+            let close = at(bar.close, Moment::at(bar.date, CLOSE));
             Quote { open, high, low, volume: bar.volume, amount: bar.amount, ..close }
+                .moved_from(reference)
         } else {
             // A crypto day ends at 08:00 on the next. A fund's value keeps only the date.
             let is_crypto = symbol.kind() == Kind::Crypto;
             at(bar.close, Moment::at(add_days(bar.date, is_crypto.into()), time(8, 0, 0, 0)))
                 .moved_from(reference)
-        })
+        };
+        Ok(if may_be_unlimited(&series) { quote.without_limits() } else { quote })
     }
 }
 

@@ -2,12 +2,14 @@
 
 use super::exact::ONE;
 use crate::money::Price;
+use crate::series::{Series, UNLIMITED_DAYS};
 use crate::symbol::{Board, Kind, Symbol, Venue};
 use crate::text::fold;
 use crate::time::{Date, date};
 
 const LIMITS_BEGIN: Date = date(1996, 12, 16);
 const CHINEXT_WIDENS: Date = date(2020, 8, 24);
+const MAIN_BOARD_REGISTERS: Date = date(2023, 4, 10);
 const ST_WIDENS: Date = date(2026, 7, 6);
 
 /// How far a price may move in a day, in percent.
@@ -42,6 +44,19 @@ pub fn price_limits(symbol: Symbol, name: &str, day: Date, reference: Price) -> 
         Kind::Index | Kind::OpenFund | Kind::Crypto => return None,
     };
     around(symbol, day, reference, band)
+}
+
+/// Whether the last bar may be one of a new listing's days without a limit. Where a series begins
+/// is all that tells, since the name that marks those days is gone after them.
+pub fn may_be_unlimited(series: &Series) -> bool {
+    let listed = series.first().date;
+    let has_unlimited_week = match series.symbol().kind() {
+        Kind::Stock(Board::Star) => true,
+        Kind::Stock(Board::ChiNext) => listed >= CHINEXT_WIDENS,
+        Kind::Stock(Board::Main) => listed >= MAIN_BOARD_REGISTERS,
+        _ => false,
+    };
+    has_unlimited_week && series.bars().len() <= UNLIMITED_DAYS
 }
 
 /// The widest limits that could have applied, for telling a real move from bad data.

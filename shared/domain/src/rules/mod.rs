@@ -11,7 +11,7 @@ pub use fees::{Commission, Fees, Side, fees};
 pub(crate) use fill::Deal;
 pub use fill::{Costs, Fill, Means, Order, Rulebook, Session, Unfilled};
 pub(crate) use limits::PastLimits;
-pub use limits::{Limits, price_limits, widest_limits};
+pub use limits::{Limits, may_be_unlimited, price_limits, widest_limits};
 
 use crate::refusal::{Code, Refusal};
 use crate::symbol::{Board, Kind, Symbol, Venue};
