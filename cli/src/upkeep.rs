@@ -4,7 +4,9 @@ use anyhow::Result;
 use panqian_domain::orders::Flow;
 use panqian_domain::time::{Date, parse_date};
 use panqian_service::doctor::Probe;
+use panqian_service::market::Need;
 use panqian_service::reconcile::Reconciliation;
+use panqian_service::refresh::Fetch;
 use serde_json::json;
 
 use crate::install::Install;
@@ -36,7 +38,7 @@ pub fn verdict(result: &Reconciliation) -> String {
 }
 
 pub async fn refresh(install: &Install) -> Result<Done> {
-    let result = install.app.refresh().await?;
+    let result = install.app.refresh_with(Fetch::All).await?;
     for step in &result.steps {
         install.out.say(match &step.error {
             Some(error) => format!("{}: not refreshed: {error}", step.what),
@@ -78,8 +80,17 @@ pub async fn doctor(install: &Install) -> Result<Done> {
     lines.extend((!checkup.probes.is_empty()).then(|| {
         format!("\n{}", table(["DATA", "SOURCE", "TIME", "RESULT"], checkup.probes.iter().map(row)))
     }));
-    let unmet = checkup.unmet();
-    lines.extend(unmet.iter().map(|need| format!("No source works for {}.", name(json!(need)))));
+    let (optional, needed): (Vec<_>, Vec<_>) = checkup.unmet().into_iter().partition(is_crypto);
+    lines.extend(needed.iter().map(|need| format!("No source works for {}.", name(json!(need)))));
+    if !optional.is_empty() {
+        let warning = "Warning: no source works for crypto, as is usual in the mainland. \
+            Stocks and funds do not need one.";
+        lines.push(warning.to_owned());
+    }
     install.out.show(&checkup, lines.join("\n"));
-    Ok(Done::well_if(unmet.is_empty()))
+    Ok(Done::well_if(needed.is_empty()))
+}
+
+fn is_crypto(need: &Need) -> bool {
+    matches!(need, Need::CryptoQuotes | Need::CryptoBars)
 }

@@ -1,10 +1,13 @@
 //! The calendar and the directory, refreshed into the table.
 
+use std::time::Duration;
+
 use panqian_domain::time::date;
 use panqian_service::bus::Event;
+use panqian_service::refresh::Fetch;
 use serde_json::{Value, json};
 
-use crate::support::{World, at, symbol};
+use crate::support::{Mood, Service, World, at, symbol};
 
 async fn with_lists(now: &str) -> World {
     let world = World::at(now).await;
@@ -67,7 +70,7 @@ async fn a_list_that_is_empty_or_much_smaller_leaves_the_last_good_one() {
     let world = with_lists("2027-11-01 07:00").await;
     world.app.refresh().await.unwrap();
     world.upstream.facts.get().names.retain(|code, _| ["601963", "512000"].contains(&code.code()));
-    assert_eq!(world.app.refresh().await.unwrap().tally().errors, 2);
+    assert_eq!(world.app.refresh_with(Fetch::All).await.unwrap().tally().errors, 2);
     assert_eq!(
         [resolved(&world, "财通").await, resolved(&world, "黄金联接").await],
         ["601108.SH", "000217.OF"]
@@ -95,7 +98,7 @@ async fn the_owner_is_warned_a_month_ahead_until_the_exchange_publishes_more() {
     );
 
     world.upstream.facts.get().calendar_end = Some(date(2028, 2, 29));
-    assert!(!world.app.refresh().await.unwrap().calendar_ends_soon);
+    assert!(!world.app.refresh_with(Fetch::All).await.unwrap().calendar_ends_soon);
     assert_eq!(world.tick_at("2028-01-04 08:42").await.sent, 1);
 }
 
@@ -109,4 +112,31 @@ async fn a_tick_past_the_calendar_tells_the_owner_and_briefs_nobody() {
     }
     let [(key, body)] = &world.robot.bodies()[..] else { panic!("{:?}", world.robot.texts()) };
     assert!(key == "OWNER" && body.to_string().contains("早报已暂停"));
+}
+
+#[tokio::test]
+async fn a_list_that_keeps_failing_backs_off_and_the_others_are_left_alone() {
+    let world = with_lists("2027-11-01 08:00").await;
+    let stock_lists = [Service::SinaStockList, Service::EastmoneyStockList];
+    world.upstream.set_services(&stock_lists, Mood::Down);
+    let (start, mut tried_after, mut others) = (at("2027-11-01 08:00"), Vec::new(), Vec::new());
+    for minutes in (0..=10 * 60).step_by(10) {
+        *world.now.get() = start.plus(minutes * 60);
+        world.app.ask_for_refresh_if_due().await.unwrap();
+        for event in world.take_events() {
+            world.app.handle(event, Duration::from_secs(120)).await.unwrap();
+        }
+        let (stocks, rest): (Vec<_>, Vec<_>) =
+            world.upstream.take_services().into_iter().partition(|it| stock_lists.contains(it));
+        tried_after.extend((!stocks.is_empty()).then_some(minutes));
+        others.extend((!rest.is_empty()).then_some(minutes));
+    }
+    // The first look after waits of half an hour, one hour, two and four.
+    assert_eq!(tried_after, [0, 40, 110, 240, 490]);
+    assert_eq!(others, [0]);
+
+    world.upstream.set_services(&stock_lists, Mood::Well);
+    world.move_to("2027-11-02 07:00");
+    assert_eq!(world.app.refresh().await.unwrap().steps.len(), 4);
+    assert_eq!(resolved(&world, "财通").await, "601108.SH");
 }

@@ -1,10 +1,13 @@
 //! Keeps the calendar and the symbol directory up to date.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::join_all;
 use panqian_domain::calendar::Calendar;
-use panqian_domain::refusal::Result;
-use panqian_domain::time::{DAY, Date, MINUTE, Moment, add_days};
+use panqian_domain::refusal::{Code, Result};
+use panqian_domain::time::{DAY, Date, HOUR, MINUTE, Moment, add_days};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -19,14 +22,61 @@ const WARN_DAYS: i64 = 31;
 const MONTHS_AHEAD: usize = 14;
 /// A list of some eighty pages, at a polite rate, from each of two providers.
 const LIST_PATIENCE: Duration = Duration::from_secs(200);
-/// Between requests for a refresh that has not yet succeeded.
+/// Between requests for a refresh, and the first wait after a failure.
 const ASK_AGAIN: i64 = 30 * MINUTE;
+/// Less than a day, so that the daily refresh seldom finds a download still waiting.
+const BACK_OFF_MAX: i64 = 16 * HOUR;
+
+const CALENDAR: &str = "calendar";
+
+/// Which downloads a refresh makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fetch {
+    /// Those that were not made today, and are not waiting after a failure.
+    Due,
+    /// Those that have never succeeded.
+    Missing,
+    All,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Refreshes {
     asked: Option<Moment>,
-    listed: Option<Moment>,
     warned: Option<Moment>,
+    /// By the name of the [`Step`].
+    #[serde(default)]
+    downloads: BTreeMap<String, Download>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Download {
+    succeeded: Option<Moment>,
+    /// The tries since then. One is counted as it begins, so a crash backs off too.
+    failures: u32,
+    tried: Option<Moment>,
+}
+
+impl Download {
+    fn is_wanted(self, fetch: Fetch, now: Moment) -> bool {
+        let is_of_today = self.succeeded.is_some_and(|at| at.date() == now.date());
+        match fetch {
+            Fetch::Due => !is_of_today && !self.is_backing_off(now),
+            Fetch::Missing => self.succeeded.is_none(),
+            Fetch::All => true,
+        }
+    }
+
+    /// Whether it was never made, or has missed its daily refresh.
+    fn is_overdue(self, now: Moment) -> bool {
+        is_older(self.succeeded, 2 * DAY, now) && !self.is_backing_off(now)
+    }
+
+    /// Each failure doubles the wait, since a provider bans those who keep asking.
+    fn is_backing_off(self, now: Moment) -> bool {
+        let Some(doublings) = self.failures.checked_sub(1) else { return false };
+        let wait = ASK_AGAIN.saturating_mul(2_i64.saturating_pow(doublings)).min(BACK_OFF_MAX);
+        !is_older(self.tried, wait, now)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -62,24 +112,38 @@ impl Refreshed {
 }
 
 impl App {
+    /// The daily refresh.
+    pub async fn refresh(&self) -> Result<Refreshed> {
+        self.refresh_with(Fetch::Due).await
+    }
+
     /// Own files bring their own symbols, and go online only for a calendar that is running out.
     /// A replay never goes online.
-    pub async fn refresh(&self) -> Result<Refreshed> {
+    pub async fn refresh_with(&self, fetch: Fetch) -> Result<Refreshed> {
         let today = self.now().date();
         let ends_soon = |calendar: &Calendar| calendar.known_through() < add_days(today, WARN_DAYS);
         let is_live = self.origin() == Origin::Live;
         let wants_calendar =
             is_live || (!self.store.is_replaying() && ends_soon(&*self.calendar().await?));
-        let calendar = async {
-            if wants_calendar {
-                Some(Step::new("calendar", self.refresh_calendar(today).await))
-            } else {
-                None
+        let mut downloads = Vec::new();
+        if wants_calendar {
+            downloads.push((CALENDAR, self.refresh_calendar(today).boxed()));
+        }
+        if is_live {
+            downloads
+                .extend(List::ALL.map(|list| (name_of(list), self.refresh_list(list).boxed())));
+        }
+        let mut begun = Vec::new();
+        for (what, download) in downloads {
+            if self.begin_download(what, fetch).await? {
+                begun.push(async move { Step::new(what, download.await) });
             }
-        };
-        let lists = async { if is_live { self.refresh_directory().await } else { Ok(Vec::new()) } };
-        let (calendar, lists) = futures::join!(calendar, lists);
-        let steps = calendar.into_iter().chain(lists?).collect();
+        }
+        let steps = join_all(begun).await;
+        for step in steps.iter().filter(|step| step.error.is_none()) {
+            let done = Download { succeeded: Some(self.now()), ..Download::default() };
+            self.note_refresh(|last| last.downloads.insert(step.what.to_owned(), done)).await?;
+        }
 
         let calendar = self.calendar().await?;
         let (calendar_through, calendar_ends_soon) =
@@ -90,12 +154,13 @@ impl App {
         Ok(Refreshed { calendar_through, calendar_ends_soon, steps })
     }
 
-    /// Asks for a refresh if the live directory was never filled or has missed its daily one.
+    /// Asks for a refresh if a list of the live directory is overdue.
     pub async fn ask_for_refresh_if_due(&self) -> Result<()> {
         let now = self.now();
         let claim = |last: &mut Refreshes| {
-            let is_due =
-                is_older(last.listed, 2 * DAY, now) && is_older(last.asked, ASK_AGAIN, now);
+            let download = |list| last.downloads.get(name_of(list)).copied().unwrap_or_default();
+            let is_due = List::ALL.into_iter().any(|list| download(list).is_overdue(now))
+                && is_older(last.asked, ASK_AGAIN, now);
             if is_due {
                 last.asked = Some(now);
             }
@@ -123,6 +188,27 @@ impl App {
         Ok(())
     }
 
+    /// Whether the download is wanted. If so it is recorded as begun, which keeps out a second.
+    async fn begin_download(&self, what: &str, fetch: Fetch) -> Result<bool> {
+        let now = self.now();
+        let begin = |last: &mut Refreshes| {
+            let download = last.downloads.entry(what.to_owned()).or_default();
+            let is_wanted = download.is_wanted(fetch, now);
+            if is_wanted {
+                (download.tried, download.failures) = (Some(now), download.failures + 1);
+            }
+            is_wanted
+        };
+        match self.note_refresh(begin).await {
+            // The record only paces downloads, so one that cannot be read must not end them.
+            Err(unreadable) if unreadable.code == Code::Internal => {
+                self.store.put(&Key::refreshes(), &Refreshes::default()).await?;
+                self.note_refresh(begin).await
+            }
+            begun => begun,
+        }
+    }
+
     async fn note_refresh<T>(&self, note: impl Fn(&mut Refreshes) -> T) -> Result<T> {
         self.store
             .update(&Key::refreshes(), |stored| Ok(note(stored.get_or_insert_default())))
@@ -148,27 +234,20 @@ impl App {
         Ok(count)
     }
 
-    async fn refresh_directory(&self) -> Result<Vec<Step>> {
-        let deadline = Instant::now() + LIST_PATIENCE;
-        let refresh = async |what, list| {
-            let race = self.feeds.race(Need::list_of(list), deadline).await;
-            let stored = match race.first(|provider| provider.list(list)).await {
-                Ok(fetched) => replace_list(&self.store, list, fetched).await,
-                Err(refusal) => Err(refusal),
-            };
-            Step::new(what, stored)
-        };
-        let steps: [_; 3] = futures::join!(
-            refresh("stocks", List::Stocks),
-            refresh("listed funds", List::ListedFunds),
-            refresh("open-end funds", List::OpenFunds),
-        )
-        .into();
+    async fn refresh_list(&self, list: List) -> Result<usize> {
+        let race = self.feeds.race(Need::list_of(list), Instant::now() + LIST_PATIENCE).await;
+        let fetched = race.first(|provider| provider.list(list)).await?;
+        let stored = replace_list(&self.store, list, fetched).await;
         self.market.forget_directory().await;
-        if steps.iter().all(|step| step.error.is_none()) {
-            self.note_refresh(|last| last.listed = Some(self.now())).await?;
-        }
-        Ok(steps.into())
+        stored
+    }
+}
+
+fn name_of(list: List) -> &'static str {
+    match list {
+        List::Stocks => "stocks",
+        List::ListedFunds => "listed funds",
+        List::OpenFunds => "open-end funds",
     }
 }
 
