@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::names::{Fit, Name};
 pub use self::resolve::Resolved;
-use crate::symbol::{Kind, Symbol, is_six_digits};
+use crate::symbol::{Kind, Symbol, Venue, is_six_digits};
 use crate::text::{fold, one_line};
 
 const NAME_CHARS_MAX: usize = 60;
@@ -47,11 +47,29 @@ pub fn tidy_name(name: &str) -> String {
     one_line(&kept.map(|c| if c == 'Ａ' { 'A' } else { c }).collect::<String>())
 }
 
+/// The lists that a directory holds whole. Only from those does absence prove anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Coverage {
+    pub stocks: bool,
+    pub listed_funds: bool,
+    pub open_funds: bool,
+}
+
+impl Coverage {
+    fn includes(self, kind: Kind) -> bool {
+        match kind {
+            Kind::Stock(_) => self.stocks,
+            Kind::ListedFund => self.listed_funds,
+            Kind::OpenFund => self.open_funds,
+            Kind::Index | Kind::Crypto => false,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Directory {
     names: HashMap<Symbol, String>,
-    /// Whether it lists all that its market has, so that "only one match" means something.
-    complete: bool,
+    coverage: Coverage,
     /// Built on the first look-up by name, which most calls never make.
     index: OnceLock<Vec<(Symbol, Name)>>,
 }
@@ -75,8 +93,16 @@ impl Directory {
         &BUILT_IN
     }
 
-    /// The built-in names, overlaid with `listed`.
+    /// With every list, or with none of them whole.
     pub fn new(listed: impl IntoIterator<Item = Instrument>, complete: bool) -> Self {
+        Self::covering(
+            listed,
+            Coverage { stocks: complete, listed_funds: complete, open_funds: complete },
+        )
+    }
+
+    /// The built-in names, overlaid with `listed`.
+    pub fn covering(listed: impl IntoIterator<Item = Instrument>, coverage: Coverage) -> Self {
         let listed = listed.into_iter();
         let mut names = HashMap::with_capacity(listed.size_hint().0);
         names.extend(
@@ -88,11 +114,17 @@ impl Directory {
                 *known = name;
             }
         }
-        Self { names, complete, index: OnceLock::new() }
+        Self { names, coverage, index: OnceLock::new() }
     }
 
+    /// Whether it lists all that its market has, so that "only one match" means something.
     pub fn is_complete(&self) -> bool {
-        self.complete
+        let Coverage { stocks, listed_funds, open_funds } = self.coverage;
+        stocks && listed_funds && open_funds
+    }
+
+    pub fn contains(&self, symbol: Symbol) -> bool {
+        self.names.contains_key(&symbol) || self.is_reit(symbol)
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
@@ -117,11 +149,26 @@ impl Directory {
 
     /// The instruments that have these six digits, in the order of preference.
     fn readings(&self, code: &str) -> Vec<Symbol> {
-        let possible = Symbol::readings(code);
         let mut known: Vec<_> = beijing::renumbered(code).into_iter().collect();
-        known.extend(possible.iter().filter(|symbol| self.names.contains_key(symbol)));
-        // What is not listed may be new, so the digits alone decide.
-        if known.is_empty() { possible.into_iter().take(1).collect() } else { known }
+        known.extend(Symbol::readings(code).into_iter().filter(|&symbol| self.contains(symbol)));
+        let may_exist = |symbol: &Symbol| !self.coverage.includes(symbol.kind());
+        let unlisted = match known.first().map(|best| best.kind()) {
+            // A fund is meant only where no listed security has its digits.
+            Some(Kind::OpenFund) => Symbol::listed(code).filter(may_exist),
+            Some(_) => None,
+            // A listed code may be new. Any six digits could be a fund's, a bond's included.
+            None => {
+                Symbol::listed(code).or_else(|| Symbol::readings(code).into_iter().find(may_exist))
+            }
+        };
+        unlisted.into_iter().chain(known).collect()
+    }
+
+    /// REITs trade on the exchanges, whose lists of funds leave them out.
+    fn is_reit(&self, listed: Symbol) -> bool {
+        let fund = Symbol::new(Venue::OffExchange, listed.code());
+        let name = fund.and_then(|fund| self.names.get(&fund));
+        listed.kind() == Kind::ListedFund && name.is_some_and(|name| name.ends_with("REIT"))
     }
 
     fn matches(&self, typed: &str) -> Vec<(Fit, Symbol)> {
@@ -140,7 +187,7 @@ impl Directory {
         let listed = Symbol::listed(fund.code())?;
         let is_twin = fund.kind() == Kind::OpenFund
             && listed.kind() == Kind::ListedFund
-            && self.names.contains_key(&listed);
+            && self.contains(listed);
         is_twin.then_some(listed)
     }
 

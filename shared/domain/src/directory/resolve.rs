@@ -23,7 +23,7 @@ pub struct Resolved {
     pub instrument: Instrument,
     /// What else the typed code could have meant.
     pub others: Vec<Instrument>,
-    /// Whether only the digits say so, where the directory might have said a fund.
+    /// Whether only the digits say so, where a list that is missing might have said a fund.
     pub is_provisional: bool,
 }
 
@@ -34,11 +34,23 @@ impl Resolved {
         if *is_provisional {
             let code = instrument.symbol.code();
             return Some(format!(
-                "证券名录尚未下载，{code} 暂按 {instrument} 处理；场外基金请写成 {code}.OF"
+                "证券名录还不完整，{code} 暂按 {instrument} 处理；场外基金请写成 {code}.OF"
             ));
         }
         let code = others.first()?.symbol;
         Some(format!("{} 按 {instrument} 处理；同代码的还有 {}", code.code(), listing(others)))
+    }
+
+    /// Refuses a guess, which is good enough for an answer that names it but not to keep.
+    pub fn settled(self) -> Result<Self> {
+        if !self.is_provisional {
+            return Ok(self);
+        }
+        let symbol = self.instrument.symbol;
+        let code = symbol.code();
+        Err(Code::DirectoryUnavailable.because(format!(
+            "证券名录还不完整，无法确定 {code} 是哪一只，请写完整代码：场内是 {symbol}，场外基金是 {code}.OF"
+        )))
     }
 }
 
@@ -78,7 +90,7 @@ impl Directory {
             return Ok(self.only(full_code(&folded)?));
         }
         if is_six_digits(&folded) {
-            return Ok(self.by_code(&folded));
+            return self.by_code(&folded);
         }
         if folded.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err(invalid(format!("“{}”不是 6 位代码，开头的 0 不能省略", echo(query))));
@@ -96,17 +108,19 @@ impl Directory {
         Resolved { instrument: self.instrument(symbol), others: Vec::new(), is_provisional: false }
     }
 
-    fn by_code(&self, code: &str) -> Resolved {
+    fn by_code(&self, code: &str) -> Result<Resolved> {
         let readings = self.readings(code);
-        let chosen = readings[0];
-        let others = readings[1..].iter().filter(|&&other| self.listed_twin(other) != Some(chosen));
-        Resolved {
+        let (&chosen, others) = readings.split_first().ok_or_else(|| no_such_code(code))?;
+        let may_be_fund = others.iter().any(|other| other.kind() == Kind::OpenFund)
+            || (!self.coverage.open_funds && shares_digits_with_funds(chosen));
+        let others = others.iter().filter(|&&other| self.listed_twin(other) != Some(chosen));
+        Ok(Resolved {
+            instrument: self.instrument(chosen),
             others: others.map(|&other| self.instrument(other)).collect(),
-            is_provisional: !self.complete
-                && !self.names.contains_key(&chosen)
-                && shares_digits_with_funds(chosen),
-            ..self.only(chosen)
-        }
+            is_provisional: may_be_fund
+                && !self.contains(chosen)
+                && beijing::renumbered(code).is_none(),
+        })
     }
 
     fn by_code_and_name(&self, code: &str, name: &str) -> Result<Resolved> {
@@ -123,8 +137,9 @@ impl Directory {
         if let Some(&symbol) = readings.iter().find(fits_own_name).or(agreed.map(|(_, at)| at)) {
             return Ok(self.only(symbol));
         }
-        let by_code = self.instrument(readings[0]);
-        if by_code.name.is_empty() && named.is_empty() {
+        let by_code = self.instrument(*readings.first().ok_or_else(|| no_such_code(code))?);
+        // Without the code's own name, only another instrument's exact name shows a mismatch.
+        if by_code.name.is_empty() && named.iter().all(|(fit, _)| *fit > Fit::Unmarked) {
             return Err(self.not_found(name, []));
         }
         let message = format!("代码与名称不符：{code} 是 {by_code}，不是“{}”", echo(name));
@@ -146,9 +161,11 @@ impl Directory {
         let (all, rivals) =
             (rivals.iter().chain(&others).map(|&&(_, symbol)| symbol), rivals.len());
         // In part of a list, the only near match may not be the only one there is.
-        let may_choose = fit == Fit::Exact || (self.complete && fit < Fit::Loose);
+        let may_choose = fit == Fit::Exact || (self.is_complete() && fit < Fit::Loose);
         match (may_choose, rivals) {
-            (false, _) if !self.complete || fit == Fit::Loose => Err(self.not_found(name, all)),
+            (false, _) if !self.is_complete() || fit == Fit::Loose => {
+                Err(self.not_found(name, all))
+            }
             (true, 1) => Ok(self.only(first)),
             _ => {
                 let candidates = self.offer(all);
@@ -172,10 +189,10 @@ impl Directory {
             [] => "请改用代码，如 600519.SH".to_owned(),
             near => format!("请用代码指明，相近的有：{}", listing(near)),
         };
-        let refusal = match self.complete {
+        let refusal = match self.is_complete() {
             true => Code::UnknownSymbol.because(format!("没有找到“{name}”。{hint}")),
             false => Code::DirectoryUnavailable
-                .because(format!("证券名录尚未下载，暂时无法识别“{name}”。{hint}")),
+                .because(format!("证券名录还不完整，暂时无法识别“{name}”。{hint}")),
         };
         Refusal { candidates, ..refusal }
     }
@@ -183,6 +200,12 @@ impl Directory {
     fn offer(&self, symbols: impl IntoIterator<Item = Symbol>) -> Vec<Instrument> {
         symbols.into_iter().take(CANDIDATES_MAX).map(|symbol| self.instrument(symbol)).collect()
     }
+}
+
+fn no_such_code(code: &str) -> Refusal {
+    Code::UnknownSymbol.because(format!(
+        "没有代码为 {code} 的股票、基金或指数。债券和可转债暂不支持；新成立的场外基金请写成 {code}.OF"
+    ))
 }
 
 /// Most open-end funds have codes of these shapes.
@@ -211,6 +234,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::directory::Coverage;
     use crate::fixtures::{seeded, symbol};
 
     fn directory() -> Directory {
@@ -218,7 +242,8 @@ mod tests {
             600600.SH XD青岛啤,688256.SH 寒武纪-U,002611.SZ 东方精工,002611.OF 博时黄金ETF联接C,\
             000217.OF 华安黄金ETF联接C,000216.OF 华安黄金ETF联接A,510300.OF 华泰柏瑞沪深300ETF,\
             161725.OF 招商中证白酒指数(LOF)A,012414.OF 招商中证白酒指数(LOF)C,530001.OF 建信恒久价值,\
-            601808.SH 中海油服,600938.SH 中国海油,000541.SZ 粤照明A,300001.SZ 粤东照明";
+            601808.SH 中海油服,600938.SH 中国海油,000541.SZ 粤照明A,300001.SZ 粤东照明,\
+            180101.OF 博时蛇口产园REIT";
         let entry =
             |line: &str| line.split_once(' ').map(|(at, name)| Instrument::new(symbol(at), name));
         Directory::new(listed.split(',').filter_map(entry), true)
@@ -258,6 +283,36 @@ mod tests {
         check("530001", "530001.OF");
         check("000300", "000300.SH");
         assert_eq!(directory().resolve("510300").unwrap().note(), None);
+    }
+
+    #[test]
+    fn a_fund_is_chosen_only_where_a_whole_list_rules_out_the_listed_security() {
+        let funds =
+            ["002236.OF", "512000.OF", "110011.OF"].map(|at| Instrument::new(symbol(at), "基金"));
+        let read = |stocks, listed_funds, code| {
+            let coverage = Coverage { stocks, listed_funds, open_funds: true };
+            let found = Directory::covering(funds.clone(), coverage).resolve(code).unwrap();
+            format!("{}{}", found.instrument.symbol, if found.is_provisional { "?" } else { "" })
+        };
+        assert_eq!(read(false, true, "002236"), "002236.SZ?");
+        assert_eq!(read(true, false, "002236"), "002236.OF");
+        assert_eq!(read(true, false, "512000"), "512000.SH?");
+        assert_eq!(read(false, false, "003816"), "003816.SZ", "no fund has these digits");
+        assert_eq!(read(false, false, "110011"), "110011.OF");
+        assert_eq!(read(false, false, "000300"), "000300.SH");
+    }
+
+    #[test]
+    fn a_reit_is_the_listed_security_though_only_the_fund_list_has_it() {
+        check("180101", "180101.SZ");
+    }
+
+    #[test]
+    fn digits_that_only_a_fund_could_have_need_the_fund_list_to_have_them() {
+        refused("113052", Code::UnknownSymbol);
+        refused("兴业转债 113052", Code::UnknownSymbol);
+        check("113052.OF", "113052.OF");
+        check("603999", "603999.SH");
     }
 
     #[test]

@@ -54,7 +54,7 @@ impl App {
             }
         }
         let desk = self.desk(PATIENCE).await?;
-        let found = desk.resolve(typed).await?;
+        let found = desk.resolve_known(typed).await?;
         match (found.note(), found.instrument) {
             (Some(note), _) => Err(Code::AmbiguousSymbol.because(format!("请写完整代码：{note}"))),
             (None, Instrument { symbol, name }) => {

@@ -3,26 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use panqian_domain::alert::{ALERTS_A_DAY_MAX, ALERTS_MAX, Alert, Condition};
-use panqian_domain::calendar::{BAR_FINAL, OPEN};
 use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::evidence::Evidence;
-use panqian_domain::money::Price;
-use panqian_domain::profile::{Handle, Profile};
+use panqian_domain::directory::Instrument;
+use panqian_domain::evidence::Unavailable;
+use panqian_domain::profile::{GRACE, Handle, Profile};
+use panqian_domain::quote::Quote;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::report::{Report, ReportKind};
-use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
-use panqian_domain::time::{Date, Time, time};
+use panqian_domain::time::Date;
 use serde::{Deserialize, Serialize};
 
+use super::{Notice, Wording};
 use crate::briefing::Draft;
-use crate::research::Desk;
+use crate::market::live::Uncached;
+use crate::research::{Desk, Quotes, Watch};
 use crate::store::Key;
 use crate::{App, PATIENCE};
-
-/// A change of signal is looked for from the final bar until then.
-const EVENING: Time = time(18, 0, 0, 0);
 
 /// The alerts that have used a user's allowance for one day.
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,19 +30,36 @@ pub struct AlertsFired {
 }
 
 impl App {
-    pub async fn add_alert(&self, user: &Handle, alert: Alert) -> Result<Vec<Alert>> {
-        if !alert.symbol.is_on_exchange() {
+    /// Adding an alert that exists changes nothing.
+    pub async fn add_alert(
+        &self,
+        user: &Handle,
+        symbol: Symbol,
+        condition: Condition,
+    ) -> Result<Vec<Alert>> {
+        if !symbol.is_on_exchange() {
             return Err(invalid("提醒只支持交易所里的股票、基金和指数"));
         }
-        let add = |Profile { alerts, .. }: &mut Profile| match alerts.contains(&alert) {
-            true => Ok(()),
-            false if alerts.len() >= ALERTS_MAX => {
-                Err(invalid(format!("提醒最多 {ALERTS_MAX} 条，请先删除一些")))
+        // From past the cache, or a high of a minute ago would count as made after the alert.
+        let market = Uncached { market: &*self.market, feeds: &self.feeds };
+        let desk = self.desk(PATIENCE).await?.over(&market);
+        let Quotes { quotes, mut unavailable } = desk.quotes(&[symbol]).await;
+        // An alert on what has no prices would stay silent for ever.
+        if let Some(Unavailable { refusal, .. }) = unavailable.pop()
+            && matches!(refusal.code, Code::NoData | Code::NotListed)
+        {
+            return Err(refusal);
+        }
+        let alert = Alert::new(symbol, condition, quotes.first(), desk.calendar(), desk.now());
+        let add = |Profile { alerts, .. }: &mut Profile| {
+            if alerts.iter().any(|held| held.id() == alert.id()) {
+                return Ok(());
             }
-            false => {
-                alerts.push(alert);
-                Ok(())
+            if alerts.len() >= ALERTS_MAX {
+                return Err(invalid(format!("提醒最多 {ALERTS_MAX} 条，请先删除一些")));
             }
+            alerts.push(alert);
+            Ok(())
         };
         Ok(self.edit_profile(user, add).await?.alerts)
     }
@@ -70,18 +85,61 @@ impl App {
         for key in begun.iter().filter(|key| matches!(key.kind, ReportKind::Alert(_))) {
             *fired.entry(&key.user).or_default() += 1;
         }
-        let mut watched = Vec::new();
-        for profile in profiles.iter().filter(|profile| profile.takes_pushes()) {
-            for alert in &profile.alerts {
-                let (user, kind) = (profile.user_id.clone(), ReportKind::Alert(alert.id()));
-                let key = DeliveryKey { day: desk.now().date(), user, kind };
-                let has_room = fired.get(&key.user).is_none_or(|&count| count < ALERTS_A_DAY_MAX);
-                watched.extend((has_room && !begun.contains(&key)).then_some((*alert, key)));
+        let profiles: Vec<_> = profiles.iter().filter(|profile| profile.takes_pushes()).collect();
+        let alerts: Vec<_> = profiles.iter().flat_map(|it| &it.alerts).copied().collect();
+        let (watch, mut due) = (desk.watch(&alerts).await, Vec::new());
+        for profile in profiles {
+            let user = &profile.user_id;
+            let alerts = self.follow_splits(profile, &watch).await.unwrap_or_else(|error| {
+                tracing::error!(%user, %error, "alerts will be adjusted by a later tick");
+                profile.alerts.clone()
+            });
+            if fired.get(user).is_some_and(|&count| count >= ALERTS_A_DAY_MAX) {
+                continue;
+            }
+            let key = |alert: &Alert| DeliveryKey {
+                day: desk.now().date(),
+                user: user.clone(),
+                kind: ReportKind::Alert(alert.id()),
+            };
+            let met = alerts.iter().filter(|alert| watch.meets(alert)).map(key);
+            due.extend(met.filter(|key| !begun.contains(key)));
+        }
+        Ok(due)
+    }
+
+    /// Moves the levels that a split has outdated, and returns the alerts as they then stand.
+    async fn follow_splits(&self, profile: &Profile, watch: &Watch) -> Result<Vec<Alert>> {
+        if profile.alerts.iter().all(|alert| watch.after_splits(alert) == *alert) {
+            return Ok(profile.alerts.clone());
+        }
+        // The notice comes first, since a repeat adds nothing and a moved level leaves no cause.
+        for quote in &watch.evidence.quotes {
+            let own = profile.alerts.iter().filter(|alert| alert.symbol == quote.symbol);
+            let moved = own.filter(|alert| watch.is_outdated(alert));
+            let moved: Vec<_> = moved.map(|alert| watch.after_splits(alert)).collect();
+            if !moved.is_empty() {
+                self.tell_of_split(profile, quote, &moved).await?;
             }
         }
-        let seen = desk.watch(watched.iter().map(|(alert, _)| *alert).collect()).await;
-        let met = watched.into_iter().filter(|(alert, _)| seen.meets(alert));
-        Ok(met.map(|(_, key)| key).collect())
+        let follow = |Profile { alerts, .. }: &mut Profile| {
+            let mut ids = BTreeSet::new();
+            *alerts = alerts.iter().map(|alert| watch.after_splits(alert)).collect();
+            // Two levels can round to one.
+            alerts.retain(|alert| ids.insert(alert.id()));
+            Ok(())
+        };
+        Ok(self.edit_profile(&profile.user_id, follow).await?.alerts)
+    }
+
+    async fn tell_of_split(&self, profile: &Profile, quote: &Quote, moved: &[Alert]) -> Result<()> {
+        let (now, instrument) = (self.now(), Instrument::new(quote.symbol, &quote.name));
+        let kind = ReportKind::Notice(format!("split-{}", quote.symbol));
+        let key = DeliveryKey { day: now.date(), user: profile.user_id.clone(), kind };
+        let mut lines = vec![format!("{instrument} 已除权，价格提醒按同一比例调整为：")];
+        lines.extend(moved.iter().map(|alert| format!("· {alert}")));
+        let plain = Wording { subject: "提醒价格已随除权调整".to_owned(), lines };
+        self.notify(key, profile, Notice { plain, with_amounts: None }, now.plus(GRACE)).await
     }
 
     /// `None` if the alert is gone or no longer met, or the day's allowance is used up.
@@ -94,60 +152,15 @@ impl App {
         let Some(alert) = profile.alerts.iter().find(|alert| alert.id() == id) else {
             return Ok(None);
         };
-        let (day, seen) = (desk.now().date(), desk.watch(vec![*alert]).await);
+        let (day, watch) = (desk.now().date(), desk.watch(&[*alert]).await);
         let admit = |stored: &mut Option<AlertsFired>| {
             stored.take_if(|fired| fired.day != day);
             let ids =
                 &mut stored.get_or_insert_with(|| AlertsFired { day, ids: BTreeSet::new() }).ids;
             Ok(ids.contains(id) || (ids.len() < ALERTS_A_DAY_MAX && ids.insert(id.to_owned())))
         };
-        let fires = seen.meets(alert)
+        let fires = watch.meets(alert)
             && self.store.update(&Key::alerts_fired(&profile.user_id), admit).await?;
-        Ok(fires.then(|| Draft::new(Report::alert(alert, day, &seen.evidence), seen.evidence)))
-    }
-}
-
-impl Desk<'_> {
-    /// What `alerts` depend on at this hour: prices in session, and signals after it.
-    async fn watch(&self, alerts: Vec<Alert>) -> Seen {
-        let symbols = |on_signal: bool| {
-            let group = alerts
-                .iter()
-                .filter(|alert| (alert.condition == Condition::SignalChange) == on_signal);
-            Vec::from_iter(group.map(|alert| alert.symbol).collect::<BTreeSet<_>>())
-        };
-        let (mut evidence, time) = (Evidence::new(self.now().date()), self.now().time());
-        if (OPEN..BAR_FINAL).contains(&time) {
-            evidence.quotes = self.quotes(&symbols(false)).await.quotes;
-        } else if (BAR_FINAL..EVENING).contains(&time) {
-            evidence.signals.signals =
-                self.signals(&symbols(true), Window::default()).await.signals;
-        }
-        let is_beyond = |alert: &&Alert| {
-            evidence.quote(alert.symbol).is_some_and(|quote| alert.is_beyond_level(quote.price))
-        };
-        let beyond: BTreeSet<_> = alerts.iter().filter(is_beyond).map(|it| it.symbol).collect();
-        let series = self.recent_series(Vec::from_iter(beyond), self.now().date()).await;
-        let eve = self.calendar().previous(self.now().date());
-        let closes = series.iter().filter(|(_, series)| Some(series.last().date) == eve);
-        Seen { closes: closes.map(|(&of, series)| (of, series.last().close)).collect(), evidence }
-    }
-}
-
-struct Seen {
-    evidence: Evidence,
-    /// Yesterday's, for the prices that are beyond a level.
-    closes: BTreeMap<Symbol, Price>,
-}
-
-impl Seen {
-    fn meets(&self, alert: &Alert) -> bool {
-        let Self { evidence, closes } = self;
-        let mut turned = evidence.signals.signals.iter().filter(|reading| reading.has_turned());
-        match alert.condition {
-            Condition::SignalChange => turned.any(|reading| reading.symbol == alert.symbol),
-            _ => (evidence.quote(alert.symbol))
-                .is_some_and(|quote| alert.is_met_by(quote, closes.get(&alert.symbol).copied())),
-        }
+        Ok(fires.then(|| Draft::new(Report::alert(alert, day, &watch.evidence), watch.evidence)))
     }
 }

@@ -3,50 +3,34 @@
 mod bars;
 mod listings;
 mod overview;
+mod resolve;
 mod signals;
-
-use std::collections::HashSet;
+mod today;
+mod watch;
 
 use panqian_domain::calendar::Calendar;
-use panqian_domain::directory::{Directory, Instrument, Resolved};
+use panqian_domain::directory::Directory;
 use panqian_domain::evidence::Unavailable;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::symbol::{Kind, Symbol};
-use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::time::Instant;
 
 pub use self::bars::{BarRange, Bars};
 pub use self::overview::INDICES;
+pub use self::resolve::Picks;
+pub use self::today::DayLimits;
+pub use self::watch::Watch;
 use crate::market::{Ask, Market, Origin};
 
 pub struct Desk<'a> {
     market: &'a dyn Market,
     ask: Ask,
-}
-
-/// What a typed list came to.
-#[derive(Debug, Default)]
-pub struct Picks {
-    /// In the order typed, each once.
-    pub symbols: Vec<Symbol>,
-    pub notes: Vec<String>,
-    pub unresolved: Vec<Unavailable>,
-    /// Good enough for an answer that names it, but not to keep.
-    pub provisional: Vec<Symbol>,
-}
-
-impl Picks {
-    /// For where a list is taken whole or not at all.
-    pub fn or_first_refusal(mut self) -> Result<Self> {
-        match self.unresolved.is_empty() {
-            true => Ok(self),
-            false => Err(self.unresolved.swap_remove(0).refusal),
-        }
-    }
+    waits_for_disclosures: bool,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -57,7 +41,17 @@ pub struct Quotes {
 
 impl<'a> Desk<'a> {
     pub fn new(market: &'a dyn Market, ask: Ask) -> Self {
-        Self { market, ask }
+        Self { market, ask, waits_for_disclosures: true }
+    }
+
+    /// The same piece of work, on another view of the market.
+    pub fn over(self, market: &'a dyn Market) -> Self {
+        Self { market, ..self }
+    }
+
+    /// For work that shows no disclosure and must not wait for any: it gets those that are cached.
+    pub fn without_new_disclosures(&self) -> Self {
+        Self { market: self.market, ask: self.ask.clone(), waits_for_disclosures: false }
     }
 
     pub fn now(&self) -> Moment {
@@ -70,46 +64,6 @@ impl<'a> Desk<'a> {
 
     pub async fn directory(&self) -> Result<std::sync::Arc<Directory>> {
         self.market.directory(self.ask.now).await
-    }
-
-    pub async fn resolve(&self, query: &str) -> Result<Resolved> {
-        match Directory::resolve_alone(query) {
-            Some(resolved) => resolved,
-            None => self.market.directory(self.ask.now).await?.resolve(query),
-        }
-    }
-
-    pub async fn resolve_all(&self, queries: &[String]) -> Picks {
-        let (mut picks, mut seen) = (Picks::default(), HashSet::new());
-        for query in queries {
-            match self.resolve(query).await {
-                Ok(found) if !seen.insert(found.instrument.symbol) => {}
-                Ok(found) => {
-                    picks.symbols.push(found.instrument.symbol);
-                    picks.notes.extend(found.note());
-                    picks
-                        .provisional
-                        .extend(found.is_provisional.then_some(found.instrument.symbol));
-                }
-                Err(refusal) => {
-                    picks.unresolved.push(Unavailable {
-                        symbol: echo(query),
-                        name: String::new(),
-                        refusal,
-                    });
-                }
-            }
-        }
-        picks
-    }
-
-    /// The matches, and whether they come from the whole directory.
-    pub async fn search(&self, query: &str) -> Result<(Vec<Instrument>, bool)> {
-        let directory = self.market.directory(self.ask.now).await?;
-        match directory.search(query) {
-            matches if matches.is_empty() => Ok((vec![directory.resolve(query)?.instrument], true)),
-            matches => Ok((matches, directory.is_complete())),
-        }
     }
 
     pub async fn quotes(&self, symbols: &[Symbol]) -> Quotes {
@@ -128,8 +82,10 @@ impl<'a> Desk<'a> {
     }
 
     pub async fn fund_holdings(&self, fund: Symbol) -> Result<FundHoldings> {
+        let deadline = if self.waits_for_disclosures { self.ask.deadline } else { Instant::now() };
+        let ask = Ask { deadline, ..self.ask.clone() };
         match fund.kind() {
-            Kind::OpenFund | Kind::ListedFund => self.market.fund_holdings(fund, &self.ask).await,
+            Kind::OpenFund | Kind::ListedFund => self.market.fund_holdings(fund, &ask).await,
             _ => Err(invalid(format!("{fund} 不是基金"))),
         }
     }

@@ -1,9 +1,9 @@
 //! Adding, listing and removing alerts.
 
-use panqian_domain::alert::{Alert, Condition};
+use panqian_domain::alert::Condition;
 use panqian_domain::directory::Instrument;
 use panqian_domain::money::Price;
-use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::refusal::{Result, invalid};
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,17 +78,10 @@ impl Request for SetAlert {
         let mut alerts = match self.action {
             Action::Add => {
                 let condition = self.condition()?;
-                let resolved = call.desk.resolve(needed(self.symbol.as_deref(), "symbol")?).await?;
-                let symbol = resolved.instrument.symbol;
-                // An alert on a mistyped code would stay silent for ever.
-                let unknown = call.desk.quotes(&[symbol]).await.unavailable.pop();
-                if let Some(item) = unknown
-                    .filter(|item| matches!(item.refusal.code, Code::NoData | Code::NotListed))
-                {
-                    return Err(item.refusal);
-                }
+                let typed = needed(self.symbol.as_deref(), "symbol")?;
+                let resolved = call.desk.resolve_known(typed).await?;
                 notes.extend(resolved.note());
-                call.app.add_alert(user, Alert { symbol, condition }).await?
+                call.app.add_alert(user, resolved.instrument.symbol, condition).await?
             }
             Action::List => profile.alerts.clone(),
             Action::Remove => {

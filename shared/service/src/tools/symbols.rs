@@ -46,7 +46,7 @@ impl Request for SearchSymbols {
         matches.truncate(limit);
         let mut lines: Vec<_> = matches.iter().map(Instrument::to_string).collect();
         lines.extend((total > limit).then(|| format!("共 {total} 条，只列出前 {limit} 条")));
-        lines.extend((!complete).then(|| "证券名录尚未下载，结果可能不全".to_owned()));
+        lines.extend((!complete).then(|| "证券名录还不完整，结果可能不全".to_owned()));
         Ok(Answered::new(Matches { matches, total, complete }, lines))
     }
 }
@@ -78,8 +78,11 @@ impl Request for GetFundHoldings {
         let limit = limit(self.limit, STOCKS_MAX)?.unwrap_or(STOCKS_DEFAULT);
         // In a fund tool, a bare code means the fund.
         let as_fund = format!("{}.OF", self.symbol).parse::<Symbol>();
-        let named = call.desk.resolve(&self.symbol).await?.instrument.symbol;
-        let symbol = as_fund.ok().filter(|_| named.kind() != Kind::ListedFund).unwrap_or(named);
+        let named = call.desk.resolve(&self.symbol).await.map(|found| found.instrument.symbol);
+        let symbol = match named {
+            Ok(listed) if listed.kind() == Kind::ListedFund => listed,
+            named => as_fund.or(named)?,
+        };
         let mut holdings = call.desk.fund_holdings(symbol).await?;
         let total = holdings.stocks.len();
         holdings.stocks.sort_by_key(|stock| Reverse(stock.weight_pct));

@@ -6,14 +6,14 @@ use maud::{Markup, html};
 use panqian_domain::directory::Instrument;
 use panqian_domain::evidence::Reading;
 use panqian_domain::quote::Quote;
-use panqian_domain::refusal::{Code, Result};
+use panqian_domain::refusal::Result;
 use panqian_domain::report::DISCLAIMER;
 use panqian_domain::series::Adjust;
 use panqian_domain::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::Kind;
 use panqian_domain::time::{Date, add_days};
 use panqian_service::PATIENCE;
-use panqian_service::research::{BarRange, Bars, Desk};
+use panqian_service::research::{Bars, DayLimits};
 
 use crate::chart::{self, Line, Look, Mark, Side, Unit};
 use crate::console::Visit;
@@ -66,16 +66,21 @@ pub async fn show(visit: Visit) -> Result<Page> {
         visit.app.profile(&visit.user)
     );
     // After the signal, which has left the history in the cache.
-    let bars = bars(&desk, symbol, from).await;
+    let quote = quotes.quotes.first();
+    let bars = desk.bars_beside(quote, symbol, from).await;
+    let limits = match quote {
+        Some(quote) => desk.day_limits(quote).await,
+        None => None,
+    };
     let scores = desk.scores(symbol, Window::default(), from).await.unwrap_or_default();
-    let name = desk.name(symbol, quotes.quotes.first().map_or("", |quote| &quote.name)).await;
+    let name = desk.name(symbol, quote.map_or("", |quote| &quote.name)).await;
     let is_watched = profile?.positions.contains(&symbol);
 
     let body = html! {
         p.lead { (symbol) }
         @if let Some(note) = found.note() { p.notice { (note) } }
         section.card {
-            @for quote in &quotes.quotes { (price(quote)) }
+            @if let Some(quote) = quote { (price(quote, limits, desk.now().date())) }
             @for item in &quotes.unavailable { p.muted { "暂无报价：" (item.refusal.message) } }
             div.chips {
                 @for (span, label) in SPANS {
@@ -118,19 +123,7 @@ fn choices(visit: &Visit, matches: &[Instrument], why_none: &str) -> Page {
     Tab::Briefing.page("查找", body)
 }
 
-/// Adjusted where that can be done, else as they traded. The chart says which.
-async fn bars(desk: &Desk<'_>, symbol: Symbol, from: Date) -> Result<Bars> {
-    let range = |adjust| BarRange { from: Some(from), to: None, adjust };
-    match desk.bars(symbol, range(Adjust::Forward)).await {
-        Err(refusal) if matches!(refusal.code, Code::AdjustmentUnavailable | Code::SuspectData) => {
-            desk.bars(symbol, range(Adjust::None)).await
-        }
-        bars => bars,
-    }
-}
-
-fn price(quote: &Quote) -> Markup {
-    let show = |price| or_unknown(Option::map(price, |price| quote.symbol.show(price)));
+fn price(quote: &Quote, limits: Option<DayLimits>, today: Date) -> Markup {
     html! {
         p.hero { (quote.symbol.show(quote.price)) small { (change(quote.change_pct)) } }
         p.muted {
@@ -139,13 +132,23 @@ fn price(quote: &Quote) -> Markup {
             @if quote.stale { " " (badge(Tone::Warn, "数据滞后")) }
         }
         dl.stats {
-            @if quote.prev_close.is_some() && quote.symbol.is_stock() {
-                (fact("昨收", show(quote.prev_close))) (fact("涨停", show(quote.limit_up)))
-                (fact("跌停", show(quote.limit_down)))
+            @if let Some(DayLimits { day, reference, limits }) = limits {
+                @let show = |price| quote.symbol.show(price);
+                @let is_ex = day > quote.as_of.date() && reference != quote.price;
+                @let label = if is_ex { "除权参考价" } else { "昨收" };
+                (fact(label, show(reference)))
+                (fact("涨停", or_unknown(limits.map(|limits| show(limits.up)))))
+                (fact("跌停", or_unknown(limits.map(|limits| show(limits.down)))))
             }
             @if let Some(premium) = quote.premium_pct { (fact("溢价率", premium.to_string())) }
             @if let Some(income) = quote.income_per_10k { (fact("万份收益", format!("{income} 元"))) }
             @if let Some(yearly) = quote.yield_7d_pct { (fact("七日年化", format!("{yearly}%"))) }
+        }
+        @if let Some(DayLimits { day, .. }) = limits && day > quote.as_of.date() {
+            p.muted {
+                @if day == today { "今日" } @else { "下一交易日 " (day) " " }
+                "的涨跌停价由收盘价推算，遇除权除息以交易所公布的为准。"
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use panqian_domain::directory::{Directory, Instrument};
+use panqian_domain::directory::{Coverage, Directory, Instrument};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use serde::{Deserialize, Serialize};
@@ -24,9 +24,15 @@ pub struct Page {
 
 pub async fn load(store: &Store) -> Result<Arc<Directory>> {
     let pages = pages(store).await?;
-    let complete = pages.len() == PAGES * List::ALL.len();
+    let is_whole = |list| pages.iter().filter(|page| page.list == list).count() == PAGES;
+    let coverage = Coverage {
+        stocks: is_whole(List::Stocks),
+        listed_funds: is_whole(List::ListedFunds),
+        open_funds: is_whole(List::OpenFunds),
+    };
     let names = pages.into_iter().flat_map(|page| page.names);
-    Ok(Arc::new(Directory::new(names.map(|(symbol, name)| Instrument { symbol, name }), complete)))
+    let listed = names.map(|(symbol, name)| Instrument { symbol, name });
+    Ok(Arc::new(Directory::covering(listed, coverage)))
 }
 
 /// Stores a fetched list, unless the last good copy is much longer.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use panqian_domain::directory::{Directory, Instrument, tidy_name};
+use panqian_domain::directory::{Directory, Instrument, Resolved, tidy_name};
 use panqian_domain::portfolio::{Security, looks_like_fund};
 use panqian_domain::symbol::{Kind, Symbol, Venue};
 use panqian_domain::text::{echo, fold};
@@ -115,17 +115,18 @@ impl<'a> Identifier<'a> {
     }
 
     fn resolve(&mut self, query: &str) -> Result<Security, String> {
-        let found = self.directory.resolve(query).map_err(|refusal| refusal.message)?;
-        match (found.is_provisional, found.instrument.symbol) {
-            (true, symbol) => Err(format!(
-                "{0} 可能是 {symbol}，也可能是基金 {0}.OF，请写完整代码或加上名称",
+        let found = self.directory.resolve(query).and_then(Resolved::settled);
+        let found = found.map_err(|refusal| refusal.message)?;
+        let symbol = found.instrument.symbol;
+        // Any six digits could be a fund's, and a bond's look no different.
+        if symbol.kind() == Kind::OpenFund && !self.directory.contains(symbol) {
+            return Err(format!(
+                "证券名录还不完整，无法确定 {} 是什么，请加上名称；场外基金也可以写成 {symbol}",
                 symbol.code()
-            )),
-            (false, symbol) => {
-                self.notes.extend(found.note());
-                Ok(symbol.into())
-            }
+            ));
         }
+        self.notes.extend(found.note());
+        Ok(symbol.into())
     }
 
     /// Names change and are cut short, so only another company's exact name is a mismatch.
