@@ -46,6 +46,7 @@ Resources:
       KeySchema:
         - {AttributeName: pk, KeyType: HASH}
         - {AttributeName: sk, KeyType: RANGE}
+      TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
 
   # A change to a secret's generator or string replaces its value. Leave them as they are.
@@ -113,7 +114,7 @@ Resources:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
                     [install, token, link, profile, knowledge, calendar, directory, console, reconcile, switch,
-                     ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*", "guest#*", "call#*",
+                     ledger, portfolio, "entries#*", "report#*", "snapshot#*", "session#*", "guest#*", "call#*", "rate#*",
                      "market#*", "delivery#*", "audit#*", "pace#*", "pushed#*", "order*", "backtest*", resend]
             - Effect: Allow
               Action: dynamodb:PutItem

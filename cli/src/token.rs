@@ -4,6 +4,7 @@ use anyhow::Result;
 use panqian_domain::profile::Handle;
 use panqian_domain::time::{DAY, HOUR, Moment, Time, add_days, parse_date};
 use panqian_service::calls::{CallRecord, Usage};
+use panqian_service::store::CALL_DAYS;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope, Token};
 use serde_json::json;
 
@@ -125,7 +126,11 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         remarks.extend(standing.map(|it| {
             format!("\n{} trades on paper unasked until {}", token.grant.name, it.until.to_minute())
         }));
-        rows.push(row(&token.grant, &usage, status));
+        rows.push(row(token, &usage, app.now()));
+        if usage.over_rate > 0 {
+            let (name, calls) = (&token.grant.name, usage.over_rate);
+            remarks.push(format!("\nCalls refused for being over the rate of {name}: {calls}"));
+        }
         if !usage.missing_tools.is_empty() {
             remarks.push(format!(
                 "\n{} allows tools that no longer exist: {}",
@@ -150,7 +155,9 @@ fn status(token: &Token, now: Moment) -> &'static str {
     }
 }
 
-fn row(grant: &Grant, usage: &Usage, status: &str) -> [String; 8] {
+fn row(token: &Token, usage: &Usage, now: Moment) -> [String; 8] {
+    let grant = &token.grant;
+    let may_have_expired_calls = now.since(token.created_at) > CALL_DAYS * DAY;
     let when = |at: Option<Moment>| at.map_or("never".into(), |at| at.to_minute().to_string());
     let rate = (100 * usage.recent_errors).checked_div(usage.recent_calls);
     [
@@ -159,9 +166,12 @@ fn row(grant: &Grant, usage: &Usage, status: &str) -> [String; 8] {
         joined(&grant.scopes),
         grant.allow.len().to_string(),
         when(grant.expires_at),
-        when(usage.last_used),
+        match usage.last_used {
+            None if may_have_expired_calls => format!("not in {CALL_DAYS} days"),
+            at => when(at),
+        },
         rate.map_or("-".into(), |percent| format!("{percent}% of {}", usage.recent_calls)),
-        status.into(),
+        status(token, now).into(),
     ]
 }
 

@@ -21,6 +21,7 @@ class Install:
             "PANQIAN_HOME": str(scratch / "home"),
             "PANQIAN_MARKET": str(scratch / "market"),
             "PANQIAN_PROVIDER_URL": "http://127.0.0.1:9",
+            "PANQIAN_PASSPHRASE": "a passphrase",
         } | ({"PANQIAN_NOW": NOW} if is_replay else {})
         self.write_market(scratch / "market")
         self.run("user", "set", "me", "--positions", ",".join(self.symbols[:5]))

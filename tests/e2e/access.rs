@@ -242,6 +242,6 @@ async fn a_tokens_rate_holds_across_instances_and_its_use_is_summed_up() {
     let usage = json!(world.app.usage(&token).await.unwrap());
     assert_eq!(
         usage,
-        json!({"last_used": "2026-10-16T10:01:00+08:00", "recent_calls": 16, "recent_errors": 10, "missing_tools": ["get_horoscope"]})
+        json!({"last_used": "2026-10-16T10:01:00+08:00", "recent_calls": 6, "recent_errors": 0, "over_rate": 10, "missing_tools": ["get_horoscope"]})
     );
 }

@@ -1,12 +1,15 @@
 //! `panqian user export` and `user delete`.
 
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use panqian_domain::profile::Handle;
+use panqian_service::backup::Export;
 use serde_json::json;
 
-use super::write_private;
+use super::private_file::{PrivateFile, cannot_write};
+use super::progress::Meter;
 use crate::install::Install;
 use crate::output::{Done, print_json};
 
@@ -31,10 +34,15 @@ pub enum Command {
 pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let Install { app, out: printer, .. } = install;
     match command {
-        Command::Export { user, out: None } => print_json(app.export_user(&user).await?),
+        Command::Export { user, out: None } => {
+            let export = app.export_user(&user, &Meter::new().watch()).await?;
+            print_json(export);
+        }
         Command::Export { user, out: Some(file) } => {
-            let export = app.export_user(&user).await?;
-            write_private(&file, |file| Ok(serde_json::to_writer_pretty(file, &export)?))?;
+            let export = app.export_user(&user, &Meter::new().watch()).await?;
+            let draft = PrivateFile::create(&file)?;
+            write_json(draft.file(), &export).with_context(|| cannot_write(&file))?;
+            draft.keep()?;
             let records = export.records.len();
             printer.show(
                 json!({"file": file, "records": records}),
@@ -42,13 +50,13 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             );
         }
         Command::Delete { user, yes: false } => {
-            let records = app.export_user(&user).await?.records.len();
+            let records = app.count_records_of(&user, &Meter::new().watch()).await?;
             bail!(
                 "this would delete {user} and their {records} records for good; repeat it with --yes"
             );
         }
         Command::Delete { user, yes: true } => {
-            let records = app.delete_user(&user).await?;
+            let records = app.delete_user(&user, &Meter::new().watch()).await?;
             printer.show(
                 json!({"user_id": user, "deleted": records}),
                 format!("Deleted {user}, with {records} records."),
@@ -56,4 +64,10 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         }
     }
     Ok(Done::Well)
+}
+
+fn write_json(file: impl Write, export: &Export) -> std::io::Result<()> {
+    let mut writer = BufWriter::new(file);
+    serde_json::to_writer_pretty(&mut writer, export)?;
+    writer.flush()
 }

@@ -36,9 +36,12 @@ pub struct CallRecord {
 /// How a token has been used.
 #[derive(Debug, Serialize)]
 pub struct Usage {
+    /// `None` if it has no call on record. Those expire.
     pub last_used: Option<Moment>,
     pub recent_calls: usize,
     pub recent_errors: usize,
+    /// The calls that were refused for its rate, since it was made.
+    pub over_rate: u64,
     /// Names on its allow-list that no tool has any more.
     pub missing_tools: Vec<String>,
 }
@@ -62,9 +65,17 @@ impl App {
     }
 
     /// The call has happened by now, so a record that cannot be stored goes to the log instead.
-    pub(crate) async fn record_call(&self, call: &CallRecord) {
+    /// One that was over its token's rate is only counted, so that a flood fills nothing.
+    pub(crate) async fn record_call(&self, call: &CallRecord, over_rate: Option<&Token>) {
         self.call_listener.iter().for_each(|hear| hear(call));
-        match self.store.append(Key::call(call), call).await {
+        let recorded = match over_rate {
+            Some(token) => {
+                let key = Key::over_rate(&token.grant.name);
+                self.store.count(&key, lifetime(token)).await.map(drop)
+            }
+            None => self.store.append(Key::call(call), call).await,
+        };
+        match recorded {
             Err(error) if error.code != Code::ReplayRefused => {
                 tracing::error!(?call, %error, "call not recorded")
             }
@@ -78,7 +89,11 @@ impl App {
     }
 
     pub async fn usage(&self, token: &Token) -> Result<Usage> {
-        let mut calls = self.calls(Some(&token.grant.name), RECENT_CALLS).await?;
+        let (name, counter) = (&token.grant.name, Key::over_rate(&token.grant.name));
+        let (mut calls, over_rate) = futures::try_join!(
+            self.calls(Some(name), RECENT_CALLS),
+            self.store.counted(&counter, lifetime(token))
+        )?;
         // An earlier token may have had the same name.
         calls.retain(|call| call.at >= token.created_at);
         let is_missing = |name: &&String| tools::all().all(|tool| tool.name != *name);
@@ -86,7 +101,13 @@ impl App {
             last_used: calls.first().map(|call| call.at),
             recent_calls: calls.len(),
             recent_errors: calls.iter().filter(|call| call.error_code.is_some()).count(),
+            over_rate,
             missing_tools: token.grant.allow.iter().filter(is_missing).cloned().collect(),
         })
     }
+}
+
+/// As a counter's window, which starts again with a later token of the same name.
+fn lifetime(token: &Token) -> i64 {
+    token.created_at.unix()
 }

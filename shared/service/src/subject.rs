@@ -3,8 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::profile::Handle;
+use panqian_domain::profile::{Handle, Profile};
 use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_domain::time::{Date, add_days};
 use serde::{Deserialize, Serialize};
 
 use crate::App;
@@ -12,6 +13,8 @@ use crate::store::Key;
 use crate::tokens::Caller;
 
 const OUTSIDE_ID_CHARS_MAX: usize = 255;
+/// A guest who only reads is written down as seen this often.
+const SEEN_EVERY_DAYS: i64 = 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
@@ -36,7 +39,15 @@ impl Subject {
 /// Kept under the hash of the outside id, which may be as good as a password.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Link {
-    user: Option<Handle>,
+    pub(crate) user: Option<Handle>,
+}
+
+/// A guest's preferences, which expire once the guest stays away.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Guest {
+    #[serde(flatten)]
+    profile: Profile,
+    pub(crate) seen_on: Option<Date>,
 }
 
 impl App {
@@ -69,6 +80,7 @@ impl App {
     /// an id has to be one that nobody could guess.
     pub async fn link(&self, user: &Handle, outside_id: &str, web_app_is_off: bool) -> Result<()> {
         self.profile(user).await?;
+        self.check_keys().await?;
         if !web_app_is_off && !looks_random(outside_id) {
             return Err(invalid(
                 "这个编号可能被猜到，而 Dify 的公开网页应用允许访客冒用任何编号。\
@@ -93,7 +105,35 @@ impl App {
                 .and_then(|link| link.user.take())
                 .ok_or_else(|| Code::NotFound.because("这个编号没有关联"))
         };
-        self.store.update(&Key::link(&self.outside_id_hash(outside_id).await?), unlink).await
+        let id_hash = self.outside_id_hash(outside_id).await?;
+        let user = self.store.update(&Key::link(&id_hash), unlink).await?;
+        self.record_link_revocation(&id_hash, &user).await?;
+        Ok(user)
+    }
+
+    pub async fn guest_profile(&self, id_hash: &str) -> Result<Profile> {
+        let Some(guest) = self.store.get(&Key::guest_settings(id_hash)).await? else {
+            return Ok(Profile::guest());
+        };
+        let is_recent = |day| self.now().date() < add_days(day, SEEN_EVERY_DAYS);
+        if guest.seen_on.is_some_and(is_recent) || self.store.is_replaying() {
+            return Ok(guest.profile);
+        }
+        self.edit_guest(id_hash, |_| Ok(())).await
+    }
+
+    pub async fn edit_guest(
+        &self,
+        id_hash: &str,
+        edit: impl Fn(&mut Profile) -> Result<()>,
+    ) -> Result<Profile> {
+        let apply = |stored: &mut Option<Guest>| {
+            let mut profile = stored.take().map_or_else(Profile::guest, |guest| guest.profile);
+            edit(&mut profile)?;
+            *stored = Some(Guest { profile: profile.clone(), seen_on: Some(self.now().date()) });
+            Ok(profile)
+        };
+        self.store.update(&Key::guest_settings(id_hash), apply).await
     }
 
     async fn outside_id_hash(&self, id: &str) -> Result<String> {

@@ -81,6 +81,11 @@ pub struct Grant {
 pub const CALLS_A_MINUTE: u32 = 600;
 
 impl Token {
+    /// Tells it from every other token, of the same name too.
+    pub(crate) fn hash(&self) -> &str {
+        &self.hash
+    }
+
     pub fn is_valid(&self, now: Moment) -> bool {
         self.revoked_at.is_none() && self.grant.expires_at.is_none_or(|expiry| now < expiry)
     }
@@ -105,8 +110,13 @@ impl Caller {
 
     /// `None` for the operator.
     pub fn grant(&self) -> Option<&Grant> {
+        self.token().map(|token| &token.grant)
+    }
+
+    /// `None` for the operator.
+    pub(crate) fn token(&self) -> Option<&Token> {
         match &self.0 {
-            Identity::Agent(token, _) => Some(&token.grant),
+            Identity::Agent(token, _) => Some(token),
             Identity::Operator(_) => None,
         }
     }
@@ -120,10 +130,7 @@ impl Caller {
     }
 
     pub(crate) fn standing(&self) -> Option<&Standing> {
-        match &self.0 {
-            Identity::Agent(token, _) => token.standing.as_ref(),
-            Identity::Operator(_) => None,
-        }
+        self.token()?.standing.as_ref()
     }
 
     /// Refuses an agent on behalf of a user who has disconnected them, as a delegate may be.
@@ -147,6 +154,7 @@ impl App {
     pub async fn create_token(&self, mut grant: Grant) -> Result<String> {
         let now = self.now();
         self.profile(&grant.user).await?;
+        self.check_keys().await?;
         if grant.expires_at.is_some_and(|expiry| expiry <= now) {
             return Err(invalid("到期时间已经过去"));
         }
@@ -166,7 +174,10 @@ impl App {
                 .because(format!("令牌 {} 已存在，请换个名字或先撤销它", old.grant.name))),
             _ => Ok(stored.replace(token.clone())),
         };
-        self.store.update(&Key::token(&token.grant.name), create).await?;
+        let replaced = self.store.update(&Key::token(&token.grant.name), create).await?;
+        if let Some(ended) = replaced.filter(|old| old.hash != token.hash) {
+            self.record_token_revocation(&ended).await?;
+        }
         Ok(secret)
     }
 

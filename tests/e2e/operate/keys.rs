@@ -24,36 +24,6 @@ async fn a_backup_refuses_keys_that_are_not_the_homes_own() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn the_advice_for_lost_keys_works_and_loses_nothing() {
-    let (home, robot) = household().await;
-    let (file, keys) = (backed_up(&home, "backup"), home.path().join("secrets.json"));
-    home.ok("user set later");
-    fs::remove_file(&keys).unwrap();
-    check_refused(&home, "user list", "--keys-only");
-
-    let (other, _other_robot) = household().await;
-    let wrong = backed_up(&other, "backup");
-    check_refused(&home, &format!("restore {wrong} --keys-only"), "不是这里的");
-    check_refused(&home, &format!("restore {file}"), "--replace");
-    assert!(!keys.exists());
-
-    restore(&home, &format!("{file} --keys-only"));
-    assert!(home.ok("user list").contains("later"));
-    home.ok("brief --send");
-    assert_eq!(robot.texts().len(), 1);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_home_that_has_lost_its_keys_can_be_replaced() {
-    let (home, robot) = household().await;
-    let file = backed_up(&home, "backup");
-    fs::remove_file(home.path().join("secrets.json")).unwrap();
-    restore(&home, &format!("{file} --replace"));
-    home.ok("brief --send");
-    assert_eq!(robot.texts().len(), 1);
-}
-
 #[test]
 fn keys_that_were_changed_on_purpose_are_accepted_and_the_old_tokens_stay_void() {
     let home = Home::new();

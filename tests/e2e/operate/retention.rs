@@ -45,8 +45,8 @@ fn logs_caches_and_backtests_expire_and_ledgers_orders_and_messages_stay() {
     assert_eq!(kinds(&home), expected);
 
     home.now = "2036-01-01 10:00";
-    // The owner's backtest in three records, a guest's preferences, and two cached answers.
-    assert_eq!(home.json("prune")["deleted"], 6);
+    // The owner's backtest in three records, a guest's preferences, two cached answers and their calls.
+    assert_eq!(home.json("prune")["deleted"], 8);
     assert!(expected.remove("backtest") && expected.remove("backtest-result"));
     assert_eq!(kinds(&home), expected);
     assert!(

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::beside;
+use super::{PASSPHRASE, beside, json_of};
 use crate::support::Home;
 
+const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/e2e/operate/stored");
+
 fn releases() -> Vec<PathBuf> {
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/operate/stored");
-    let releases = fs::read_dir(stored).unwrap().map(|entry| entry.unwrap().path());
+    let releases = fs::read_dir(STORED).unwrap().map(|entry| entry.unwrap().path());
     let releases: Vec<_> = releases.collect();
     assert!(!releases.is_empty());
     releases
@@ -27,13 +28,23 @@ fn later_that_day() -> Home {
     home
 }
 
+pub(super) fn copy_of(release: impl AsRef<Path>) -> Home {
+    let (home, release) = (later_that_day(), Path::new(STORED).join(release));
+    fs::create_dir(home.path()).unwrap();
+    for name in ["panqian.db", "secrets.json"] {
+        fs::copy(release.join(name), home.path().join(name)).unwrap();
+    }
+    home
+}
+
 /// A backup reads every record as its own type, and names those that it cannot.
 #[track_caller]
-fn check_opens_whole(home: &Home, release: &Path) {
+fn check_opens_whole(home: &Home, release: &Path, added: u64) {
     let facts: Value =
         serde_json::from_slice(&fs::read(release.join("facts.json")).unwrap()).unwrap();
-    let backup = home.json(&format!("backup {}", beside(home, "again.json.gz")));
-    assert_eq!((&backup["records"], &backup["damaged"]), (&facts["records"], &json!([])));
+    let backup = json_of(home, &format!("backup {}", beside(home, "again")));
+    assert_eq!(backup["damaged"], json!([]));
+    assert_eq!(backup["records"], facts["records"].as_u64().unwrap() + added);
 
     assert_eq!(home.json("call get_portfolio_overview")["total"], facts["total"]);
     home.ok("portfolio publish");
@@ -55,12 +66,7 @@ fn check_opens_whole(home: &Home, release: &Path) {
 #[test]
 fn every_stored_home_opens_whole() {
     for release in releases() {
-        let home = later_that_day();
-        fs::create_dir(home.path()).unwrap();
-        for name in ["panqian.db", "secrets.json"] {
-            fs::copy(release.join(name), home.path().join(name)).unwrap();
-        }
-        check_opens_whole(&home, &release);
+        check_opens_whole(&copy_of(&release), &release, 0);
     }
 }
 
@@ -68,7 +74,12 @@ fn every_stored_home_opens_whole() {
 fn every_stored_backup_restores_whole() {
     for release in releases() {
         let (home, file) = (later_that_day(), backup_in(&release));
-        assert!(home.command("restore").arg(file).status().unwrap().success());
-        check_opens_whole(&home, &release);
+        let mut restore = home.command("restore");
+        assert!(
+            restore.arg(file).env("PANQIAN_PASSPHRASE", PASSPHRASE).status().unwrap().success()
+        );
+        // The halt and its line in the log, and the count of disconnections where there was none.
+        let added = if release.ends_with("0.1.0") { 3 } else { 2 };
+        check_opens_whole(&home, &release, added);
     }
 }

@@ -16,13 +16,21 @@ use aws_sdk_dynamodb::types::{
 };
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
+use futures::StreamExt;
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::store::{Expect, Item, Place, Step, Table, Write};
+use panqian_service::store::{Counter, Expect, Item, Pages, Place, Step, Table, Write, expiry};
 
 use super::unavailable;
 
 /// Longer records are stored compressed: writes are billed by the kilobyte, and an item holds 400.
 const PLAIN_BYTES_MAX: usize = 4_000;
+/// DynamoDB ends a page at 1 MB. The embedded engine first reads all that `Limit` allows, and
+/// without one the whole rest of the table, for every page.
+const QUERY_PAGE: i32 = 1_000;
+const SCAN_PAGE_MIN: usize = 25;
+const SCAN_PAGE_MAX: usize = 500;
+/// The table's time to live, as `template.yaml` names it.
+const EXPIRES_AT: &str = "expires_at";
 const TABLE: &str = "数据表";
 
 type Attributes = HashMap<String, AttributeValue>;
@@ -46,9 +54,12 @@ macro_rules! expecting {
     }};
 }
 
+type TakeSnapshot = Box<dyn Fn() -> Result<DynamoTable> + Send + Sync>;
+
 pub struct DynamoTable {
     client: Client,
     name: String,
+    take_snapshot: Option<TakeSnapshot>,
 }
 
 impl DynamoTable {
@@ -56,7 +67,11 @@ impl DynamoTable {
     pub const SORT_KEY: &str = "sk";
 
     pub fn new(client: Client, name: &str) -> Self {
-        Self { client, name: name.to_owned() }
+        Self { client, name: name.to_owned(), take_snapshot: None }
+    }
+
+    pub fn with_snapshots(self, take: impl Fn() -> Result<Self> + Send + Sync + 'static) -> Self {
+        Self { take_snapshot: Some(Box::new(take)), ..self }
     }
 
     fn query(&self, partition: &str) -> QueryFluentBuilder {
@@ -115,12 +130,13 @@ impl Table for DynamoTable {
     }
 
     async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>> {
-        let items = self.query(partition).into_paginator().items().send().try_collect().await;
+        let pages = self.query(partition).into_paginator().page_size(QUERY_PAGE);
+        let items = pages.items().send().try_collect().await;
         Ok(items.map_err(|error| unavailable(TABLE, &error))?.iter().map(placed).collect())
     }
 
     async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>> {
-        let page_size = limit.clamp(1, 1_000) as i32;
+        let page_size = limit.clamp(1, QUERY_PAGE as usize) as i32;
         let mut items = self
             .query(partition)
             .scan_index_forward(false)
@@ -213,10 +229,25 @@ impl Table for DynamoTable {
         request.send().await.map(drop).map_err(|error| unavailable(TABLE, &error))
     }
 
-    async fn scan(&self) -> Result<Vec<(Place, Item)>> {
-        let request = self.client.scan().table_name(&self.name).consistent_read(true);
-        let items = request.into_paginator().items().send().try_collect().await;
-        Ok(items.map_err(|error| unavailable(TABLE, &error))?.iter().map(placed).collect())
+    fn pages(&self) -> Pages<'_> {
+        let first = Some((None, SCAN_PAGE_MIN));
+        let read = move |next: Option<(Option<Attributes>, usize)>| async move {
+            let Some((after, limit)) = next else { return Ok(None) };
+            let request = (self.client.scan().table_name(&self.name).consistent_read(true))
+                .set_exclusive_start_key(after)
+                .limit(limit as i32);
+            let page = request.send().await.map_err(|error| unavailable(TABLE, &error))?;
+            let items: Vec<_> = page.items().iter().map(placed).collect();
+            // Large items fill a page early, and the next then asks for fewer.
+            let limit = (2 * items.len()).clamp(SCAN_PAGE_MIN, SCAN_PAGE_MAX);
+            Ok(Some((items, page.last_evaluated_key.map(|last| (Some(last), limit)))))
+        };
+        futures::stream::try_unfold(first, read).boxed()
+    }
+
+    fn snapshot(&self) -> Result<Option<Box<dyn Table>>> {
+        let Some(take) = &self.take_snapshot else { return Ok(None) };
+        Ok(Some(Box::new(take()?)))
     }
 }
 
@@ -239,13 +270,18 @@ fn pack(place: &Place, item: &Item) -> Result<Attributes> {
     let own =
         [("format", N(item.format.to_string())), ("revision", S(item.revision.clone())), body];
     attributes.extend(own.map(|(name, value)| (name.to_owned(), value)));
+    if let Some(at) = expiry(place, item) {
+        attributes.insert(EXPIRES_AT.to_owned(), N(at.unix().to_string()));
+    }
     Ok(attributes)
 }
 
 /// A damaged item comes back with no JSON, and is reported by name when its record is read.
 fn unpack(attributes: &Attributes) -> Item {
-    let json = match attributes.get("json_gzip") {
-        Some(B(packed)) => {
+    let counter = number(attributes, "window").zip(number(attributes, "count"));
+    let json = match (attributes.get("json_gzip"), counter) {
+        (_, Some((window, count))) => serde_json::json!(Counter { window, count }).to_string(),
+        (Some(B(packed)), _) => {
             std::io::read_to_string(GzDecoder::new(packed.as_ref())).unwrap_or_default()
         }
         _ => text(attributes, "json"),

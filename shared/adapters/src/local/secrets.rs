@@ -34,28 +34,43 @@ impl SecretsFile {
     }
 
     pub(super) fn open(home: &Path) -> io::Result<Self> {
-        let path = home.join(SECRETS_FILE);
-        // In this order, since whoever made the table had made the secrets first.
-        match (home.join(TABLE_FILE).exists(), path.exists()) {
-            (_, true) => {}
-            (false, false) => create(home)?,
-            (true, false) => {
-                return Err(io::Error::other(format!(
-                    "{SECRETS_FILE} 不见了。请从备份恢复，否则已有的令牌和推送渠道都无法使用"
-                )));
-            }
-        }
-        let lock =
-            private_file().read(true).append(true).create(true).open(home.join(LOCK_FILE))?;
-        lock.lock_shared()?;
-        let values: Value = serde_json::from_slice(&fs::read(path)?).map_err(|error| {
-            io::Error::other(format!("{SECRETS_FILE} 不是有效的 JSON（{error}）"))
-        })?;
-        Ok(Self { values: values.into(), home: Some(Home { path: home.to_owned(), lock }) })
+        let held = Home::enter(home)?;
+        Ok(Self { values: held.read()?.into(), home: Some(held) })
+    }
+
+    /// For a restore, which brings its own keys: the file may be lost or damaged.
+    pub fn open_to_replace(home: &Path) -> io::Result<Self> {
+        let held = Home::enter(home)?;
+        Ok(Self { values: held.read().unwrap_or_default().into(), home: Some(held) })
     }
 }
 
 impl Home {
+    fn enter(path: &Path) -> io::Result<Self> {
+        // In this order, since whoever made the table had made the secrets first.
+        if !path.join(TABLE_FILE).exists() && !path.join(SECRETS_FILE).exists() {
+            create(path)?;
+        }
+        let lock =
+            private_file().read(true).append(true).create(true).open(path.join(LOCK_FILE))?;
+        lock.lock_shared()?;
+        Ok(Self { path: path.to_owned(), lock })
+    }
+
+    fn read(&self) -> io::Result<Value> {
+        let lost = |how: &str| {
+            io::Error::other(format!(
+                "{SECRETS_FILE} {how}，没有它，已有的令牌和推送渠道都无法使用。\
+                 请放回原来的文件，或用 panqian restore 备份文件 --keys-only 取回密钥"
+            ))
+        };
+        match fs::read(self.path.join(SECRETS_FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(lost("不见了")),
+            bytes => serde_json::from_slice(&bytes?)
+                .map_err(|error| lost(&format!("不是有效的 JSON（{error}）"))),
+        }
+    }
+
     /// Keeps the home to itself from here on, so that others wait for the end of the restore.
     fn rewrite(&self, values: &Value) -> io::Result<()> {
         self.lock.unlock()?;

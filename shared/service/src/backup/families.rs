@@ -5,14 +5,15 @@
 use panqian_domain::calendar::Calendar;
 use panqian_domain::channel::Pace;
 use panqian_domain::delivery::Delivery;
-use panqian_domain::orders::{Book, Order, OrderId, Switches};
+use panqian_domain::orders::{Book, Order, OrderId, Switches, Unsold};
 use panqian_domain::portfolio::Ledger;
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::{Record, first_segment};
+use super::record::first_segment;
+use super::{Record, Revocation};
 use crate::backtests::{Details, Job, PushedCalls, TradePage};
 use crate::calls::CallRecord;
 use crate::knowledge::Document;
@@ -20,9 +21,16 @@ use crate::orders::{Act, Cutoffs, Drill, Due, Payouts};
 use crate::portfolio::{Current, Part, Valuation};
 use crate::push::{AlertsFired, Audit, Resends};
 use crate::reconcile::Reconciliation;
-use crate::subject::Link;
+use crate::subject::{Guest, Link};
 use crate::tokens::Token;
 use crate::users::Install;
+
+/// In no backup. A sign-in must not come back to life, work under way must not be done again, and
+/// the console's address and the mark of the keys are the install's own.
+const UNMOVED: [&str; 5] = ["session", "backtest-queue", "resend", "console", "vault"];
+/// No work starts and nobody is let in without these, so they are the first to go and the last to
+/// arrive. Each is one partition.
+pub const LIVE: [&str; 6] = ["profile", "portfolio", "order-due", "token", "link", "session#all"];
 
 #[derive(Debug, PartialEq)]
 pub enum Holder {
@@ -55,9 +63,10 @@ impl Record {
         Some(match self.family() {
             "install" => (Nowhere, opens::<Install>),
             "profile" => (InSortKey, opens::<Profile>),
-            "guest" => (Nowhere, opens::<Profile>),
+            "guest" => (Nowhere, opens::<Guest>),
             "link" => (InUserField, opens::<Link>),
             "token" => (InUserField, opens::<Token>),
+            "revoked" => (Nowhere, opens::<Revocation>),
             "call" => (InLog, opens::<CallRecord>),
             "knowledge" => (Nowhere, opens::<Document>),
             "calendar" => (Nowhere, opens::<Calendar>),
@@ -76,7 +85,7 @@ impl Record {
             "snapshot" => (InPartition, opens::<Valuation>),
 
             "backtest" => (InPartition, opens::<Job>),
-            "backtest-result" if self.sk == "details" => (InPartition, opens::<Details>),
+            "backtest-result" if self.place.sort == "details" => (InPartition, opens::<Details>),
             "backtest-result" => (InPartition, opens::<TradePage>),
 
             "order" => (InPartition, opens::<Order>),
@@ -85,17 +94,23 @@ impl Record {
             "order-log" => (InPartition, opens::<Act>),
             "order-book" => (InSortKey, opens::<Book>),
             "order-due" => (InSortKey, opens::<Due>),
+            "order-unsold" => (InSortKey, opens::<Unsold>),
             "order-cutoff" => (Nowhere, opens::<Cutoffs>),
             "order-drill" => (Nowhere, opens::<Drill>),
             "switch" => (InSortKey, opens::<Switches>),
 
             // These are fetched or made again, or are in no backup.
             "market" | "directory" | "upkeep" | "console" => (Nowhere, opens::<IgnoredAny>),
-            "backtest-queue" => (Nowhere, opens::<IgnoredAny>),
+            "backtest-queue" | "vault" => (Nowhere, opens::<IgnoredAny>),
             "session" => (InSortKey, opens::<IgnoredAny>),
+            "rate" if self.place.sort == "tests" => (InPartition, opens::<IgnoredAny>),
             "rate" => (InLog, opens::<IgnoredAny>),
             _ => return None,
         })
+    }
+
+    pub(super) fn moves(&self) -> bool {
+        !self.is_counter() && !self.is_in(&UNMOVED)
     }
 
     pub(super) fn is_readable(&self) -> bool {
@@ -103,7 +118,7 @@ impl Record {
     }
 
     pub(super) fn holder(&self) -> Result<Holder> {
-        let in_partition = || self.pk.split('#').nth(1).unwrap_or_default().to_owned();
+        let in_partition = || self.place.partition.split('#').nth(1).unwrap_or_default().to_owned();
         let in_field = |name: &str| Some(self.read::<Value>()?.get(name)?.as_str()?.to_owned());
         let unknown = || {
             let family = self.family();
@@ -111,7 +126,7 @@ impl Record {
         };
         Ok(match self.layout().ok_or_else(unknown)?.0 {
             Named::InPartition => Holder::User(in_partition()),
-            Named::InSortKey => Holder::User(first_segment(&self.sk).to_owned()),
+            Named::InSortKey => Holder::User(first_segment(&self.place.sort).to_owned()),
             Named::InUserField => in_field("user").map_or(Holder::Nobody, Holder::User),
             // The log names every guest `guest`.
             Named::InLog => (in_field("subject").filter(|user| user != "guest"))

@@ -8,9 +8,12 @@ use panqian_domain::time::Moment;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::families::Holder;
-use super::{LIVE, Record, delete_all, scan, split};
+use super::families::{Holder, LIVE};
+use super::record::{delete_all, list};
+use super::scan::Scan;
+use super::{Progress, Record, Stage};
 use crate::App;
+use crate::store::Table;
 use crate::users::no_such_user;
 
 /// Fields that stand for a credential. They are useless without the keys, and stay with them.
@@ -23,60 +26,106 @@ pub struct Export {
     pub records: Vec<Value>,
 }
 
-impl App {
-    pub async fn export_user(&self, user: &Handle) -> Result<Export> {
-        let (records, _) = self.records_of(user).await?;
-        let view = |record: &Record| {
-            let mut content = record.read().unwrap_or_default();
-            if matches!(record.family(), "profile" | "token" | "session") {
-                drop_credentials(&mut content);
+/// Tells one user's records from all others.
+struct Belonging {
+    user: String,
+    /// The names of their tokens.
+    tokens: BTreeSet<String>,
+}
+
+impl Belonging {
+    async fn to(user: &Handle, table: &dyn Table) -> Result<Self> {
+        let mut belonging = Self { user: user.to_string(), tokens: BTreeSet::new() };
+        let tokens = belonging.select(list(table, &["token"]).await?)?;
+        belonging.tokens = tokens.into_iter().map(|token| token.place.sort).collect();
+        Ok(belonging)
+    }
+
+    fn select(&self, records: Vec<Record>) -> Result<Vec<Record>> {
+        let mut theirs = Vec::new();
+        for record in records {
+            match record.holder()? {
+                Holder::User(user) if user == self.user => theirs.push(record),
+                Holder::Token(name) if self.tokens.contains(&name) => theirs.push(record),
+                _ => {}
             }
-            json!({"kind": record.family(), "key": [record.pk, record.sk], "content": content})
-        };
-        let records = records.iter().filter(|record| !record.is_counter()).map(view).collect();
-        Ok(Export { user: user.clone(), made_at: self.now(), records })
-    }
-
-    /// Returns how many records went. One that was cut short can be repeated.
-    pub async fn delete_user(&self, user: &Handle) -> Result<usize> {
-        if self.owner().await?.as_ref() == Some(user) {
-            return Err(Code::Forbidden.because(format!("{user} 是所有者，不能删除")));
         }
-        // Whatever could write for the user is stopped first, and only then is the rest listed.
-        let (records, tokens) = self.records_of(user).await?;
-        for token in &tokens {
-            self.revoke_token(&token.parse()?).await?;
-        }
-        let table = self.store.table().await?;
-        // The tokens themselves go last, since they tell whose the calls are.
-        let (live, _) = split(split(records, &["token"]).1, &LIVE);
-        delete_all(table, &live).await?;
-        let (tokens, rest) = split(theirs(scan(table).await?, user)?.0, &["token"]);
-        delete_all(table, &rest).await?;
-        delete_all(table, &tokens).await?;
-        Ok(live.len() + rest.len() + tokens.len())
-    }
-
-    async fn records_of(&self, user: &Handle) -> Result<(Vec<Record>, BTreeSet<String>)> {
-        let found = theirs(scan(self.store.table().await?).await?, user)?;
-        if found.0.is_empty() { Err(no_such_user(user)) } else { Ok(found) }
+        Ok(theirs)
     }
 }
 
-/// The user's records, and the names of their tokens.
-fn theirs(records: Vec<Record>, user: &Handle) -> Result<(Vec<Record>, BTreeSet<String>)> {
-    let user = Holder::User(user.to_string());
-    let held = |record: Record| Ok((record.holder()?, record));
-    let held: Vec<_> = records.into_iter().map(held).collect::<Result<_>>()?;
-    let tokens =
-        held.iter().filter(|(holder, record)| *holder == user && record.family() == "token");
-    let tokens: BTreeSet<_> = tokens.map(|(_, token)| token.sk.clone()).collect();
-    let is_theirs = |holder: &Holder| match holder {
-        Holder::Token(name) => tokens.contains(name),
-        holder => *holder == user,
-    };
-    let records = held.into_iter().filter(|(holder, _)| is_theirs(holder));
-    Ok((records.map(|(_, record)| record).collect(), tokens))
+impl App {
+    pub async fn export_user(&self, user: &Handle, progress: Progress<'_>) -> Result<Export> {
+        let mut records = Vec::new();
+        self.visit_records_of(user, |record| records.push(record), progress).await?;
+        records.retain(|record| !record.is_counter());
+        records.sort_unstable_by(|one, other| one.place.cmp(&other.place));
+        let view = |record: Record| {
+            let mut content = record.read().unwrap_or_default();
+            if record.is_in(&["profile", "token", "session"]) {
+                drop_credentials(&mut content);
+            }
+            let key = [&record.place.partition, &record.place.sort];
+            json!({"kind": record.family(), "key": key, "content": content})
+        };
+        let records = records.into_iter().map(view).collect();
+        Ok(Export { user: user.clone(), made_at: self.now(), records })
+    }
+
+    pub async fn count_records_of(&self, user: &Handle, progress: Progress<'_>) -> Result<usize> {
+        self.visit_records_of(user, drop, progress).await
+    }
+
+    /// Returns how many records went. One that was cut short can be repeated.
+    pub async fn delete_user(&self, user: &Handle, progress: Progress<'_>) -> Result<usize> {
+        if self.owner().await?.as_ref() == Some(user) {
+            return Err(Code::Forbidden.because(format!("{user} 是所有者，不能删除")));
+        }
+        // A whole pass comes first, so that a record of an unknown kind refuses before any change.
+        let mut live = Vec::new();
+        let note_live = |record: Record| {
+            if record.is_in(&LIVE) {
+                live.push(record);
+            }
+        };
+        self.visit_records_of(user, note_live, progress).await?;
+        self.record_revocation_of(&live).await?;
+
+        // Whatever could write for the user is stopped first. The tokens themselves go last,
+        // since they tell whose the calls are.
+        let table = self.store.table().await?;
+        let belonging = Belonging::to(user, table).await?;
+        for token in &belonging.tokens {
+            self.revoke_token(&token.parse()?).await?;
+        }
+        let (tokens, live) = live.into_iter().partition(|record| record.family() == "token");
+        let mut deleted = delete_all(table, live).await?;
+        let mut scan = Scan::new(table, Stage::Deleting, progress);
+        while let Some(mut page) = scan.next_page().await? {
+            page.retain(|record| record.family() != "token");
+            deleted += delete_all(table, belonging.select(page)?).await?;
+        }
+        Ok(deleted + delete_all(table, tokens).await?)
+    }
+
+    /// Returns how many there are, which is at least one.
+    async fn visit_records_of(
+        &self,
+        user: &Handle,
+        mut visit: impl FnMut(Record),
+        progress: Progress<'_>,
+    ) -> Result<usize> {
+        let table = self.store.table().await?;
+        let (belonging, mut count) = (Belonging::to(user, table).await?, 0);
+        let mut scan = Scan::new(table, Stage::Reading, progress);
+        while let Some(page) = scan.next_page().await? {
+            for record in belonging.select(page)? {
+                count += 1;
+                visit(record);
+            }
+        }
+        if count == 0 { Err(no_such_user(user)) } else { Ok(count) }
+    }
 }
 
 fn drop_credentials(content: &mut Value) {

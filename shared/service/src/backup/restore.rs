@@ -1,17 +1,24 @@
 //! Putting a backup in place, in an order that is safe while the schedules run and after a crash.
 
-use panqian_domain::delivery::{Delivery, DeliveryKey};
+use panqian_domain::orders::{Actor, Via};
 use panqian_domain::profile::Profile;
-use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{ReportKind, Session};
-use panqian_domain::time::Moment;
+use panqian_domain::refusal::{Code, Refusal, Result};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::{Backup, FORMAT, LIVE, Record, delete_all, each, scan, split};
+use super::families::LIVE;
+use super::record::{delete_all, list, put_all};
+use super::scan::Scan;
+use super::{FORMAT, Header, KeyMark, Progress, Record, Stage, Withheld};
 use crate::App;
-use crate::store::{self, Expect, Item, Key, Shelf, Table};
+use crate::store::{self, Key, Table};
 use crate::users::Install;
-use crate::vault::Secret;
+
+/// What a restore leaves of its target.
+const KEPT: [&str; 3] = ["console", "revoked", "switch"];
+/// What it looks at or changes before it writes them, as it does the [`LIVE`] records.
+const EXAMINED: [&str; 4] = ["install", "order-book", "order-cutoff", "switch"];
+const RECORDS_A_WRITE: usize = 100;
 
 /// What to do where the target has users of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,103 +33,148 @@ pub struct Restored {
     pub users: usize,
     /// Today's messages that the source may have sent after the backup. They wait for a person.
     pub held_back: usize,
+    pub withheld: Vec<Withheld>,
     pub is_replay: bool,
 }
 
-impl App {
-    /// The install's own record comes last, so a restore that was cut short can simply be repeated.
-    pub async fn restore(&self, backup: Backup, occupied: Occupied) -> Result<Restored> {
-        let (install, secrets) = backup.check()?;
-        match self.store.get(&Key::install()).await? {
-            Some(here) if occupied == Occupied::Refuse => {
-                return Err(Code::Conflict.because(format!(
-                    "这里已有 {} 的数据。要删除它们、换成备份的内容，请加上 --replace",
-                    here.owner
-                )));
-            }
-            Some(here) if install.is_replay && !here.is_replay => {
-                return Err(Code::ReplayRefused.because("回放的备份不能替换真实记录"));
-            }
-            _ => {}
-        }
-        let table = self.store.table().await?;
-        let (_address, old) = split(scan(table).await?, &["console"]);
-        let (old_live, old_rest) = split(old, &LIVE);
-        self.vault.secrets().replace(secrets).await?;
-        delete_all(table, &old_live).await?;
-        delete_all(table, &old_rest).await?;
-
-        let records = backup.records.len();
-        let (last, rest) = split(backup.records, &["install"]);
-        let (live, rest) = split(rest, &LIVE);
-        let profiles = live.iter().filter(|record| record.family() == "profile");
-        let profiles: Vec<Profile> = profiles.filter_map(Record::read).collect();
-        put_all(table, &rest).await?;
-        let held_back = self.hold_back(&profiles, backup.made_at).await?;
-        put_all(table, &live).await?;
-        put_all(table, &last).await?;
-        Ok(Restored { records, users: profiles.len(), held_back, is_replay: install.is_replay })
-    }
-
-    /// Closes what a tick would now send, since the backup cannot tell what was sent after it.
-    async fn hold_back(&self, profiles: &[Profile], made_at: Moment) -> Result<usize> {
-        let (now, day) = (self.now(), self.now().date());
-        if now <= made_at {
-            return Ok(0);
-        }
-        let stored = self.store.list(&Shelf::deliveries(day)).await?.into_iter().flatten();
-        let open = stored.filter(|delivery| delivery.parts().any(|part| part.state.is_open()));
-        let mut held: Vec<_> = open.collect();
-        self.calendar.forget().await;
-        let is_trading_day = self.calendar().await?.is_open(day) == Ok(true);
-        for profile in profiles.iter().filter(|_| is_trading_day) {
-            for session in Session::ALL {
-                let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));
-                let key = DeliveryKey { day, user, kind };
-                let slot = profile.owed(session, day);
-                if slot.is_some_and(|slot| (slot.from..=slot.deadline).contains(&now))
-                    && self.store.get(&Key::delivery(&key)).await?.is_none()
-                {
-                    held.push(Delivery::new(key, made_at));
-                }
-            }
-        }
-        for delivery in &mut held {
-            delivery.deadline = delivery.deadline.min(made_at);
-            delivery.age(now, |_| true);
-            self.store.put(&Key::delivery(&delivery.key), delivery).await?;
-        }
-        Ok(held.len())
-    }
+/// What a first reading of a backup finds. It keeps a few records for each user, and no history.
+#[derive(Default)]
+pub struct Contents {
+    count: usize,
+    latest_format: u32,
+    examined: Vec<Record>,
 }
 
-impl Backup {
-    /// All that could refuse it, before anything is changed.
-    fn check(&self) -> Result<(Install, Vec<(Secret, String)>)> {
-        let is_later = |record: &Record| record.format > store::FORMAT;
-        if self.panqian_backup > FORMAT || self.records.iter().any(is_later) {
+/// A backup that was read to its end, and that this build can restore.
+pub struct Checked {
+    pub header: Header,
+    pub count: usize,
+    install: Install,
+    examined: Vec<Record>,
+}
+
+impl Contents {
+    pub fn add(&mut self, record: Record) {
+        self.count += 1;
+        self.latest_format = self.latest_format.max(record.item.format);
+        if is_examined(&record) {
+            self.examined.push(record);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn check(self, header: Header) -> Result<Checked> {
+        if header.panqian_backup > FORMAT || self.latest_format > store::FORMAT {
             return Err(Code::BadFile.because("这份备份由更新的版本写成，请先升级 Panqian"));
         }
-        let lacks = |what: &str| Code::BadFile.because(format!("这份备份不完整：缺少 {what}"));
-        let install = self.records.iter().find(|record| record.family() == "install");
-        let secret = |secret: Secret| match self.secrets.get(secret.name()) {
-            Some(value) if !value.is_empty() => Ok((secret, value.clone())),
-            _ => Err(lacks(secret.name())),
-        };
-        Ok((
-            install.and_then(Record::read).ok_or_else(|| lacks("install"))?,
-            Secret::ALL.into_iter().map(secret).collect::<Result<_>>()?,
-        ))
+        header.secrets.all()?;
+        let install = read_all(&self.examined, "install").pop();
+        let install =
+            install.ok_or_else(|| Code::BadFile.because("这份备份不完整：缺少 install"))?;
+        Ok(Checked { header, count: self.count, install, examined: self.examined })
     }
 }
 
-async fn put_all(table: &dyn Table, records: &[Record]) -> Result<()> {
-    let put = async |record: &Record| {
-        let Record { format, revision, json, .. } = record.clone();
-        table
-            .put(&record.place(), &Item { format, revision, json }, Expect::Anything)
-            .await
-            .map(drop)
-    };
-    each(records, put).await
+impl App {
+    /// `records` is a second reading of the backup. The install's own record comes last, so a
+    /// restore that was cut short can simply be repeated.
+    pub async fn restore<E: From<Refusal>>(
+        &self,
+        backup: Checked,
+        records: impl Iterator<Item = Result<Record, E>>,
+        occupied: Occupied,
+        progress: Progress<'_>,
+    ) -> Result<Restored, E> {
+        let Checked { header, count, install, mut examined } = backup;
+        self.check_may_replace(&install, occupied).await?;
+        let table = self.store.table().await?;
+        let is_same_install = self.is_made_with(&header.secrets.vault()).await?;
+        let revoked = self.gather_revocations(&examined, is_same_install).await?;
+        let withheld = revoked.withhold_from(&mut examined, self.now())?;
+
+        self.vault.secrets().replace(header.secrets.all()?).await?;
+        clear(table, progress).await?;
+        self.store.put(&Key::key_mark(), &KeyMark::of(&self.vault).await?).await?;
+        put_history(table, records, progress).await?;
+
+        let owner = Actor { user: install.owner, via: Via::Cli };
+        let profiles: Vec<Profile> = read_all(&examined, "profile");
+        self.halt_for_restore(&owner, read_all(&examined, "switch"), &profiles).await?;
+        let held_back = self.hold_back(&profiles, header.made_at).await?;
+        for families in [&["order-book"][..], &LIVE, &["install"]] {
+            let records = examined.extract_if(.., |record| record.is_in(families));
+            put_all(table, records.collect()).await?;
+        }
+        self.cancel_withheld_orders(&owner, &withheld).await?;
+        let (users, is_replay) = (profiles.len(), install.is_replay);
+        Ok(Restored { records: count, users, held_back, withheld, is_replay })
+    }
+
+    async fn check_may_replace(&self, with: &Install, occupied: Occupied) -> Result<()> {
+        match self.store.get(&Key::install()).await? {
+            Some(here) if occupied == Occupied::Refuse => Err(Code::Conflict.because(format!(
+                "这里已有 {} 的数据。要删除它们、换成备份的内容，请加上 --replace；\
+                 只取回丢失的密钥，请加上 --keys-only",
+                here.owner
+            ))),
+            Some(here) if with.is_replay && !here.is_replay => {
+                Err(Code::ReplayRefused.because("回放的备份不能替换真实记录"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn cancel_withheld_orders(&self, owner: &Actor, withheld: &[Withheld]) -> Result<()> {
+        for what in withheld {
+            // An order whose time is over by now needs no cancelling.
+            if let Withheld::Order { id } = what
+                && let Err(refusal) = self.cancel_order(owner, id).await
+                && refusal.code != Code::Expired
+            {
+                return Err(refusal);
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn clear(table: &dyn Table, progress: Progress<'_>) -> Result<()> {
+    delete_all(table, list(table, &LIVE).await?).await?;
+    let mut scan = Scan::new(table, Stage::Deleting, progress);
+    while let Some(mut page) = scan.next_page().await? {
+        // A switch that cannot be read would refuse every order for good.
+        let is_kept = |record: &Record| record.is_in(&KEPT) && record.is_readable();
+        page.retain(|record| !is_kept(record));
+        delete_all(table, page).await?;
+    }
+    Ok(())
+}
+
+async fn put_history<E: From<Refusal>>(
+    table: &dyn Table,
+    mut records: impl Iterator<Item = Result<Record, E>>,
+    progress: Progress<'_>,
+) -> Result<(), E> {
+    let mut done = 0;
+    loop {
+        let mut batch = records.by_ref().take(RECORDS_A_WRITE).collect::<Result<Vec<_>, E>>()?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        done += batch.len();
+        batch.retain(|record| record.moves() && !is_examined(record));
+        put_all(table, batch).await?;
+        progress(Stage::Writing, done);
+    }
+}
+
+fn is_examined(record: &Record) -> bool {
+    record.moves() && (record.is_in(&LIVE) || record.is_in(&EXAMINED))
+}
+
+fn read_all<R: DeserializeOwned>(records: &[Record], family: &str) -> Vec<R> {
+    records.iter().filter(|record| record.family() == family).filter_map(Record::read).collect()
 }

@@ -1,8 +1,10 @@
 //! Typed records in one table. Every change is a conditional write on the revision that was read.
 
+mod bulk;
 mod convoy;
 mod keys;
 mod migrations;
+mod retention;
 mod transaction;
 
 use std::collections::BTreeMap;
@@ -11,11 +13,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use panqian_domain::refusal::{Code, Refusal, Result};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use self::bulk::{Change, change_all};
 use self::convoy::Convoy;
+pub use self::retention::{CALL_DAYS, expiry};
 pub use self::transaction::{Step, Transaction, Write};
 use crate::vault::{random_bytes, random_id};
 
@@ -39,7 +45,7 @@ pub struct Item {
 }
 
 impl Item {
-    fn new(json: String) -> Self {
+    pub(crate) fn new(json: String) -> Self {
         Self { format: FORMAT, revision: random_id(), json }
     }
 }
@@ -56,6 +62,15 @@ impl<'a> Expect<'a> {
         item.map_or(Self::Nothing, |item| Self::Revision(&item.revision))
     }
 }
+
+/// What the item of a counter holds. It has no revision.
+#[derive(Serialize, Deserialize)]
+pub struct Counter {
+    pub window: i64,
+    pub count: u64,
+}
+
+pub type Pages<'a> = BoxStream<'a, Result<Vec<(Place, Item)>>>;
 
 /// Reads are strongly consistent.
 #[async_trait]
@@ -84,8 +99,16 @@ pub trait Table: Send + Sync {
 
     async fn delete(&self, place: &Place) -> Result<()>;
 
-    /// Every item of the table. For the operator's commands: no function may scan.
-    async fn scan(&self) -> Result<Vec<(Place, Item)>>;
+    /// Every item of the table, in no order. For the operator's commands: no function may scan.
+    fn pages(&self) -> Pages<'_>;
+
+    /// All the [`pages`](Self::pages) at once, of a table that is known to be small.
+    async fn scan(&self) -> Result<Vec<(Place, Item)>> {
+        self.pages().try_concat().await
+    }
+
+    /// The table as of one instant, to be scanned while others write. DynamoDB itself has none.
+    fn snapshot(&self) -> Result<Option<Box<dyn Table>>>;
 }
 
 /// Where one record of type `R` lives. [`keys`] makes them all.
@@ -149,6 +172,13 @@ impl Store {
     pub async fn count(&self, key: &Key<u64>, window: i64) -> Result<u64> {
         self.check_may_write().await?;
         self.counts.join((key.0.clone(), window), |all| self.count_all(all)).await
+    }
+
+    /// What [`count`](Self::count) has come to in `window`.
+    pub async fn counted(&self, key: &Key<u64>, window: i64) -> Result<u64> {
+        let Some(item) = self.table.get(&key.0).await? else { return Ok(0) };
+        let counter: Counter = open(&key.0, &item)?;
+        Ok(if counter.window == window { counter.count } else { 0 })
     }
 
     /// Writes a record under a key that is new, together with any others that are on their way.

@@ -239,13 +239,21 @@ impl App {
             error_code: None,
             took: started.elapsed(),
         };
-        let result = match caller.tools().find(|tool| tool.name == name) {
-            Some(tool) => self.enclose(tool, self.run(caller, tool, arguments, &mut record).await),
-            None => Err(Code::UnknownTool.because(format!("没有名为 {} 的工具", echo(name)))),
+        let admitted = self.admit(caller).await;
+        let over_rate = match &admitted {
+            Err(refusal) if refusal.code == Code::RateLimited => caller.token(),
+            _ => None,
+        };
+        let result = match (caller.tools().find(|tool| tool.name == name), admitted) {
+            (None, _) => Err(Code::UnknownTool.because(format!("没有名为 {} 的工具", echo(name)))),
+            (Some(tool), Err(refusal)) => self.enclose(tool, Err(refusal)),
+            (Some(tool), Ok(())) => {
+                self.enclose(tool, self.run(caller, tool, arguments, &mut record).await)
+            }
         };
         let refusal = result.as_ref().map_or_else(Some, |result| result.refusal.as_ref());
         (record.error_code, record.took) = (refusal.map(|refusal| refusal.code), started.elapsed());
-        self.record_call(&record).await;
+        self.record_call(&record, over_rate).await;
         result
     }
 
@@ -256,7 +264,7 @@ impl App {
         arguments: Object,
         record: &mut CallRecord,
     ) -> Result<Answered<Value>> {
-        let ((), desk) = futures::try_join!(self.admit(caller), self.desk(PATIENCE))?;
+        let desk = self.desk(PATIENCE).await?;
         let arguments = arguments::loosen(arguments, &tool.input.schema)?;
         let call = Call { app: self, caller, desk, subject: OnceLock::new() };
         let answered = (tool.run)(&call, arguments).await;

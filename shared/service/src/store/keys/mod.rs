@@ -18,6 +18,7 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 
 use super::{Key, Place, Shelf};
+use crate::backup::{KeyMark, Revocation};
 use crate::calls::CallRecord;
 use crate::doctor::Checkup;
 use crate::knowledge::Document;
@@ -26,7 +27,7 @@ use crate::market::{Depth, Income, List};
 use crate::push::{AlertsFired, Audit, Resends};
 use crate::reconcile::Reconciliation;
 use crate::refresh::Refreshes;
-use crate::subject::Link;
+use crate::subject::{Guest, Link};
 use crate::tokens::Token;
 use crate::users::Install;
 use crate::vault::random_id;
@@ -95,13 +96,17 @@ use keys;
 
 keys! {
     install() -> Install = key("install", "install");
+    key_mark() -> KeyMark = key("vault", "mark");
+    revocation(permission: &str) -> Revocation = key("revoked", permission);
     profile(user: &Handle) -> Profile = Shelf::profiles().key(user);
     guest(id_hash: &str) -> Profile = key(format_args!("guest#{id_hash}"), "profile");
+    guest_settings(id_hash: &str) -> Guest = key(format_args!("guest#{id_hash}"), "profile");
     link(id_hash: &str) -> Link = key("link", id_hash);
     document(name: &str) -> Document = Shelf::documents().key(name);
 
     token(name: &Handle) -> Token = Shelf::tokens().key(name);
     rate(token: &Handle) -> u64 = key(format_args!("rate#{token}"), "calls");
+    over_rate(token: &Handle) -> u64 = key(format_args!("rate#{token}"), "refused");
     call(of: &CallRecord) -> CallRecord =
         Shelf::calls(of.token.as_ref()).key(format_args!("{}#{}", of.at, random_id()));
 

@@ -1,5 +1,7 @@
 //! DynamoDB's API over a SQLite file, reached by the real SDK with no socket between.
 
+mod snapshot;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
+use self::snapshot::Snapshot;
 use super::private_file;
 use crate::aws::DynamoTable;
 
@@ -31,6 +34,8 @@ pub struct Embedded {
     reader: Database,
     /// The engine takes one request at a time. The rest wait here, in turn and without a thread each.
     turns: Arc<Semaphore>,
+    /// `None` in memory.
+    path: Option<Arc<str>>,
 }
 
 impl Embedded {
@@ -47,7 +52,8 @@ impl Embedded {
             private_file().append(true).create(true).open(path).map_err(|error| failed(&error))?;
         }
         let path = path.to_str().ok_or_else(|| failed(&"路径不是 UTF-8"))?;
-        let with_reader = |store| Ok(Self { reader: Database::new(path)?, ..store });
+        let with_reader =
+            |store| Ok(Self { reader: Database::new(path)?, path: Some(path.into()), ..store });
         Self::prepared(Database::new(path)).and_then(with_reader).map_err(|error| failed(&error))
     }
 
@@ -56,7 +62,12 @@ impl Embedded {
     }
 
     pub fn table(self) -> DynamoTable {
-        table_over(self)
+        match self.path.clone() {
+            Some(path) => {
+                table_over(self).with_snapshots(move || Snapshot::of(&path).map(table_over))
+            }
+            None => table_over(self),
+        }
     }
 
     fn prepared(database: dynoxide::Result<Database>) -> dynoxide::Result<Self> {
@@ -77,7 +88,7 @@ impl Embedded {
             }
         }
         // One request is parsed while another is on the disk.
-        Ok(Self { reader: database.clone(), database, turns: Semaphore::new(2).into() })
+        Ok(Self { reader: database.clone(), database, turns: Semaphore::new(2).into(), path: None })
     }
 
     /// Answers as DynamoDB would. It blocks on the disk.
@@ -92,16 +103,7 @@ impl Embedded {
         request: &HttpRequest,
         may_repeat: bool,
     ) -> Result<HttpResponse, ConnectorError> {
-        let (status, body) = match self.operate(request, may_repeat) {
-            Ok(body) => (200, body),
-            Err(error) if error.status_code() == 500 => {
-                (500, DynoxideError::InternalServerError(explain(&error)).to_json())
-            }
-            Err(error) => (error.status_code(), error.to_json()),
-        };
-        let status =
-            status.try_into().map_err(|error| ConnectorError::other(Box::new(error), None))?;
-        Ok(HttpResponse::new(status, body.into()))
+        respond(self.operate(request, may_repeat))
     }
 
     fn operate(&self, request: &HttpRequest, may_repeat: bool) -> dynoxide::Result<String> {
@@ -123,6 +125,18 @@ impl Embedded {
             }
         }
     }
+}
+
+fn respond(answer: dynoxide::Result<String>) -> Result<HttpResponse, ConnectorError> {
+    let (status, body) = match answer {
+        Ok(body) => (200, body),
+        Err(error) if error.status_code() == 500 => {
+            (500, DynoxideError::InternalServerError(explain(&error)).to_json())
+        }
+        Err(error) => (error.status_code(), error.to_json()),
+    };
+    let status = status.try_into().map_err(|error| ConnectorError::other(Box::new(error), None))?;
+    Ok(HttpResponse::new(status, body.into()))
 }
 
 fn operation(request: &HttpRequest) -> Option<&str> {

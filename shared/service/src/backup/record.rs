@@ -1,0 +1,97 @@
+//! An item as it is stored, so that moving it needs no knowledge of what it holds.
+
+use panqian_domain::refusal::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{self, Change, Item, Place, Table, Write, change_all};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Fields", into = "Fields")]
+pub struct Record {
+    pub place: Place,
+    pub item: Item,
+}
+
+/// As a backup writes it.
+#[derive(Serialize, Deserialize)]
+struct Fields {
+    pk: String,
+    sk: String,
+    format: u32,
+    revision: String,
+    json: String,
+}
+
+impl From<Fields> for Record {
+    fn from(Fields { pk, sk, format, revision, json }: Fields) -> Self {
+        Self { place: Place { partition: pk, sort: sk }, item: Item { format, revision, json } }
+    }
+}
+
+impl From<Record> for Fields {
+    fn from(Record { place, item: Item { format, revision, json } }: Record) -> Self {
+        Self { pk: place.partition, sk: place.sort, format, revision, json }
+    }
+}
+
+impl From<(Place, Item)> for Record {
+    fn from((place, item): (Place, Item)) -> Self {
+        Self { place, item }
+    }
+}
+
+impl Record {
+    /// The kind of partition: `delivery` for `delivery#2026-08-03`.
+    pub(super) fn family(&self) -> &str {
+        first_segment(&self.place.partition)
+    }
+
+    /// Each name is a family's, or a partition's.
+    pub(super) fn is_in(&self, names: &[&str]) -> bool {
+        names.contains(&self.family()) || names.contains(&self.place.partition.as_str())
+    }
+
+    /// It counts a rate, and is of no use once its window is over.
+    pub(super) fn is_counter(&self) -> bool {
+        self.item.revision.is_empty()
+    }
+
+    pub(super) fn read<R: DeserializeOwned>(&self) -> Option<R> {
+        store::open(&self.place, &self.item).ok()
+    }
+
+    /// Leaves a record that cannot be read as it is.
+    pub(super) fn edit<R: Serialize + DeserializeOwned>(
+        &mut self,
+        edit: impl FnOnce(&mut R),
+    ) -> Result<()> {
+        if let Some(mut content) = self.read() {
+            edit(&mut content);
+            self.item = Item::new(store::to_json(&content)?);
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn list(table: &dyn Table, partitions: &[&str]) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    for partition in partitions {
+        records.extend(table.list(partition).await?.into_iter().map(Record::from));
+    }
+    Ok(records)
+}
+
+pub(super) async fn put_all(table: &dyn Table, records: Vec<Record>) -> Result<usize> {
+    let put = |Record { place, item }| Change { place, write: Write::Put(item), revision: None };
+    change_all(table, &Vec::from_iter(records.into_iter().map(put))).await
+}
+
+pub(super) async fn delete_all(table: &dyn Table, records: Vec<Record>) -> Result<usize> {
+    let delete = |Record { place, .. }| Change { place, write: Write::Delete, revision: None };
+    change_all(table, &Vec::from_iter(records.into_iter().map(delete))).await
+}
+
+pub(super) fn first_segment(key: &str) -> &str {
+    key.split_once('#').map_or(key, |(first, _)| first)
+}
