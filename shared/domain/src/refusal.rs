@@ -68,9 +68,9 @@ impl Code {
         Refusal { code: self, message: message.to_string(), candidates: Vec::new() }
     }
 
-    /// Whether asking again in a minute may give an answer.
+    /// Whether asking again in a minute may give an answer. A market file may be half written.
     pub fn is_passing(self) -> bool {
-        matches!(self, Self::MarketUnavailable | Self::StoreUnavailable)
+        matches!(self, Self::MarketUnavailable | Self::BadMarketFile | Self::StoreUnavailable)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod funds;
 mod prices;
+mod unfinished;
 mod watched;
 
 use std::collections::HashMap;
@@ -23,6 +24,7 @@ use rust_decimal::Decimal;
 use tokio::sync::Semaphore;
 
 use self::prices::Prices;
+use self::unfinished::whole;
 use self::watched::Watched;
 use super::archive::{Archive, Stored};
 use super::sheet::{self, bad_file};
@@ -33,7 +35,10 @@ const NAME: Column = Column("name 名称 证券名称 股票名称");
 const ACTIONS: [Column; 4] =
     [SYMBOL, Column("ex_date"), Column("cash_per_share"), Column("new_shares_per_share")];
 
-/// Each file is read when first needed, and again when it changes.
+/// Twenty years of 500 instruments.
+const PRICE_BYTES_MAX: u64 = 192 << 20;
+
+/// Each file is read when first needed, and again when it changes or has made room for others.
 pub struct Folder {
     path: PathBuf,
     listing: Watched<Arc<Listing>>,
@@ -67,7 +72,8 @@ impl Listing {
 
 impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
-        let (listing, prices, actions, directory, disclosures) = Default::default();
+        let (listing, actions, directory, disclosures) = Default::default();
+        let prices = Arc::new(Watched::bounded(PRICE_BYTES_MAX, bytes_of));
         let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
         let folder =
             Self { path: path.into(), listing, prices, actions, directory, disclosures, cores };
@@ -110,11 +116,13 @@ impl Archive for Folder {
     fn stored(&self, symbol: Symbol, _: Moment) -> Result<Stored> {
         let listing = self.listing()?;
         let path = listing.file_of(symbol)?;
-        let Prices::Daily(stored) = self.prices.get(&[path], || prices::read(symbol, path))? else {
+        let Prices::Daily(stored) = self.prices.get(&[path], || read_prices(symbol, path))? else {
             return Err(money_fund_refusal());
         };
-        let actions =
-            listing.actions.as_ref().map(|path| self.actions.get(&[path], || read_actions(path)));
+        let actions = listing
+            .actions
+            .as_ref()
+            .map(|path| self.actions.get(&[path], || whole(path, read_actions)));
         let own = actions.transpose()?.and_then(|actions| actions.get(&symbol).cloned());
         Ok(Stored { series: stored.series.with_actions(own.unwrap_or_default()), ..stored })
     }
@@ -124,7 +132,7 @@ impl Archive for Folder {
         let Some(path) = path.filter(|path| self.prices.current(&[path]).is_none()) else { return };
         let (_core, held) = (self.cores.acquire().await, self.prices.clone());
         // A failure is left for the call that wants the prices to meet and report.
-        let read = move || held.get(&[&path], || prices::read(symbol, &path)).is_ok();
+        let read = move || held.get(&[&path], || read_prices(symbol, &path)).is_ok();
         tokio::task::spawn_blocking(read).await.ok();
     }
 
@@ -134,7 +142,7 @@ impl Archive for Folder {
         }
         let listing = self.listing()?;
         let Ok(path) = listing.file_of(fund) else { return Ok(None) };
-        Ok(match self.prices.get(&[path], || prices::read(fund, path))? {
+        Ok(match self.prices.get(&[path], || read_prices(fund, path))? {
             Prices::Income(days) => Some(days),
             Prices::Daily(_) => None,
         })
@@ -143,7 +151,8 @@ impl Archive for Folder {
     fn disclosed(&self, fund: Symbol, by: Date) -> Result<Option<FundHoldings>> {
         let listing = self.listing()?;
         let Some(path) = &listing.disclosures else { return Ok(None) };
-        let all = self.disclosures.get(&[path], || funds::read_disclosures(path).map(Arc::new))?;
+        let all =
+            self.disclosures.get(&[path], || whole(path, funds::read_disclosures).map(Arc::new))?;
         let own = (fund.code().to_owned(), Date::MIN)..=(fund.code().to_owned(), by);
         Ok(all.range(own).next_back().map(|(_, newest)| newest.clone()))
     }
@@ -162,6 +171,18 @@ impl Archive for Folder {
             Ok(Arc::new(Directory::new(named.chain(priced).collect::<Vec<_>>(), true)))
         })
     }
+}
+
+fn read_prices(symbol: Symbol, path: &PathBuf) -> Result<Prices> {
+    whole(path, |path| prices::read(symbol, path))
+}
+
+fn bytes_of(prices: &Prices) -> usize {
+    let days = match prices {
+        Prices::Daily(stored) => size_of_val(stored.series.bars()),
+        Prices::Income(days) => size_of_val(&**days),
+    };
+    size_of::<Prices>() + days
 }
 
 /// `None` for a kind that Panqian does not know, such as a bond, which is never asked for.
