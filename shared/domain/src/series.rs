@@ -74,7 +74,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    pub(crate) fn applied_to(self, close: Decimal) -> Option<Decimal> {
+    pub fn applied_to(self, close: Decimal) -> Option<Decimal> {
         match self {
             Self::Payout { cash, new_shares } => {
                 close.checked_sub(cash)?.checked_div(new_shares.checked_add(Decimal::ONE)?)
@@ -116,6 +116,9 @@ pub struct Series {
     visible: usize,
     /// `None` when no source could say what the actions were, which is not "there were none".
     actions: Option<Arc<[Action]>>,
+    /// The ex-dates of actions that rest on one source, or on which two disagree.
+    #[serde(skip)]
+    unconfirmed: Arc<[Date]>,
 }
 
 impl Series {
@@ -130,7 +133,13 @@ impl Series {
         let actions = has_none.then(Arc::default);
         match bars.len() {
             0 => Err(Flaw::Empty),
-            visible => Ok(Self { symbol, bars: bars.into(), visible, actions }),
+            visible => Ok(Self {
+                symbol,
+                bars: bars.into(),
+                visible,
+                actions,
+                unconfirmed: Arc::default(),
+            }),
         }
     }
 
@@ -152,11 +161,21 @@ impl Series {
             let old = old.iter().filter(|action| action.ex_date <= seam.date);
             old.chain(new.iter().filter(|action| action.ex_date > seam.date)).copied().collect()
         });
-        Some(Self { symbol: self.symbol, visible: bars.len(), bars, actions })
+        Some(Self { visible: bars.len(), bars, actions, ..self.clone() })
     }
 
     pub fn without_actions(self) -> Self {
         Self { actions: None, ..self }
+    }
+
+    pub fn with_unconfirmed(self, ex_dates: Vec<Date>) -> Self {
+        Self { unconfirmed: ex_dates.into(), ..self }
+    }
+
+    /// The ex-dates after `day`, up to the last bar, whose amounts no second source has confirmed.
+    pub fn unconfirmed_after(&self, day: Date) -> impl Iterator<Item = Date> {
+        let dates = self.unconfirmed.iter().copied();
+        dates.filter(move |&ex_date| day < ex_date && ex_date <= self.last().date)
     }
 
     pub fn symbol(&self) -> Symbol {
@@ -177,6 +196,11 @@ impl Series {
 
     pub fn last(&self) -> &Bar {
         &self.bars[self.visible - 1]
+    }
+
+    /// The index of the first bar on or after `day`, which is past the last if there is none.
+    pub fn index_from(&self, day: Date) -> usize {
+        self.bars().partition_point(|bar| bar.date < day)
     }
 
     /// The series as it stood at the end of `day`, if it had begun.
@@ -290,7 +314,7 @@ impl Series {
     pub(crate) fn ex_bars(&self, from: usize) -> impl Iterator<Item = (usize, Effect)> {
         let (bars, before) = (self.bars(), self.bars[from.min(self.visible) - 1].date);
         let placed = |action: &Action| {
-            let index = bars.partition_point(|bar| bar.date < action.ex_date);
+            let index = self.index_from(action.ex_date);
             (index < bars.len()).then_some((index, action.effect))
         };
         self.actions_after(before).iter().map_while(placed)

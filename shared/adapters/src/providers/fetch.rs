@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use encoding_rs::Encoding;
-use panqian_service::market::{Miss, Reply};
+use panqian_service::market::{Miss, Reply, queued};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep_until};
 use url::{Position, Url};
@@ -90,7 +90,7 @@ impl Fetcher {
         };
         let request =
             site.referer.into_iter().fold(request, |request, page| request.header("referer", page));
-        self.wait_for_turn(site).await;
+        queued(self.wait_for_turn(site)).await;
         let response =
             request.send().await.map_err(|error| Miss::broken(http::describe(&error)))?;
         if !response.status().is_success() {

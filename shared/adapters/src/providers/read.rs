@@ -107,14 +107,27 @@ pub fn quote_lines(
     flaw.filter(|_| quotes.is_empty()).map_or(Ok(quotes), Err)
 }
 
+/// A list's codes and names.
+pub type Rows = Vec<(String, String)>;
+
+/// `symbol` is `None` for a kind that we skip.
+pub fn instruments(
+    rows: impl IntoIterator<Item = (String, String)>,
+    symbol: impl Fn(&str) -> Option<Symbol>,
+) -> Vec<Instrument> {
+    rows.into_iter()
+        .filter_map(|(code, name)| Some(Instrument::new(symbol(&code)?, &name)))
+        .collect()
+}
+
 /// Gathers a list that comes in pages, and refuses one that ends short of the total that it claims.
-/// A page gives that total and its rows' codes and names. `symbol` is `None` for a kind that we skip.
+/// A page gives that total and its rows.
 pub async fn paged_list<Page>(
     page: impl Fn(usize) -> Page,
     symbol: impl Fn(&str) -> Option<Symbol>,
 ) -> Reply<Vec<Instrument>>
 where
-    Page: Future<Output = Reply<(usize, Vec<(String, String)>)>>,
+    Page: Future<Output = Reply<(usize, Rows)>>,
 {
     const PAGES_MAX: usize = 300;
     let mut names = BTreeMap::new();
@@ -122,10 +135,7 @@ where
         let (before, (total, rows)) = (names.len(), page(number).await?);
         names.extend(rows);
         if names.len() >= total {
-            return Ok(names
-                .iter()
-                .filter_map(|(code, name)| Some(Instrument::new(symbol(code)?, name)))
-                .collect());
+            return Ok(instruments(names, symbol));
         }
         if names.len() == before {
             break;

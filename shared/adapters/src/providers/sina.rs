@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fetch::{Fetcher, Site};
-use super::read::{self, Fields, malformed};
+use super::read::{self, Fields, Rows, malformed};
 
 const fn site(origin: &'static str, every_ms: u64, burst: u32) -> Site {
     Site { referer: Some("https://finance.sina.com.cn/"), ..Site::new(origin, every_ms, burst) }
@@ -29,6 +29,11 @@ static BARS: Site = site("https://money.finance.sina.com.cn", 7_000, 9);
 static FACTORS: Site = site("https://finance.sina.com.cn", 200, 10);
 static NAVS: Site = site("https://stock.finance.sina.com.cn", 300, 5);
 static LISTS: Site = site("https://vip.stock.finance.sina.com.cn", 500, 5);
+
+const MARKET_CENTER: &str = "/quotes_service/api/json_v2.php/Market_Center";
+const STOCKS: &str = "hs_a";
+const ETFS: &str = "etf_hq_fund";
+const LOFS: &str = "lof_hq_fund";
 
 /// Keeps the request line well under the 8 KB that it accepts.
 const SYMBOLS_A_CALL: usize = 400;
@@ -89,34 +94,37 @@ impl Provider for Sina {
 
     async fn list(&self, list: List) -> Reply<Vec<Instrument>> {
         match list {
-            List::Stocks => self.node("hs_a").await,
-            List::ListedFunds => {
-                Ok([self.node("etf_hq_fund").await?, self.node("lof_hq_fund").await?].concat())
-            }
+            List::Stocks => self.node(STOCKS).await,
+            List::ListedFunds => Ok([self.node(ETFS).await?, self.node(LOFS).await?].concat()),
             List::OpenFunds => Err(Miss::NotOffered),
         }
+    }
+
+    async fn list_start(&self, list: List) -> Reply<Vec<Instrument>> {
+        let node = match list {
+            List::Stocks => STOCKS,
+            List::ListedFunds => ETFS,
+            List::OpenFunds => return Err(Miss::NotOffered),
+        };
+        Ok(read::instruments(self.node_page(node, 1).await?, |code| code.parse().ok()))
     }
 }
 
 impl Sina {
     async fn node(&self, node: &str) -> Reply<Vec<Instrument>> {
-        let path =
-            |call| format!("/quotes_service/api/json_v2.php/Market_Center.{call}node={node}");
-        let total = read::text(&self.0.json(&LISTS, &path("getHQNodeStockCount?".into())).await?);
+        let path = format!("{MARKET_CENTER}.getHQNodeStockCount?node={node}");
+        let total = read::text(&self.0.json(&LISTS, &path).await?);
         let total = total.parse().map_err(|_| malformed())?;
-        let page = |number| {
-            let path = path(format!("getHQNodeData?page={number}&num=100&sort=symbol&asc=1&"));
-            async move {
-                let rows: Vec<Value> = self.0.json(&LISTS, &path).await?;
-                Ok((
-                    total,
-                    rows.iter()
-                        .map(|row| (read::text(&row["symbol"]), read::text(&row["name"])))
-                        .collect(),
-                ))
-            }
-        };
+        let page = |number| async move { Ok((total, self.node_page(node, number).await?)) };
         read::paged_list(page, |code| code.parse().ok()).await
+    }
+
+    async fn node_page(&self, node: &str, number: usize) -> Reply<Rows> {
+        let path = format!(
+            "{MARKET_CENTER}.getHQNodeData?page={number}&num=100&sort=symbol&asc=1&node={node}"
+        );
+        let rows: Vec<Value> = self.0.json(&LISTS, &path).await?;
+        Ok(rows.iter().map(|row| (read::text(&row["symbol"]), read::text(&row["name"]))).collect())
     }
 
     async fn nav_history(&self, fund: Symbol, span: Span) -> Reply<History> {

@@ -174,22 +174,25 @@ fn page(symbol: Symbol, reply: &Value) -> Reply<Page> {
     Ok(page)
 }
 
-/// Reads a plan for ten shares, such as `10转8股派25.2元`. A rights issue is not understood.
+/// Reads a plan for ten shares, such as `10转8股派25.2元` or `10派1元转4.8股(含税)`, whose parts come in
+/// any order. A rights issue is not understood.
 fn payout(plan: &str) -> Option<Effect> {
-    static PLAN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^10(?:送([\d.]+)股?)?(?:转增?([\d.]+)股?)?(?:派([\d.]+)元)?$")
+    static PART: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:派([\d.]+)元?|(?:送|转增?)([\d.]+)股?)(?:[(（]含税[^)）]*[)）])?")
             .expect("a valid pattern")
     });
-    let parts = PLAN.captures(plan).filter(|_| plan != "10")?;
-    let per_share = |group| {
-        parts
-            .get(group)
-            .map_or(Some(Decimal::ZERO), |ten| Some(parse_decimal(ten.as_str())? / Decimal::TEN))
-    };
-    Some(Effect::Payout {
-        cash: per_share(3)?,
-        new_shares: per_share(1)?.checked_add(per_share(2)?)?,
-    })
+    let mut rest = plan.strip_prefix("10").filter(|parts| !parts.is_empty())?;
+    let (mut cash, mut new_shares) = (Decimal::ZERO, Decimal::ZERO);
+    while !rest.is_empty() {
+        let part = PART.captures(rest)?;
+        let (sum, for_ten) = match part.get(1) {
+            Some(yuan) => (&mut cash, yuan),
+            None => (&mut new_shares, part.get(2)?),
+        };
+        *sum = sum.checked_add(parse_decimal(for_ten.as_str())? / Decimal::TEN)?;
+        rest = &rest[part[0].len()..];
+    }
+    Some(Effect::Payout { cash, new_shares })
 }
 
 #[cfg(test)]
@@ -204,6 +207,7 @@ mod tests {
         assert_eq!(payout("10派259.11元"), plan(dec!(25.911), dec!(0)));
         assert_eq!(payout("10转8股派25.2元"), plan(dec!(2.52), dec!(0.8)));
         assert_eq!(payout("10送2转3派1元"), plan(dec!(0.1), dec!(0.5)));
+        assert_eq!(payout("10派1元转4.8股"), plan(dec!(0.1), dec!(0.48)));
         assert_eq!([payout("10配3股"), payout("10派1元配3股"), payout("")], [None; 3]);
     }
 }

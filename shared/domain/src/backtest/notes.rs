@@ -96,6 +96,7 @@ pub fn warnings(
             && !tape.has_actions
     };
     let unpaid = some_of(stage.tapes.iter().filter(lacks_actions).map(name));
+    let unconfirmed = some_of(stage.tapes.iter().filter(|tape| tape.has_unconfirmed).map(name));
     let unaffordable = run.unaffordable();
     let invested = match &experiment.strategy.plan {
         Plan::Rebalance { weights, .. } if !weights.is_empty() => weights.iter().sum(),
@@ -116,6 +117,10 @@ pub fn warnings(
         (
             !unpaid.is_empty(),
             format!("行情目录的 actions.csv 里，{unpaid} 没有分红送转记录，按从未分红计算"),
+        ),
+        (
+            !unconfirmed.is_empty(),
+            format!("{unconfirmed} 有分红送转未经第二个来源核对，金额可能有出入"),
         ),
         (
             has_rules && (1..SAMPLE_MIN).contains(&round_trips),

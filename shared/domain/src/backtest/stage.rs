@@ -42,6 +42,8 @@ pub struct Tape {
     pub payouts: Vec<(usize, Effect)>,
     /// Whether its source lists any action at all, in these days or in others.
     pub has_actions: bool,
+    /// Whether a payout in these days rests on one source alone.
+    pub has_unconfirmed: bool,
     /// By day, what one part is worth in fen at its last close.
     pub marks: Vec<f64>,
     /// The day of each bar from `start` on. Tapes that have every day share one list.
@@ -119,6 +121,7 @@ impl Tape {
             start: begin - skipped,
             payouts: series.ex_bars(begin + 1).map(|(at, effect)| (at - skipped, effect)).collect(),
             has_actions: series.actions().is_some_and(|actions| !actions.is_empty()),
+            has_unconfirmed: series.unconfirmed_after(from).next().is_some(),
             marks: bars[begin..].iter().map(|bar| book.mark(bar.close)).collect(),
             days: Arc::default(),
             limits: PastLimits::new(symbol, &feed.name),

@@ -1,5 +1,6 @@
 //! Where prices come from: one [`Market`], which for live data stands on several [`Provider`]s.
 
+mod attempt;
 pub mod live;
 mod provider;
 
@@ -19,7 +20,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-pub use self::provider::{List, Miss, Need, Provider, Reply, Span};
+pub use self::attempt::queued;
+pub use self::provider::{List, Miss, Need, Provider, Reply, Span, pays_a_session_late};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +74,10 @@ pub trait Market: Send + Sync {
     async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>>;
 
     async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History>;
+
+    /// Loads the recent history, unless what is cached will still be fresh after the next tick.
+    /// A failure is left for the call that wants the history.
+    async fn prefetch(&self, _symbol: Symbol, _ask: &Ask) {}
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>>;
 

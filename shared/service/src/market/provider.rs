@@ -70,6 +70,12 @@ impl List {
     pub const ALL: [Self; 3] = [Self::Stocks, Self::ListedFunds, Self::OpenFunds];
 }
 
+/// Whether it is a LOF or a REIT, whose price usually goes ex the session after its value does.
+pub fn pays_a_session_late(fund: Symbol) -> bool {
+    let prefixes = ["16", "18", "50"];
+    fund.kind() == Kind::ListedFund && prefixes.iter().any(|it| fund.code().starts_with(it))
+}
+
 /// A provider checks that a reply is whole, sane and about the instrument asked for.
 /// Whether it is fresh is for the caller, which has the calendar.
 #[async_trait]
@@ -100,6 +106,11 @@ pub trait Provider: Send + Sync {
     }
 
     async fn list(&self, _list: List) -> Reply<Vec<Instrument>> {
+        Err(Miss::NotOffered)
+    }
+
+    /// The first page of a list, which shows in one request whether the service answers.
+    async fn list_start(&self, _list: List) -> Reply<Vec<Instrument>> {
         Err(Miss::NotOffered)
     }
 
@@ -151,6 +162,11 @@ impl Need {
 
     pub fn list_of(list: List) -> Self {
         if list == List::OpenFunds { Self::FundList } else { Self::ExchangeList }
+    }
+
+    /// Only Eastmoney knows a fund that has split.
+    pub(super) fn has_one_full_provider(self) -> bool {
+        matches!(self, Self::NavHistory | Self::FundActions)
     }
 
     /// `docs/market-data.md` gives the reasons.

@@ -35,6 +35,9 @@ pub struct Bars {
     /// 涨跌幅无法解释、数据存疑的日期
     #[schemars(with = "Vec<String>")]
     pub suspect_dates: Vec<Date>,
+    /// 分红送转未经第二个来源核对的除权日
+    #[schemars(with = "Vec<String>")]
+    pub unconfirmed_dates: Vec<Date>,
     /// true 表示所要区间的最近交易日还没有日线
     pub stale: bool,
     pub source: Source,
@@ -63,7 +66,7 @@ impl Desk<'_> {
         let (first, last) = (series.first().date, series.last().date);
         let end = series.bars().partition_point(|bar| bar.date <= to);
         let begin = match from {
-            Some(from) => series.bars().partition_point(|bar| bar.date < from),
+            Some(from) => series.index_from(from),
             None => end.saturating_sub(DEFAULT_BARS),
         };
         if begin == end {
@@ -72,6 +75,7 @@ impl Desk<'_> {
         }
         let mut bars = series.adjusted(adjust, begin)?;
         bars.truncate(end - begin);
+        let shown_from = series.bars()[begin].date;
         let is_behind = self.calendar().days_behind(symbol, last, self.ask.now) > 0;
         Ok(Bars {
             symbol,
@@ -84,6 +88,7 @@ impl Desk<'_> {
             },
             bars,
             suspect_dates: series.suspects(begin).take_while(|&day| day <= to).collect(),
+            unconfirmed_dates: series.unconfirmed_after(shown_from).collect(),
             stale: is_behind && to > last,
             source: history.source,
         })

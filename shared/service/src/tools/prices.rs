@@ -98,6 +98,8 @@ impl Request for GetBars {
         lines.extend(
             found.suspect_dates.iter().map(|day| format!("{day} 的涨跌幅无法解释，数据存疑")),
         );
+        let unconfirmed = found.unconfirmed_dates.iter().filter(|_| found.adjust != Adjust::None);
+        lines.extend(unconfirmed.map(|day| format!("{day} 的分红送转未经核对，复权价可能有出入")));
         lines.extend(found.stale.then(|| "最近的交易日没有日线：停牌或数据滞后".to_owned()));
         lines.extend(resolved.note());
         Ok(Answered::new(found, lines))

@@ -11,7 +11,7 @@ use panqian_domain::series::{Action, Bar, Effect};
 use panqian_domain::symbol::{Kind, Symbol, Venue};
 use panqian_domain::text::echo;
 use panqian_domain::time::{Date, Moment, add_days};
-use panqian_service::market::{History, Income, Miss, Reply, Span};
+use panqian_service::market::{History, Income, Miss, Reply, Span, pays_a_session_late};
 use regex_lite::Regex;
 use rust_decimal::Decimal;
 use serde::Deserialize;
@@ -136,8 +136,8 @@ fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
             (_, units) => (Decimal::ZERO, units.ok_or_else(unread)? - Decimal::ONE),
         };
         // A split shows in the value that evening, and in the exchange's price the session after.
-        let (day, is_delayed) =
-            (point.date()?, fund.kind() == Kind::ListedFund && !new_shares.is_zero());
+        let is_split = fund.kind() == Kind::ListedFund && !new_shares.is_zero();
+        let (day, is_delayed) = (point.date()?, is_split || pays_a_session_late(fund));
         let next = || Calendar::default().next(day).unwrap_or(add_days(day, 1));
         let ex_date = if is_delayed { next() } else { day };
         Ok(Action { ex_date, effect: Effect::Payout { cash, new_shares } })

@@ -1,11 +1,13 @@
 //! A fund's disclosed holdings: stocks from an HTML table, and a feeder's ETF from the mobile API.
 
+use std::fmt::Display;
 use std::sync::LazyLock;
 
 use panqian_domain::directory::tidy_name;
 use panqian_domain::fund::{FundHoldings, HeldStock};
 use panqian_domain::money::Percent;
 use panqian_domain::quote::Source;
+use panqian_domain::refusal::Code;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 use panqian_service::market::{Miss, Reply};
@@ -20,28 +22,43 @@ static ARCHIVES: Site = site("https://fundf10.eastmoney.com");
 static MOBILE: Site = site("https://fundmobapi.eastmoney.com");
 
 pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> Reply<FundHoldings> {
-    let code = fund.code();
-    let table = format!("/FundArchivesDatas.aspx?type=jjcc&code={code}&topline=10&year=");
-    let position = format!(
-        "/FundMNewApi/FundMNInverstPosition?FCODE={code}&deviceid=Wap&plat=Wap&product=EFund&version=2.0.0"
-    );
-    let (page, position) = futures::try_join!(
-        fetcher.text(&ARCHIVES, &table),
-        fetcher.json::<Value>(&MOBILE, &position)
-    )?;
-    if position["ErrCode"] != 0 {
-        return Err(malformed());
-    }
+    let path = format!("/FundArchivesDatas.aspx?type=jjcc&code={}&topline=10&year=", fund.code());
+    let page = fetcher.text(&ARCHIVES, &path).await?;
     let table = newest_table(fund, &page)?;
-    let target_etf = Symbol::listed(&read::text(&position["Datas"]["ETFCODE"]));
-    let as_of = match (target_etf, &table) {
-        (Some(_), _) => read::date(&read::text(&position["Expansion"]))?,
+    // The table's heading has the fund's name, which says so for every feeder.
+    let is_feeder = page.split("<tbody>").next().is_some_and(|heading| heading.contains("联接"));
+    let target = if is_feeder || table.is_none() { target(fetcher, fund).await? } else { None };
+    let as_of = match (target, &table) {
+        (Some((_, day)), _) => day,
         (None, table) => table.as_ref().ok_or(Miss::Unknown)?.0,
     };
     // A feeder's last table of stocks can be years old.
     let stocks =
         table.filter(|(day, _)| *day == as_of).map(|(_, stocks)| stocks).unwrap_or_default();
+    let target_etf = target.map(|(etf, _)| etf);
     Ok(FundHoldings { as_of, stocks, target_etf, source: Source::Eastmoney })
+}
+
+/// A feeder's ETF, with the day of that disclosure.
+async fn target(fetcher: &Fetcher, fund: Symbol) -> Reply<Option<(Symbol, Date)>> {
+    let path = format!(
+        "/FundMNewApi/FundMNInverstPosition?FCODE={}&deviceid=Wap&plat=Wap&product=EFund&version=2.0.0",
+        fund.code()
+    );
+    // This host often refuses. As a failure of the service, that would rest the tables' host too.
+    let unavailable = |why: &dyn Display| {
+        let message =
+            format!("暂时查不到它是不是联接基金、投向哪只 ETF（{}：{why}）", Source::Eastmoney);
+        Miss::Settled(Code::MarketUnavailable.because(message))
+    };
+    let position: Value = fetcher.json(&MOBILE, &path).await.map_err(|miss| unavailable(&miss))?;
+    if position["ErrCode"] != 0 {
+        return Err(unavailable(&"拒绝了请求"));
+    }
+    match Symbol::listed(&read::text(&position["Datas"]["ETFCODE"])) {
+        Some(etf) => Ok(Some((etf, read::date(&read::text(&position["Expansion"]))?))),
+        None => Ok(None),
+    }
 }
 
 /// `None` for a fund that discloses no stocks.

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::site;
 use crate::providers::fetch::{Fetcher, Site};
-use crate::providers::read::{self, Fields, malformed, wrong_instrument};
+use crate::providers::read::{self, Fields, Rows, malformed, wrong_instrument};
 
 static QUOTES: Site = site("https://push2.eastmoney.com");
 static BARS: Site = site("https://push2his.eastmoney.com");
@@ -125,20 +125,23 @@ pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> Reply<Vec<Action>> 
 }
 
 pub async fn list(fetcher: &Fetcher, filter: &str) -> Reply<Vec<Instrument>> {
-    let page = |number| async move {
-        // Sorted by code, since pages in any other order overlap as prices move.
-        let path = format!(
-            "/api/qt/clist/get?pn={number}&pz=100&np=1&fltt=2&fid=f12&fs={filter}&fields=f12,f14"
-        );
-        let reply: Value = fetcher.json(&LISTS, &path).await?;
-        let (total, rows) = reply["data"]["total"]
-            .as_u64()
-            .zip(reply["data"]["diff"].as_array())
-            .ok_or_else(malformed)?;
-        Ok((
-            total as usize,
-            rows.iter().map(|row| (read::text(&row["f12"]), read::text(&row["f14"]))).collect(),
-        ))
-    };
-    read::paged_list(page, Symbol::listed).await
+    read::paged_list(|number| list_page(fetcher, filter, number), Symbol::listed).await
+}
+
+pub async fn list_start(fetcher: &Fetcher, filter: &str) -> Reply<Vec<Instrument>> {
+    Ok(read::instruments(list_page(fetcher, filter, 1).await?.1, Symbol::listed))
+}
+
+async fn list_page(fetcher: &Fetcher, filter: &str, number: usize) -> Reply<(usize, Rows)> {
+    // Sorted by code, since pages in any other order overlap as prices move.
+    let path = format!(
+        "/api/qt/clist/get?pn={number}&pz=100&np=1&fltt=2&fid=f12&fs={filter}&fields=f12,f14"
+    );
+    let reply: Value = fetcher.json(&LISTS, &path).await?;
+    let (total, rows) = reply["data"]["total"]
+        .as_u64()
+        .zip(reply["data"]["diff"].as_array())
+        .ok_or_else(malformed)?;
+    let row = |row: &Value| (read::text(&row["f12"]), read::text(&row["f14"]));
+    Ok((total as usize, rows.iter().map(row).collect()))
 }

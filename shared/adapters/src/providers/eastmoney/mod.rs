@@ -19,6 +19,11 @@ use super::fetch::{Fetcher, Site};
 /// It quotes one symbol a call and takes one call a second, so no more fit in a deadline.
 const QUOTES_MAX: usize = 4;
 
+/// The boards of each list.
+const STOCKS: &str = "m:0+t:6,m:0+t:80,m:1+t:2,m:1+t:23,m:0+t:81+s:2048";
+const LISTED_FUNDS: &str =
+    "b:MK0021,b:MK0022,b:MK0023,b:MK0024,b:MK0827,b:MK0404,b:MK0405,b:MK0406,b:MK0407";
+
 const fn site(origin: &'static str) -> Site {
     Site { referer: Some("https://fundf10.eastmoney.com/"), ..Site::new(origin, 1_000, 1) }
 }
@@ -72,14 +77,16 @@ impl Provider for Eastmoney {
 
     async fn list(&self, list: List) -> Reply<Vec<Instrument>> {
         match list {
-            List::Stocks => {
-                listed::list(&self.0, "m:0+t:6,m:0+t:80,m:1+t:2,m:1+t:23,m:0+t:81+s:2048").await
-            }
-            List::ListedFunds => listed::list(
-                &self.0,
-                "b:MK0021,b:MK0022,b:MK0023,b:MK0024,b:MK0827,b:MK0404,b:MK0405,b:MK0406,b:MK0407",
-            )
-            .await,
+            List::Stocks => listed::list(&self.0, STOCKS).await,
+            List::ListedFunds => listed::list(&self.0, LISTED_FUNDS).await,
+            List::OpenFunds => funds::list(&self.0).await,
+        }
+    }
+
+    async fn list_start(&self, list: List) -> Reply<Vec<Instrument>> {
+        match list {
+            List::Stocks => listed::list_start(&self.0, STOCKS).await,
+            List::ListedFunds => listed::list_start(&self.0, LISTED_FUNDS).await,
             List::OpenFunds => funds::list(&self.0).await,
         }
     }

@@ -1,23 +1,26 @@
-//! One kind of data by symbol, in memory and in the table.
+//! One kind of data by symbol, in a bounded memory and in the table.
 //!
 //! Whoever holds a symbol's [`Entry`] fetches for everyone: concurrent callers wait, then read.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::symbol::Symbol;
-use panqian_domain::time::Moment;
+use panqian_domain::time::{HOUR, Moment};
+use quick_cache::Weighter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout_at};
 
 use crate::market::Ask;
 use crate::store::{Key, Store};
 
 /// A failed fetch answers for this many seconds, so that those who waited do not each repeat it.
 const FAILURE_HOLDS: i64 = 10;
+/// What any slot takes, with its names and messages.
+const SLOT_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kept<T> {
@@ -25,31 +28,52 @@ pub struct Kept<T> {
     pub value: T,
 }
 
+#[derive(Clone)]
 struct Slot<T> {
     kept: Option<Kept<T>>,
+    /// With the moment until which it holds.
     failure: Option<(Moment, Refusal)>,
 }
 
-type Shared<T> = Arc<tokio::sync::Mutex<Slot<T>>>;
+/// The bytes of a value's lists.
+struct ListBytes<T>(fn(&T) -> usize);
+
+impl<T> Weighter<Symbol, Slot<T>> for ListBytes<T> {
+    fn weight(&self, _: &Symbol, slot: &Slot<T>) -> u64 {
+        (SLOT_BYTES + slot.kept.as_ref().map_or(0, |kept| self.0(&kept.value))) as u64
+    }
+}
+
+type Memory<T> = quick_cache::unsync::Cache<Symbol, Slot<T>, ListBytes<T>>;
 
 pub struct Cache<T> {
     store: Store,
     key: fn(Symbol) -> Key<Kept<T>>,
-    slots: Mutex<HashMap<Symbol, Shared<T>>>,
-    capacity: usize,
+    memory: Mutex<Memory<T>>,
+    locks: Mutex<HashMap<Symbol, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 pub struct Entry<'a, T> {
     cache: &'a Cache<T>,
     pub symbol: Symbol,
-    slot: OwnedMutexGuard<Slot<T>>,
+    slot: Slot<T>,
     now: Moment,
+    deadline: Instant,
     fresh: bool,
+    _lock: OwnedMutexGuard<()>,
 }
 
 impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
-    pub fn new(store: Store, key: fn(Symbol) -> Key<Kept<T>>, capacity: usize) -> Self {
-        Self { store, key, slots: Mutex::default(), capacity }
+    /// What does not fit in `bytes_max` is read from the table again.
+    pub fn new(
+        store: Store,
+        key: fn(Symbol) -> Key<Kept<T>>,
+        bytes_max: u64,
+        list_bytes: fn(&T) -> usize,
+    ) -> Self {
+        let usual_count = 1_000;
+        let memory = Memory::with_weighter(usual_count, bytes_max, ListBytes(list_bytes));
+        Self { store, key, memory: memory.into(), locks: Mutex::default() }
     }
 
     pub async fn open(
@@ -65,21 +89,25 @@ impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
 
     /// To hold several at once, take them in the order of their symbols.
     pub async fn lock(&self, symbol: Symbol, ask: &Ask) -> Result<Entry<'_, T>> {
-        let slot = timeout_at(ask.deadline, self.slot(symbol).lock_owned())
-            .await
-            .map_err(|_| too_slow())?;
-        Ok(Entry { cache: self, symbol, slot, now: ask.now, fresh: false })
+        let &Ask { now, deadline, .. } = ask;
+        let lock = self.lock_of(symbol).lock_owned();
+        let lock = timeout_at(deadline, lock).await.map_err(|_| too_slow())?;
+        let slot = self.memory().get(&symbol).cloned();
+        let slot = slot.unwrap_or(Slot { kept: None, failure: None });
+        Ok(Entry { cache: self, symbol, slot, now, deadline, fresh: false, _lock: lock })
     }
 
-    fn slot(&self, symbol: Symbol) -> Shared<T> {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
-        if slots.len() >= self.capacity && !slots.contains_key(&symbol) {
-            // Any idle one will do: the table still has it.
-            let idle = slots.iter().find(|(_, slot)| Arc::strong_count(slot) == 1);
-            idle.map(|(&symbol, _)| symbol).and_then(|symbol| slots.remove(&symbol));
+    fn lock_of(&self, symbol: Symbol) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
+        // The map grows only for locks that are in use.
+        if locks.len() == locks.capacity() {
+            locks.retain(|_, lock| Arc::strong_count(lock) > 1);
         }
-        let empty = || Arc::new(Slot { kept: None, failure: None }.into());
-        slots.entry(symbol).or_insert_with(empty).clone()
+        locks.entry(symbol).or_default().clone()
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory<T>> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -96,6 +124,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
             {
                 self.fresh = is_fresh(&stored);
                 self.slot.kept = Some(stored);
+                self.remember();
             }
             Ok(_) => {}
             Err(error) => tracing::warn!(symbol = %self.symbol, %error, "market cache not read"),
@@ -104,8 +133,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
 
     /// Whether the holder should fetch, and then [`settle`](Self::settle).
     pub fn is_wanted(&self) -> bool {
-        let failure = self.slot.failure.as_ref();
-        !self.fresh && failure.is_none_or(|(at, _)| self.now.since(*at) >= FAILURE_HOLDS)
+        !self.fresh && self.slot.failure.as_ref().is_none_or(|(until, _)| self.now >= *until)
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -125,9 +153,17 @@ impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
                 {
                     tracing::warn!(symbol = %self.symbol, %error, "market cache not written");
                 }
-                (*self.slot, self.fresh) = (Slot { kept: Some(kept), failure: None }, true);
+                (self.slot, self.fresh) = (Slot { kept: Some(kept), failure: None }, true);
+                self.remember();
             }
-            Err(refusal) => self.slot.failure = Some((self.now, refusal)),
+            Err(refusal) => {
+                let holds = if refusal.code == Code::CashLike { HOUR } else { FAILURE_HOLDS };
+                self.slot.failure = Some((self.now.plus(holds), refusal));
+                // That this caller ran out of time says nothing to one that has more.
+                if Instant::now() < self.deadline {
+                    self.remember();
+                }
+            }
         }
     }
 
@@ -135,6 +171,10 @@ impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
     pub fn answer(&self) -> Result<T> {
         let failure = || self.slot.failure.as_ref().map_or_else(too_slow, |(_, why)| why.clone());
         self.last_good().cloned().ok_or_else(failure)
+    }
+
+    fn remember(&self) {
+        self.cache.memory().insert(self.symbol, self.slot.clone());
     }
 }
 

@@ -5,9 +5,10 @@ use panqian_domain::calendar::NAV_PUBLISHED;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::Result;
 use panqian_domain::series::Action;
-use panqian_domain::symbol::Symbol;
-use panqian_domain::time::{Date, MINUTE, Moment, add_days, date};
+use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::time::{Date, HOUR, MINUTE, Moment, add_days, date};
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 use tokio::time::timeout_at;
 
 use super::LiveMarket;
@@ -20,33 +21,92 @@ const WHOLE: Span = Span { rows: 12_000, since: date(1990, 1, 1) };
 const SCORED_ROWS: usize = 62;
 /// How long a history that is behind or flawed stands, when no provider had a better one.
 const FLAWED_HOLDS: i64 = 5 * MINUTE;
+/// The same, when its actions could not be had just then. The next tick asks again.
+const CUT_SHORT_HOLDS: i64 = MINUTE / 2;
+/// The same, for a fund that had no value by midnight, and so is one of those that publish a day late.
+const LATE_FUND_HOLDS: i64 = HOUR;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sourced {
-    history: History,
-    /// Whether the actions came with the bars. Only then may later ones be added to them,
-    /// since one series never mixes two providers' adjustments.
-    has_own_actions: bool,
+    pub(super) history: History,
+    /// Whether the actions came with the bars. Only then may later ones be added to them.
+    pub(super) has_own_actions: bool,
+    /// A stock's actions as two sources have settled them.
+    #[serde(default)]
+    pub(super) confirmed: Vec<Action>,
+    /// Whether the last fetch lacked the actions for a reason that may pass.
+    #[serde(default)]
+    is_cut_short: bool,
+}
+
+impl Sourced {
+    pub(super) fn bar_bytes(&self) -> usize {
+        size_of_val(self.history.series.bars())
+    }
+}
+
+/// Histories come one symbol a request, so a long list waits its turn and floods nobody. Funds are
+/// slow and whole histories long, so each has its own queue and holds up no index.
+pub(super) struct Turns {
+    whole: Semaphore,
+    funds: Semaphore,
+    others: Semaphore,
+}
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self { whole: Semaphore::new(6), funds: Semaphore::new(8), others: Semaphore::new(8) }
+    }
+}
+
+impl Turns {
+    fn of(&self, symbol: Symbol, depth: Depth) -> &Semaphore {
+        match (depth, symbol.kind()) {
+            (Depth::Whole, _) => &self.whole,
+            (Depth::Recent, Kind::ListedFund | Kind::OpenFund) => &self.funds,
+            (Depth::Recent, _) => &self.others,
+        }
+    }
 }
 
 impl LiveMarket {
+    /// Fetches unless what is cached is still good at `needed_at`.
     pub(super) async fn cached_history(
         &self,
         symbol: Symbol,
         depth: Depth,
+        needed_at: Moment,
         ask: &Ask,
     ) -> Result<History> {
         let cache = if depth == Depth::Recent { &self.recent } else { &self.whole };
-        let mut entry = cache.open(symbol, ask, |kept| is_fresh(kept, ask)).await?;
+        let is_fresh = |kept: &Kept<Sourced>| is_fresh(kept, needed_at, ask);
+        let mut entry = cache.open(symbol, ask, is_fresh).await?;
         if entry.is_wanted() {
-            let fetched = match timeout_at(ask.deadline, self.turns.acquire()).await {
-                Ok(_turn) => self.fetch_history(symbol, depth, entry.last_good(), ask).await,
-                Err(_) => Err(too_slow()),
-            };
-            let checked = async { Ok(self.without_unexplained_bar(fetched?, ask).await) };
-            entry.settle(checked.await).await;
+            let fetched = self.checked_history(symbol, depth, entry.last_good(), ask).await;
+            entry.settle(fetched).await;
         }
-        Ok(entry.answer()?.history)
+        let sourced = entry.answer()?;
+        let (unconfirmed, history) = (sourced.unconfirmed_dates(), sourced.history);
+        Ok(History { series: history.series.with_unconfirmed(unconfirmed), ..history })
+    }
+
+    async fn checked_history(
+        &self,
+        symbol: Symbol,
+        depth: Depth,
+        held: Option<&Sourced>,
+        ask: &Ask,
+    ) -> Result<Sourced> {
+        let turn = timeout_at(ask.deadline, self.turns.of(symbol, depth).acquire());
+        let turn = turn.await.map_err(|_| too_slow())?;
+        let mut fetched = self.fetch_history(symbol, depth, held, ask).await?;
+        drop(turn);
+        self.feeds.cross_check(&mut fetched, ask).await;
+        if !fetched.has_own_actions {
+            let series = self.with_payouts_on_their_days(fetched.history.series, ask).await;
+            fetched.history.series = self.without_unexplained_bar(series, ask).await;
+        }
+        Ok(fetched)
     }
 
     async fn fetch_history(
@@ -58,7 +118,7 @@ impl LiveMarket {
     ) -> Result<Sourced> {
         let mut race = self.feeds.race(Need::bars_of(symbol), ask.deadline).await;
         race.hedges = depth == Depth::Recent;
-        let (mut best, mut actions): (Option<Sourced>, _) = (None, None);
+        let (mut best, mut actions): (Option<Sourced>, Option<Result<Vec<Action>>>) = (None, None);
         while let Some(mut history) =
             race.next(|provider| bars_from(provider, symbol, depth, held, ask).boxed()).await
         {
@@ -74,7 +134,8 @@ impl LiveMarket {
             let is_good = ask.calendar.days_behind(symbol, history.series.last().date, ask.now)
                 == 0
                 && (is_sound(&history) || history.series.actions().is_none());
-            let fetched = Sourced { history, has_own_actions };
+            let confirmed = held.map(|held| held.confirmed.clone()).unwrap_or_default();
+            let fetched = Sourced { history, has_own_actions, confirmed, is_cut_short: false };
             best = best.filter(|best| merit(best) >= merit(&fetched)).or(Some(fetched));
             if is_good {
                 break;
@@ -82,25 +143,10 @@ impl LiveMarket {
         }
         // What is held stays unless this is as good, and stands a while either way.
         let best = best.ok_or_else(|| race.refusal())?;
-        Ok(held.filter(|held| merit(held) > merit(&best)).cloned().unwrap_or(best))
-    }
-
-    /// A list of actions can be hours behind the bars, and today's dividend would read as a fall.
-    /// The quote's reference price gives that away, and the day's bar then waits for its action.
-    async fn without_unexplained_bar(&self, mut fetched: Sourced, ask: &Ask) -> Sourced {
-        let series = &fetched.history.series;
-        let (symbol, day) = (series.symbol(), series.last().date);
-        if !fetched.has_own_actions
-            && day == ask.now.date()
-            && let Some(earlier) = series.without_last()
-            && series.reference(earlier.bars().len()) == Some(earlier.last().close)
-            && let Some(Ok(quote)) = self.cached_quotes(&[symbol], ask).await.pop()
-            && quote.as_of.date() == day
-            && quote.prev_close.is_some_and(|reference| reference != earlier.last().close)
-        {
-            fetched.history.series = earlier;
-        }
-        fetched
+        let is_cut_short = best.history.series.actions().is_none()
+            && matches!(&actions, Some(Err(why)) if why.code.is_passing());
+        let kept = held.filter(|held| merit(held) > merit(&best)).cloned().unwrap_or(best);
+        Ok(Sourced { is_cut_short, ..kept })
     }
 
     async fn fetch_actions(&self, symbol: Symbol, ask: &Ask) -> Result<Vec<Action>> {
@@ -157,14 +203,27 @@ fn merit(of: &Sourced) -> (bool, Date, bool) {
     (series.actions().is_some(), series.last().date, is_sound(&of.history))
 }
 
-fn is_fresh(kept: &Kept<Sourced>, ask: &Ask) -> bool {
-    let history = &kept.value.history;
-    let last_final = |now| ask.calendar.last_final(history.series.symbol(), now);
-    let published = Moment::at(history.series.last().date, NAV_PUBLISHED);
+fn is_fresh(kept: &Kept<Sourced>, needed_at: Moment, ask: &Ask) -> bool {
+    let (sourced, series) = (&kept.value, &kept.value.history.series);
+    let (symbol, last) = (series.symbol(), series.last().date);
+    let last_final = |now| ask.calendar.last_final(symbol, now);
+    let published = Moment::at(last, NAV_PUBLISHED);
     let may_lack_action =
-        !kept.value.has_own_actions && kept.fetched < published && published <= ask.now;
-    let is_complete =
-        history.series.last().date >= last_final(ask.now) && is_sound(history) && !may_lack_action;
-    let is_young = ask.now.since(kept.fetched) < FLAWED_HOLDS;
+        !sourced.has_own_actions && kept.fetched < published && published <= ask.now;
+    let is_complete = last >= last_final(ask.now)
+        && is_sound(&sourced.history)
+        && !may_lack_action
+        && sourced.unconfirmed_dates().is_empty();
+    let is_late_fund = symbol.kind() == Kind::OpenFund
+        && kept.fetched.date() > last_final(kept.fetched)
+        && ask.calendar.days_behind(symbol, last, ask.now) == 0;
+    let holds = if sourced.is_cut_short {
+        CUT_SHORT_HOLDS
+    } else if is_late_fund {
+        LATE_FUND_HOLDS
+    } else {
+        FLAWED_HOLDS
+    };
+    let is_young = needed_at.since(kept.fetched) < holds;
     is_complete || (is_young && last_final(kept.fetched) == last_final(ask.now))
 }

@@ -2,7 +2,9 @@
 
 mod breaker;
 mod cache;
+mod cross_check;
 mod directory;
+mod ex_dates;
 mod history;
 mod quotes;
 mod race;
@@ -17,21 +19,22 @@ use panqian_domain::quote::Quote;
 use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{DAY, HOUR, MINUTE, Moment};
-use tokio::sync::Semaphore;
 
 pub use self::breaker::Outages;
 use self::cache::Cache;
 pub use self::cache::Kept;
 pub use self::directory::{Page, replace_list};
 pub use self::history::Sourced;
+use self::history::Turns;
 pub use self::race::Feeds;
 pub use self::uncached::Uncached;
 use super::{Ask, Depth, History, Income, Market, Need, Origin};
 use crate::clock::Remembered;
 use crate::store::{Key, Store};
 
-/// Histories come one symbol a request, so a long list waits its turn and floods nobody.
-const HISTORIES_AT_ONCE: usize = 8;
+const MIB: u64 = 1 << 20;
+/// To the end of the next tick's minute.
+const PREFETCH_LASTS: i64 = 2 * MINUTE;
 
 pub struct LiveMarket {
     feeds: Arc<Feeds>,
@@ -42,19 +45,23 @@ pub struct LiveMarket {
     holdings: Cache<FundHoldings>,
     income: Cache<Income>,
     directory: Remembered<Arc<Directory>>,
-    turns: Semaphore,
+    turns: Turns,
 }
 
 impl LiveMarket {
     pub fn new(feeds: Arc<Feeds>, store: Store) -> Self {
+        let recent = |symbol| Key::history(symbol, Depth::Recent);
+        let whole = |symbol| Key::history(symbol, Depth::Whole);
         Self {
-            quotes: Cache::new(store.clone(), Key::quote, 20_000),
-            recent: Cache::new(store.clone(), |symbol| Key::history(symbol, Depth::Recent), 4_000),
-            whole: Cache::new(store.clone(), |symbol| Key::history(symbol, Depth::Whole), 50),
-            holdings: Cache::new(store.clone(), Key::fund_holdings, 1_000),
-            income: Cache::new(store.clone(), Key::income, 100),
+            quotes: Cache::new(store.clone(), Key::quote, 8 * MIB, |_| 0),
+            recent: Cache::new(store.clone(), recent, 64 * MIB, Sourced::bar_bytes),
+            whole: Cache::new(store.clone(), whole, 32 * MIB, Sourced::bar_bytes),
+            holdings: Cache::new(store.clone(), Key::fund_holdings, 2 * MIB, |it| {
+                size_of_val(&*it.stocks)
+            }),
+            income: Cache::new(store.clone(), Key::income, 8 * MIB, |days| size_of_val(&**days)),
             directory: Remembered::default(),
-            turns: Semaphore::new(HISTORIES_AT_ONCE),
+            turns: Turns::default(),
             feeds,
             store,
         }
@@ -72,7 +79,11 @@ impl Market for LiveMarket {
     }
 
     async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History> {
-        self.cached_history(symbol, depth, ask).await
+        self.cached_history(symbol, depth, ask.now, ask).await
+    }
+
+    async fn prefetch(&self, symbol: Symbol, ask: &Ask) {
+        self.cached_history(symbol, Depth::Recent, ask.now.plus(PREFETCH_LASTS), ask).await.ok();
     }
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>> {

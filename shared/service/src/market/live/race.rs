@@ -13,11 +13,15 @@ use tokio::time::{Instant, timeout_at};
 
 use super::breaker::Breaker;
 use crate::clock::Clock;
+use crate::market::attempt::{Progress, Stage};
 use crate::market::{Miss, Need, Provider, Reply};
 use crate::store::Store;
 
-/// A healthy provider answers well within this. Two waits still leave a third answer under 3 s.
+/// From when a request leaves. A healthy provider answers well within this, and two waits still
+/// leave a third answer under 3 s.
 const HEDGE_AFTER: Duration = Duration::from_millis(1200);
+/// A request that has not left by then shares the work with the next provider, and blames nobody.
+const QUEUE_MAX: Duration = Duration::from_secs(3);
 
 pub struct Feeds {
     providers: Vec<Arc<dyn Provider>>,
@@ -60,7 +64,7 @@ pub struct Race<'a, T> {
     waiting: VecDeque<&'a dyn Provider>,
     running: FuturesUnordered<BoxFuture<'a, (Source, Reply<T>)>>,
     /// Those in `running`, oldest first.
-    started: Vec<Source>,
+    started: Vec<(Source, Progress)>,
     misses: Vec<(Source, Miss)>,
 }
 
@@ -79,30 +83,32 @@ impl<'a, T: 'a> Race<'a, T> {
         ask: impl Fn(&'a dyn Provider) -> BoxFuture<'a, Reply<T>>,
     ) -> Option<T> {
         loop {
-            if let Some(provider) = self.waiting.pop_front() {
-                let source = provider.source();
-                self.running.push(ask(provider).map(move |reply| (source, reply)).boxed());
-                self.started.push(source);
+            let next = self.waiting.pop_front();
+            if Instant::now() >= self.deadline {
+                self.give_up(next);
+                return None;
             }
-            let (source, reply) = match timeout_at(self.wait_until(), self.running.next()).await {
-                Ok(finished) => finished?,
-                Err(_) if Instant::now() < self.deadline => continue,
-                Err(_) => {
-                    let unanswered = self.started.drain(..);
-                    self.misses.extend(unanswered.map(|source| (source, Miss::broken("超时"))));
-                    return None;
-                }
-            };
-            let outrun: Vec<_> =
-                self.started.iter().copied().take_while(|&other| other != source).collect();
-            self.started.retain(|&other| other != source);
+            if let Some(provider) = next {
+                let (source, (progress, reply)) = (provider.source(), Progress::of(ask(provider)));
+                self.running.push(reply.map(move |reply| (source, reply)).boxed());
+                self.started.push((source, progress));
+            }
+            if self.running.is_empty() {
+                return None;
+            }
+            let Some((source, reply)) = self.reply_before_next_start().await else { continue };
+            let earlier = self.started.iter().take_while(|(other, _)| *other != source);
+            let outrun: Vec<_> = earlier.filter(|(_, it)| is_silent(it)).map(|it| it.0).collect();
+            self.started.retain(|(other, _)| *other != source);
             match reply {
                 Ok(answer) => {
                     self.breaker.succeeded(source, self.need);
                     // One that hangs is dropped before it can fail, so being outrun is its failure.
-                    // Funds' histories wait on our own pacing, which is no fault of the provider's.
-                    for slow in outrun.into_iter().filter(|_| self.need != Need::NavHistory) {
-                        self.breaker.failed(slow, self.need).await;
+                    // Where no other can stand in for it, it fails by its own timeout alone.
+                    if !self.need.has_one_full_provider() {
+                        for slow in outrun {
+                            self.breaker.failed(slow, self.need).await;
+                        }
                     }
                     return Some(answer);
                 }
@@ -120,6 +126,11 @@ impl<'a, T: 'a> Race<'a, T> {
                 }
             }
         }
+    }
+
+    /// Before the first answer.
+    pub fn leave_out(&mut self, source: Source) {
+        self.waiting.retain(|provider| provider.source() != source);
     }
 
     /// Notes that a provider's answer lacked what was asked for.
@@ -142,8 +153,42 @@ impl<'a, T: 'a> Race<'a, T> {
         }
     }
 
-    fn wait_until(&self) -> Instant {
-        let hedges = self.hedges && !self.waiting.is_empty();
-        if hedges { self.deadline.min(Instant::now() + HEDGE_AFTER) } else { self.deadline }
+    /// `None` at the deadline, or once the next provider should start.
+    async fn reply_before_next_start(&mut self) -> Option<(Source, Reply<T>)> {
+        loop {
+            // A request may leave its queue meanwhile, which brings the next start forward.
+            let look_again = self.next_start().min(Instant::now() + HEDGE_AFTER);
+            match timeout_at(look_again, self.running.next()).await {
+                Ok(finished) => return finished,
+                Err(_) if self.next_start() <= Instant::now() => return None,
+                Err(_) => {}
+            }
+        }
     }
+
+    fn next_start(&self) -> Instant {
+        let hedges = self.hedges && !self.waiting.is_empty();
+        match self.started.last().map(|(_, progress)| progress.stage()) {
+            Some(Stage::Sent(at)) if hedges => self.deadline.min(at + HEDGE_AFTER),
+            Some(Stage::Queued(at)) if hedges => self.deadline.min(at + QUEUE_MAX),
+            _ => self.deadline,
+        }
+    }
+
+    fn give_up(&mut self, unasked: Option<&dyn Provider>) {
+        if self.started.is_empty() {
+            self.misses.extend(unasked.map(|it| (it.source(), Miss::broken("来不及询问"))));
+        }
+        for (source, progress) in self.started.drain(..) {
+            let why = match progress.stage() {
+                Stage::Queued(_) => "请求还在排队",
+                Stage::Sent(_) => "超时",
+            };
+            self.misses.push((source, Miss::broken(why)));
+        }
+    }
+}
+
+fn is_silent(progress: &Progress) -> bool {
+    matches!(progress.stage(), Stage::Sent(at) if at.elapsed() >= HEDGE_AFTER)
 }
