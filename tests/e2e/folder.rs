@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::Home;
+use crate::support::{Home, Robot, Shared, at};
 
 const CLEAN: &str = "date,open,high,low,close,volume,amount
 2026-10-09,1398.5,1402,1390,1400,20000,28000000
@@ -136,4 +136,37 @@ fn a_file_that_could_be_misread_is_refused_with_the_cause() {
         let message = bars_of(CLEAN.replace(from, to).as_bytes())["message"].take();
         assert!(message.as_str().unwrap().contains(cause), "{message}");
     }
+}
+
+/// A home whose owner watches 茅台, on the morning after its last bar.
+async fn with_owner(files: &[(&str, &[u8])]) -> (Home, TempDir, Robot) {
+    let ((mut home, folder), now) = (with_files(files), "2026-10-19 09:20");
+    let robot = Robot::start(Shared::new(at(now))).await;
+    home.now = now;
+    home.ok(&format!(
+        "user set me --positions 600519.SH --channel {}",
+        robot.channel("wecom", "k")
+    ));
+    (home, folder, robot)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_report_with_no_data_leaves_the_days_key_for_one_that_has() {
+    for (name, bytes) in [("000300.SH.csv", "date,op"), ("600036.SH.csv", CLEAN)] {
+        let (home, folder, robot) = with_owner(&[(name, bytes.as_bytes())]).await;
+        assert_eq!((home.run("brief --send").code, robot.requests()), (Some(1), 0), "{name}");
+        std::fs::write(folder.path().join("000300.SH.csv"), CLEAN).unwrap();
+        home.ok("brief --send");
+        assert!(robot.texts()[0].contains("1442.00"), "{:?}", robot.texts());
+    }
+}
+
+#[test]
+fn a_file_that_ends_inside_a_row_gives_no_price() {
+    let whole = CLEAN.replace("1430,1442,", "1430,1442.75,");
+    let cut = &whole[..whole.find("75,").unwrap()];
+    for file in [&cut[..cut.len() - 1], &whole[..whole.rfind(',').unwrap()]] {
+        assert_eq!(bars_of(file.as_bytes())["error_code"], "bad_market_file", "{file}");
+    }
+    assert_eq!(bars_of(whole.trim_end().as_bytes())["bars"][5]["close"], 1442.75);
 }

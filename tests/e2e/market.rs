@@ -1,5 +1,9 @@
 //! The live market: failover, caching, and never the wrong instrument or an old price unmarked.
 
+mod actions;
+mod morning;
+mod tick;
+
 use panqian_domain::quote::Source::{self, *};
 use panqian_domain::time::date;
 use serde_json::{Value, json};
@@ -319,4 +323,33 @@ async fn a_quote_has_the_days_trades_so_far_from_either_provider() {
         world.move_to("2026-10-16 11:00");
         assert_eq!(range().await, json!([10.9, 10.1, 10.9, 9.9]));
     }
+}
+
+#[tokio::test]
+async fn waiting_for_our_own_turn_is_no_failure_of_the_providers() {
+    let world = World::at("2026-10-16 10:00").await;
+    world.upstream.be_realistic();
+    // Either provider knows these, and only Eastmoney knows one that has split.
+    let plain: Vec<_> = (0..8).map(|n| format!("5120{n:02}.SH")).collect();
+    world.call("get_signal", json!({"symbols": plain})).await;
+    world.upstream.go_ex("512480.SH", Payout::split("2026-10-12", 2.0));
+    assert_eq!(pick(&signal(&world, "512480.SH").await, "ok error_code"), json!([true, ""]));
+    assert_eq!(world.upstream.facts.get().throttled, [""; 0]);
+}
+
+#[tokio::test]
+async fn only_a_feeders_holdings_need_the_mobile_api() {
+    let world = World::at("2026-10-16 10:00").await;
+    let feeders = ["270042.OF", "007339.OF", "006479.OF"];
+    world.upstream.facts.get().feeders = feeders.map(|it| (symbol(it), symbol("159941.SZ"))).into();
+    world.upstream.facts.get().is_mobile_busy = true;
+    let holdings = async |fund| world.call("get_fund_holdings", json!({"symbol": fund})).await;
+    for feeder in feeders {
+        assert_eq!(holdings(feeder).await["error_code"], "market_unavailable");
+    }
+    assert_eq!(holdings("161725.OF").await["stocks"][0]["symbol"], "600519.SH");
+
+    world.upstream.facts.get().is_mobile_busy = false;
+    world.move_to("2026-10-16 10:01");
+    assert_eq!(pick(&holdings(feeders[0]).await, "target_etf stocks"), json!(["159941.SZ", []]));
 }

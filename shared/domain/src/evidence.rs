@@ -7,10 +7,10 @@ use crate::money::{Percent, Price};
 use crate::portfolio::Standing;
 use crate::profile::RiskLevel;
 use crate::quote::{Quote, Source, TradingState};
-use crate::refusal::{Refusal, Result};
+use crate::refusal::{Code, Refusal, Result};
 use crate::series::Series;
 use crate::signal::{self, Direction, Signal, Window};
-use crate::symbol::Symbol;
+use crate::symbol::{Kind, Symbol};
 use crate::time::{Date, Moment};
 
 /// One instrument's signal, with the close that it rests on.
@@ -115,6 +115,9 @@ pub struct Evidence {
     pub quotes: Vec<Quote>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub portfolio: Option<Standing>,
+    /// Whether time ran out while it was gathered. A fund's value may then be older than it need be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
 }
 
 /// How much of a report's data is behind or missing, for a reason that may pass.
@@ -126,25 +129,43 @@ pub enum Lag {
     Market,
 }
 
+impl Unavailable {
+    /// A coin's provider may be out of reach for good, as it is in all of the mainland.
+    fn may_come(&self) -> bool {
+        let code = self.refusal.code;
+        (code.is_passing() || code == Code::AdjustmentUnavailable)
+            && self.symbol.parse().is_ok_and(|symbol: Symbol| symbol.kind() != Kind::Crypto)
+    }
+}
+
 impl Evidence {
     pub fn lag(&self, needs_quotes: bool) -> Lag {
-        let (Overview { indices, unavailable, .. }, signals) = (&self.overview, &self.signals);
+        let Overview { indices, unavailable, .. } = &self.overview;
         let lacks_quote = |symbol| needs_quotes && self.quote(symbol).is_none_or(|it| it.stale);
-        // A coin's or a fund's provider may be out of reach for good.
-        let may_come = |it: &Unavailable| {
-            it.refusal.code.is_passing() && it.symbol.parse().is_ok_and(Symbol::is_on_exchange)
-        };
-        let mut listed = signals.signals.iter().filter(|it| it.symbol.is_on_exchange());
-        let is_expected = !indices.is_empty() || unavailable.iter().any(may_come);
+        // Some funds publish days late, every day.
+        let mut listed = self.signals.signals.iter().filter(|it| it.symbol.is_on_exchange());
+        let is_expected = !indices.is_empty() || unavailable.iter().any(Unavailable::may_come);
         if is_expected && indices.iter().all(|index| index.stale) {
             Lag::Market
-        } else if listed.any(|it| it.stale || lacks_quote(it.symbol))
-            || signals.unavailable.iter().any(may_come)
+        } else if self.timed_out
+            || listed.any(|it| it.stale || lacks_quote(it.symbol))
+            || self.failures().any(Unavailable::may_come)
         {
             Lag::Holdings
         } else {
             Lag::None
         }
+    }
+
+    /// The holdings, and then the indices, that have no answer.
+    pub fn failures(&self) -> impl Iterator<Item = &Unavailable> {
+        self.signals.unavailable.iter().chain(&self.overview.unavailable)
+    }
+
+    pub fn has_prices(&self) -> bool {
+        !(self.overview.indices.is_empty()
+            && self.signals.signals.is_empty()
+            && self.quotes.is_empty())
     }
 
     pub fn is_suspended(&self, symbol: Symbol) -> bool {
@@ -153,7 +174,8 @@ impl Evidence {
 
     pub fn new(as_of: Date) -> Self {
         let (risk_level, overview, signals) = Default::default();
-        Self { as_of, risk_level, overview, signals, quotes: Vec::new(), portfolio: None }
+        let (quotes, portfolio, timed_out) = Default::default();
+        Self { as_of, risk_level, overview, signals, quotes, portfolio, timed_out }
     }
 
     pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {

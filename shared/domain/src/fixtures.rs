@@ -77,6 +77,7 @@ pub fn evidence() -> Evidence {
         },
         quotes: Vec::new(),
         portfolio: None,
+        timed_out: false,
     }
 }
 

@@ -1,12 +1,14 @@
 //! Gathers the evidence for a daily report, and writes the report from it.
 
+mod prefetch;
+
 use std::collections::HashMap;
 
 use panqian_domain::calendar::Phase;
 use panqian_domain::directory::tidy_name;
 use panqian_domain::evidence::{Evidence, Signals};
 use panqian_domain::portfolio::{Group, PortfolioReport, Standing};
-use panqian_domain::profile::{POSITIONS_MAX, Profile};
+use panqian_domain::profile::{POSITIONS_MAX, Profile, Slot};
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::report::{Report, Session};
@@ -52,8 +54,7 @@ pub struct Preview {
 }
 
 impl Desk<'_> {
-    /// Refuses when no market data at all could be had, since such a report would only use up
-    /// the day's key. Anything less is marked in the report.
+    /// Refuses while no market data at all can be had. Anything less is marked in the report.
     async fn evidence(&self, session: Session, day: Date, symbols: &[Symbol]) -> Result<Evidence> {
         let session_so_far = async {
             if session != Session::Afternoon {
@@ -68,27 +69,27 @@ impl Desk<'_> {
         let ((overview, quotes), signals) =
             futures::join!(session_so_far, self.signals(symbols, Window::default()));
 
-        let mut failures = signals.unavailable.iter().chain(&overview.unavailable);
-        if overview.indices.is_empty()
-            && signals.signals.is_empty()
-            && let Some(failure) = failures.find(|item| item.refusal.code.is_passing())
-        {
-            return Err(failure.refusal.clone());
-        }
         let last_close = self.calendar().last_final(Symbol::CSI_300, self.now());
         let dates = signals.signals.iter().filter(|reading| reading.symbol.is_on_exchange());
         let dates = dates
             .map(|reading| reading.as_of)
             .chain(overview.indices.iter().map(|index| index.as_of.date()));
         let as_of = dates.max().map_or(last_close, |newest| newest.min(last_close));
+        let timed_out = self.is_out_of_time();
+        let evidence = Evidence { overview, signals, quotes, timed_out, ..Evidence::new(as_of) };
+        if !evidence.has_prices()
+            && let Some(failure) = evidence.failures().find(|it| it.refusal.code.is_passing())
+        {
+            return Err(failure.refusal.clone());
+        }
         if session == Session::Closing && as_of < day {
             return Err(Code::MarketUnavailable.because(format!("{day} 的收盘数据还没有出来")));
         }
-        Ok(Evidence { overview, signals, quotes, ..Evidence::new(as_of) })
+        Ok(evidence)
     }
 
     /// Bars show a suspension only a day later, and quotes from the auction on.
-    pub(crate) async fn suspended_today(&self, session: Session, symbols: &[Symbol]) -> Vec<Quote> {
+    async fn suspended_today(&self, session: Session, symbols: &[Symbol]) -> Vec<Quote> {
         let is_known =
             session == Session::Morning && self.calendar().phase(self.now()) != Phase::Closed;
         let stocks = Vec::from_iter(symbols.iter().copied().filter(|it| is_known && it.is_stock()));
@@ -99,7 +100,8 @@ impl Desk<'_> {
 }
 
 impl App {
-    /// For the profile's watch list, and for what `portfolio` holds.
+    /// A report to send. One with no data is refused whatever the cause, since it would only use
+    /// up the day's key.
     pub(crate) async fn daily_report(
         &self,
         desk: &Desk<'_>,
@@ -108,14 +110,34 @@ impl App {
         profile: &Profile,
         portfolio: Option<PortfolioReport>,
     ) -> Result<Draft> {
+        let has_values = portfolio.iter().flat_map(|it| &it.holdings).any(|it| it.nav.is_some());
+        let draft = self.write_report(desk, session, day, profile, portfolio).await?;
+        if has_values || draft.evidence.has_prices() {
+            return Ok(draft);
+        }
+        let cause = draft.evidence.failures().next().map(|it| format!("：{}", it.refusal));
+        Err(Code::NoData.because(format!("没有任何行情，报告未发送{}", cause.unwrap_or_default())))
+    }
+
+    /// Whether the schedule holds a report back for data that is late. There is one message a day.
+    pub(crate) fn waits_for_data(&self, evidence: &Evidence, session: Session, slot: Slot) -> bool {
+        // A replay's clock stands still, so all that can come is the rest of a file.
+        let may_come = !self.clock.is_replay()
+            || evidence.failures().any(|it| it.refusal.code == Code::BadMarketFile);
+        let lag = evidence.lag(session == Session::Afternoon);
+        may_come && self.now() < slot.patience(session, lag)
+    }
+
+    async fn write_report(
+        &self,
+        desk: &Desk<'_>,
+        session: Session,
+        day: Date,
+        profile: &Profile,
+        portfolio: Option<PortfolioReport>,
+    ) -> Result<Draft> {
         let portfolio = portfolio.filter(|it| !it.is_empty());
-        // Cash and money funds have no signal to tell.
-        let held =
-            portfolio.iter().flat_map(|it| it.ranked()).filter(|it| it.category != Group::Cash);
-        let held =
-            held.filter_map(|it| it.symbol.symbol()).filter(|it| !profile.positions.contains(it));
-        let symbols: Vec<_> =
-            profile.positions.iter().copied().chain(held.take(POSITIONS_MAX)).collect();
+        let symbols = covered(profile, portfolio.as_ref());
         let mut evidence = desk.evidence(session, day, &symbols).await?;
         evidence.risk_level = profile.risk_level;
         if let Some(report) = &portfolio {
@@ -152,12 +174,22 @@ impl App {
             Some(user) => self.report_for_briefing(user, &desk).await?,
             None => None,
         };
-        let mut draft = self.daily_report(&desk, session, day, &profile, portfolio).await?;
+        let mut draft = self.write_report(&desk, session, day, &profile, portfolio).await?;
         if !is_trading_day {
             draft.report.title += "（休市）";
         }
         Ok(Preview { draft, day, is_trading_day, notes: picks.notes })
     }
+}
+
+/// The profile's watch list, and then what `portfolio` holds.
+fn covered(profile: &Profile, portfolio: Option<&PortfolioReport>) -> Vec<Symbol> {
+    // Cash and money funds have no signal to tell.
+    let held =
+        portfolio.into_iter().flat_map(|it| it.ranked()).filter(|it| it.category != Group::Cash);
+    let held =
+        held.filter_map(|it| it.symbol.symbol()).filter(|it| !profile.positions.contains(it));
+    profile.positions.iter().copied().chain(held.take(POSITIONS_MAX)).collect()
 }
 
 /// For what the market has no name for.

@@ -1,65 +1,135 @@
-//! The minute's tick: finds what is due and puts it on the bus.
+//! The minute's tick: puts what is due on the bus, and then runs its other jobs side by side.
 //!
 //! It works from the table alone, so a missed tick or a lost event is made up by the next.
+//! A job that fails, panics or hangs stops no other.
 
 use std::collections::BTreeSet;
+use std::ops::Add;
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::join_all;
 use panqian_domain::calendar::is_weekend;
-use panqian_domain::delivery::DeliveryKey;
+use panqian_domain::delivery::{Delivery, DeliveryKey};
 use panqian_domain::profile::{Profile, Schedule};
-use panqian_domain::refusal::{Refusal, Result};
+use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::report::{ReportKind, Session};
-use panqian_domain::signal::Window;
 use panqian_domain::time::{Date, MINUTE, Moment};
+use tokio::time::timeout;
 
 use crate::App;
 use crate::bus::{Event, Tally};
-use crate::market::Origin;
-use crate::research::INDICES;
 use crate::store::Shelf;
 
 /// A new AWS account runs ten functions at once. This leaves room for ticks and MCP calls.
 const BATCHES_MAX: usize = 6;
 const BATCH_MIN: usize = 25;
 const BATCH_MAX: usize = 250;
-const PREFETCH_PATIENCE: Duration = Duration::from_secs(40);
+/// Each job ends itself well before this. The function has 150 seconds.
+const JOB_TIMEOUT: Duration = Duration::from_secs(100);
+
+/// What a tick does once the deliveries that are due are on the bus.
+#[derive(Clone, Copy, Debug)]
+enum Job {
+    Alerts,
+    Orders,
+    Valuation,
+    Refresh,
+    Prefetch,
+}
+
+impl Job {
+    const ALL: [Self; 5] =
+        [Self::Alerts, Self::Orders, Self::Valuation, Self::Refresh, Self::Prefetch];
+}
+
+/// What the tick has read of its day. A day that does not trade has no profiles.
+#[derive(Default)]
+struct Day {
+    deliveries: Vec<Delivery>,
+    profiles: Vec<Profile>,
+}
+
+impl Day {
+    fn begun(&self) -> BTreeSet<&DeliveryKey> {
+        self.deliveries.iter().map(|delivery| &delivery.key).collect()
+    }
+}
 
 impl App {
     /// The day comes from `scheduled`, and deadlines from the real clock.
+    /// It fails only if deliveries could not be queued, which is what its heartbeat stands for.
     pub async fn tick(&self, scheduled: Moment) -> Result<Tally> {
-        let (day, now, mut tally) = (scheduled.date(), self.now(), Tally::default());
-        let deliveries = readable(self.store.list(&Shelf::deliveries(day)).await?, &mut tally);
-        let unfinished = deliveries.iter().filter(|delivery| delivery.has_work(now));
-        let mut due: Vec<_> = unfinished.map(|delivery| delivery.key.clone()).collect();
-        due.extend(self.unfinished_before(day).await?);
+        let (mut tally, mut day) = (Tally::default(), Day::default());
+        let queued = isolated(self.queue_deliveries(scheduled.date(), &mut day, &mut tally)).await;
+        // A tick that comes a day late has only that day's deliveries to expire.
+        if scheduled.date() != self.now().date() {
+            day = Day::default();
+        }
+        let tallies = join_all(Job::ALL.map(|job| self.tally_of(job, &day))).await;
+        queued.map(|()| tallies.into_iter().fold(tally, Add::add))
+    }
 
-        match self.calendar().await?.is_open(day) {
-            Ok(true) => {
-                let profiles = readable(self.store.list(&Shelf::profiles()).await?, &mut tally);
-                let begun: BTreeSet<_> = deliveries.iter().map(|delivery| &delivery.key).collect();
-                due.extend(self.reports_due(day, &profiles, &begun).await?);
-                if day == now.date() {
-                    due.extend(self.alerts_due(&profiles, &begun).await?);
-                }
+    async fn run_tick_job(&self, job: Job, day: &Day, tally: &mut Tally) -> Result<()> {
+        match job {
+            Job::Alerts if day.profiles.is_empty() => Ok(()),
+            Job::Alerts => {
+                self.queue(self.alerts_due(&day.profiles, &day.begun()).await?, tally).await
             }
+            Job::Orders => self.tick_orders(tally).await,
+            Job::Valuation => self.publish_round(tally).await,
+            Job::Refresh => self.ask_for_refresh_if_due().await,
+            Job::Prefetch => self.prefetch(&day.profiles).await,
+        }
+    }
+
+    async fn tally_of(&self, job: Job, day: &Day) -> Tally {
+        let mut tally = Tally::default();
+        if let Err(error) = isolated(self.run_tick_job(job, day, &mut tally)).await {
+            tracing::error!(?job, %error, "job failed, and runs again on the next tick");
+            if error.code.is_passing() {
+                tally.errors += 1;
+            } else {
+                tally.problems += 1;
+            }
+        }
+        tally
+    }
+
+    /// Asks nothing of the market. What one source of deliveries cannot find holds up no other's.
+    async fn queue_deliveries(&self, date: Date, day: &mut Day, tally: &mut Tally) -> Result<()> {
+        day.deliveries = readable(self.store.list(&Shelf::deliveries(date)).await?, tally);
+        let now = self.now();
+        let unfinished = day.deliveries.iter().filter(|delivery| delivery.has_work(now));
+        let mut due: Vec<_> = unfinished.map(|delivery| delivery.key.clone()).collect();
+
+        let profiles = self.profiles_to_brief(date, tally).await.map(|it| day.profiles = it);
+        due.extend(reports_due(date, day, now));
+        let earlier = self.unfinished_before(date).await.map(|keys| due.extend(keys));
+        self.queue(due, tally).await.and(profiles).and(earlier)
+    }
+
+    /// Nobody is briefed on a day that is closed, or that the calendar does not know.
+    async fn profiles_to_brief(&self, date: Date, tally: &mut Tally) -> Result<Vec<Profile>> {
+        match self.calendar().await?.is_open(date) {
+            Ok(true) => return Ok(readable(self.store.list(&Shelf::profiles()).await?, tally)),
             Err(unknown)
-                if !is_weekend(day) && now.time() >= Schedule::default().preferred_time =>
+                if !is_weekend(date) && self.now().time() >= Schedule::default().preferred_time =>
             {
                 self.report_withheld(&unknown).await?;
                 tally.problems += 1;
             }
             Ok(false) | Err(_) => {}
         }
+        Ok(Vec::new())
+    }
 
-        let batches = batches(&mut due, now);
+    async fn queue(&self, mut due: Vec<DeliveryKey>, tally: &mut Tally) -> Result<()> {
+        let batches = batches(&mut due, self.now());
         tally.queued = due.len().min(BATCHES_MAX * BATCH_MAX);
         tally.deferred = due.len() - tally.queued;
-        self.bus.publish(&batches).await?;
-        self.ask_for_refresh_if_due().await?;
-        self.tick_orders(&mut tally).await?;
-        self.publish_round(&mut tally).await?;
-        Ok(tally)
+        self.bus.publish(&batches).await
     }
 
     pub(super) async fn report_withheld(&self, unknown: &Refusal) -> Result<bool> {
@@ -69,47 +139,29 @@ impl App {
         ];
         self.notify_owner("calendar-unknown", "早报已暂停", lines).await
     }
+}
 
-    /// Also loads the market data that they need, once for all users.
-    async fn reports_due(
-        &self,
-        day: Date,
-        profiles: &[Profile],
-        begun: &BTreeSet<&DeliveryKey>,
-    ) -> Result<Vec<DeliveryKey>> {
-        let (now, mut due) = (self.now(), Vec::new());
-        let (mut scored, mut quoted) = (BTreeSet::new(), BTreeSet::new());
-        for (profile, session) in
-            profiles.iter().flat_map(|profile| Session::ALL.map(|session| (profile, session)))
-        {
-            let Some(slot) = profile.owed(session, day).filter(|slot| slot.from <= now) else {
-                continue;
-            };
-            let key = DeliveryKey {
-                day,
-                user: profile.user_id.clone(),
-                kind: ReportKind::Daily(session),
-            };
-            if begun.contains(&key) {
-                continue;
-            }
-            due.push(key);
-            let symbols =
-                || profile.positions.iter().chain(&*INDICES).filter(|_| now <= slot.deadline);
-            scored.extend(symbols());
-            quoted.extend(symbols().filter(|_| session == Session::Afternoon));
-        }
-        if self.origin() == Origin::Live && !scored.is_empty() {
-            let desk = self.desk(PREFETCH_PATIENCE).await?;
-            let (scored, quoted) = (Vec::from_iter(scored), Vec::from_iter(quoted));
-            futures::join!(
-                desk.signals(&scored, Window::default()),
-                desk.quotes(&quoted),
-                desk.suspended_today(Session::Morning, &scored)
-            );
-        }
-        Ok(due)
+/// Turns a panic or a hang into an error.
+async fn isolated(work: impl Future<Output = Result<()>>) -> Result<()> {
+    match timeout(JOB_TIMEOUT, AssertUnwindSafe(work).catch_unwind()).await {
+        Ok(Ok(done)) => done,
+        Ok(Err(_)) => Err(Code::Internal.because("任务异常中止")),
+        Err(_) => Err(Code::Internal.because("任务超时")),
     }
+}
+
+fn reports_due(date: Date, day: &Day, now: Moment) -> Vec<DeliveryKey> {
+    let (begun, mut due) = (day.begun(), Vec::new());
+    for profile in &day.profiles {
+        for session in Session::ALL {
+            if profile.owed(session, date).is_some_and(|slot| slot.from <= now) {
+                let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));
+                due.push(DeliveryKey { day: date, user, kind });
+            }
+        }
+    }
+    due.retain(|key| !begun.contains(key));
+    due
 }
 
 fn batches(due: &mut [DeliveryKey], now: Moment) -> Vec<Event> {
@@ -130,4 +182,18 @@ fn readable<R>(records: Vec<Result<R>>, tally: &mut Tally) -> Vec<R> {
     };
 
     records.into_iter().filter_map(|record| record.inspect_err(&mut report).ok()).collect()
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            queued: self.queued + other.queued,
+            deferred: self.deferred + other.deferred,
+            sent: self.sent + other.sent,
+            problems: self.problems + other.problems,
+            errors: self.errors + other.errors,
+        }
+    }
 }

@@ -9,6 +9,7 @@ use panqian_domain::rules::{is_money_fund, money_fund_refusal};
 use panqian_domain::signal::{self, Window};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, add_days};
+use tokio::time::Instant;
 
 use super::{Desk, listed};
 use crate::market::Depth;
@@ -42,6 +43,15 @@ impl Desk<'_> {
             return Err(Code::StaleData.because(message));
         }
         Reading::of(&history.series, &name, window, history.source, behind > 0)
+    }
+
+    /// Loads what a signal will need.
+    pub async fn prefetch(&self, symbol: Symbol) {
+        self.market.prefetch(symbol, &self.ask).await;
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        Instant::now() >= self.ask.deadline
     }
 
     /// The score at each close from `from` on, oldest first. A day that has none is left out.
