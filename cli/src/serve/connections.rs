@@ -3,6 +3,8 @@
 //! The push needs files and sockets too, so clients get at most half of what the process may open.
 
 use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
@@ -17,11 +19,14 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::{self, AbortHandle, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 
 const CONNECTIONS_MAX: u64 = 1_024;
+/// Those not accepted yet. With the usual 128, a burst would cost a real client a second or more.
+const BACKLOG: u32 = 1_024;
 /// hyper refuses a longer header.
 const BUFFER_BYTES_MAX: usize = 64 << 10;
 
@@ -34,8 +39,16 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// In place of those three, while the server is full or stopping.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(250);
 
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    // For a quick restart. On Windows it would let two servers share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
 /// How many connections may be open. Raises the process's limit on open files if it is allowed to.
-pub fn capacity() -> std::io::Result<usize> {
+pub fn capacity() -> io::Result<usize> {
     let files = rlimit::increase_nofile_limit(2 * CONNECTIONS_MAX)?;
     Ok((files / 2).min(CONNECTIONS_MAX) as usize)
 }
@@ -236,7 +249,7 @@ mod tests {
             }
         }
 
-        fn local_addr(&self) -> std::io::Result<()> {
+        fn local_addr(&self) -> io::Result<()> {
             Ok(())
         }
     }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use panqian_service::App;
-use tokio::net::TcpListener;
 use tokio::time::timeout;
 
 use self::work::{GRACE, Work};
@@ -40,8 +39,7 @@ pub async fn run(install: Install, args: Args) -> Result<Done> {
         return work.beside(serve_stdio(app, token), false).await;
     }
     let capacity = connections::capacity().context("cannot read the limit on open files")?;
-    let listener = TcpListener::bind(args.listen)
-        .await
+    let listener = connections::listen(args.listen)
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = reachable(listener.local_addr()?);
     if let Some(home) = &home {

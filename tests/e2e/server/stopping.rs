@@ -3,7 +3,7 @@ use std::process::{Child, Command};
 use serde_json::json;
 
 use super::{call, connect, sweep, until_status};
-use crate::support::{Home, Shared, until};
+use crate::support::{Answer, Home, Robot, Shared, at, until};
 
 fn terminate(server: &Child) {
     let kill = format!("kill -TERM {}", server.id());
@@ -25,6 +25,31 @@ async fn a_half_sent_header_does_not_keep_the_server_from_exiting() {
     call(&url, "", "get_profile", json!({})).await;
     terminate(&server.0);
     exits_well(&mut server.0).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_message_stops_between_parts_and_the_next_server_sends_the_rest() {
+    let (home, robot) = (Home::new(), Robot::start(Shared::new(at("2026-08-03 09:20"))).await);
+    let positions = Vec::from_iter((0..100).map(|at| format!("{}.SH", 600_000 + at))).join(",");
+    let channel = robot.channel("wecom", "k");
+    home.ok(&format!("user set me --positions {positions} --channel {channel}"));
+    robot.answer(Answer::Slowly);
+    let (mut server, _) = home.serve();
+    until(|| robot.requests() > 0).await;
+    terminate(&server.0);
+    let begun = robot.requests();
+    exits_well(&mut server.0).await;
+    // One more may have been claimed as the signal arrived.
+    assert!(robot.requests() <= begun + 1, "{} parts after {begun}", robot.requests());
+
+    robot.answer(Answer::Accept);
+    let _next = home.serve();
+    until(|| home.json("push list")["deliveries"][0]["state"] == "sent").await;
+    let texts = robot.texts();
+    assert!(texts.len() > begun + 1);
+    for (number, text) in (1..).zip(&texts) {
+        assert!(text.contains(&format!("（{number}/{}）", texts.len())), "{text}");
+    }
 }
 
 #[tokio::test]
