@@ -1,6 +1,6 @@
 //! The global options, and the install that they choose: a local home or a deployed stack.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,9 +12,10 @@ use panqian_adapters::{aws, local};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{self, Code};
 use panqian_domain::time::Moment;
-use panqian_service::App;
 use panqian_service::clock::Clock;
 use panqian_service::push::Terms;
+use panqian_service::refresh::Fetch;
+use panqian_service::{App, Ports};
 
 use crate::output::Printer;
 
@@ -84,6 +85,13 @@ pub struct Local {
 
 impl Install {
     pub async fn open(options: &Options) -> Result<Self> {
+        Self::open_with(options, local::ports).await
+    }
+
+    pub async fn open_with(
+        options: &Options,
+        open_home: fn(&Path) -> refusal::Result<(Ports, Inbox)>,
+    ) -> Result<Self> {
         let out = Printer { json: options.json };
         if let Some(stack) = &options.stack {
             let ports = aws::ports(stack, STACK_TRY_TIMEOUT).await?;
@@ -98,9 +106,9 @@ impl Install {
         let usual_home = || Some(choose_native_strategy().ok()?.data_dir().join("panqian"));
         let home =
             options.home.clone().or_else(usual_home).context("no data directory; give --home")?;
-        let (ports, inbox) = local::ports(&home)?;
+        let (ports, inbox) = open_home(&home)?;
         let clock = options.now.map_or(Clock::Real, Clock::Replay);
-        let app = App::new(panqian_service::Ports { offline_market, clock, ..ports }).into();
+        let app = App::new(Ports { offline_market, clock, ..ports }).into();
         let local = Local { home, market, inbox, is_replay: options.now.is_some() };
         Ok(Self { app, out, local: Some(local) })
     }
@@ -145,9 +153,10 @@ impl Install {
             return Ok(false);
         }
         eprintln!("Fetching the symbol directory, once. This takes about a minute.");
-        let errors: Vec<_> =
-            self.app.refresh().await?.steps.into_iter().filter_map(|step| step.error).collect();
-        errors.iter().for_each(|error| eprintln!("  {error}"));
+        let steps = self.app.refresh_with(Fetch::Missing).await?.steps;
+        for error in steps.into_iter().filter_map(|step| step.error) {
+            eprintln!("  {error}");
+        }
         Ok(true)
     }
 }

@@ -7,6 +7,7 @@ mod cli;
 mod console;
 mod delivery;
 mod folder;
+mod instruments;
 mod knowledge;
 mod market;
 mod mcp;

@@ -98,6 +98,11 @@ impl Work {
 
     fn audit(&self, night: Moment) {
         self.start("reconcile", move |app| async move { app.nightly(night).await });
+        // On AWS the table's time to live does this.
+        self.start(
+            "prune",
+            |app| async move { app.prune(&|_, _| {}).await.map(|_| Tally::default()) },
+        );
     }
 
     fn handle(&self, event: Event) {

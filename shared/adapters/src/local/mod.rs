@@ -33,7 +33,16 @@ pub type Inbox = mpsc::UnboundedReceiver<Event>;
 
 /// The ports of a home, which is created on first use. Several processes may share it.
 pub fn ports(home: &Path) -> Result<(Ports, Inbox)> {
-    let secrets = Arc::new(SecretsFile::open(home).map_err(|error| unusable(home, &error))?);
+    ports_with(home, SecretsFile::open(home))
+}
+
+/// The same for a restore, which brings its own keys to a home that may have lost them.
+pub fn ports_to_restore(home: &Path) -> Result<(Ports, Inbox)> {
+    ports_with(home, SecretsFile::open_to_replace(home))
+}
+
+fn ports_with(home: &Path, secrets: io::Result<SecretsFile>) -> Result<(Ports, Inbox)> {
+    let secrets = Arc::new(secrets.map_err(|error| unusable(home, &error))?);
     let table = Embedded::open(&home.join(TABLE_FILE))?.table();
     let (queue, inbox) = Queue::new();
     Ok((ports_around(Arc::new(table), secrets, Arc::new(queue))?, inbox))

@@ -17,8 +17,9 @@ use crate::{App, blocking};
 
 /// An upload through API Gateway has 30 seconds in all.
 pub(super) const PATIENCE: Duration = Duration::from_secs(18);
-/// How often a report is made again, a tick apart, while a provider is down or slow.
-const TRIES: u8 = 10;
+/// How often a report is made again, a tick apart, while a provider is down or slow. Each try
+/// loads some 18 funds, so these cover a ledger of 500.
+const TRIES: u8 = 30;
 
 /// The report that readers get.
 #[derive(Clone, Debug, Serialize, Deserialize)]
