@@ -93,6 +93,22 @@ async fn holdings_that_were_listed_in_session_show_which_trades_they_had() {
 }
 
 #[tokio::test]
+async fn only_holdings_that_are_imported_after_a_doubtful_trade_settle_it() {
+    let rig = Rig::new().await;
+    let list = |price| format!("代码,数量,市价\n510300.SH,1000,{price}");
+    let is_estimated = async || {
+        let report = rig.app.report(&rig.me.user, None).await.unwrap().report;
+        report.holding("510300").unwrap().estimated
+    };
+    import(&rig, "10-19 10:00", &list("3.91")).await;
+    import(&rig, "10-19 11:00", &list("3.92")).await;
+    import(&rig, "10-19 13:30", &format!("{TRADES}\n2026-10-19,买入,510300.SH,500,3.92,5")).await;
+    assert!(is_estimated().await);
+    import(&rig, "10-19 14:00", &list("3.93")).await;
+    assert!(!is_estimated().await);
+}
+
+#[tokio::test]
 async fn a_ticket_that_fills_after_the_days_trades_were_imported_counts_too() {
     let (rig, browser) = listed_in_session().await;
     let morning = format!("{TRADES}\n2026-10-19,买入,510300.SH,2000,3.92,5");
@@ -108,7 +124,7 @@ async fn a_ticket_that_fills_after_the_days_trades_were_imported_counts_too() {
 async fn undoing_a_fill_reopens_its_ticket() {
     let (rig, browser) = listed_in_session().await;
     let ticket = buy(&rig, &browser, "10-19 10:30", 500).await;
-    rig.app.undo_record(&rig.me, &rig.me.user, Some(2)).await.unwrap();
+    browser.submit("/upload", "/upload/undo", &[("id", "2")]).await.shows(&["已重新打开"]);
     assert_eq!(held(&rig).await, of(1_000, 100_000));
     let reopened = rig.again(&ticket).await;
     assert_eq!(pick(&reopened, ["status", "filled_quantity"]), json!(["open", 0]));

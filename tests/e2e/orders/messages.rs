@@ -5,6 +5,7 @@ use panqian_service::users::Settings;
 use serde_json::{Value, json};
 
 use super::rig::{Rig, id, page_of, terms};
+use crate::support::Home;
 
 /// Proposes, approves and recalls a live order with a caution. Returns it, and what reached the phone.
 async fn propose_approve_and_recall(rig: &Rig) -> (Value, Vec<String>) {
@@ -79,7 +80,7 @@ async fn an_order_says_which_of_its_messages_did_not_arrive() {
 
 #[test]
 fn with_no_channel_an_order_says_that_nobody_was_told() {
-    let mut home = crate::support::Home::new();
+    let mut home = Home::new();
     home.now = "2026-08-03 10:00";
     home.ok("user set me");
     let propose = r#"call place_paper_order {"symbol":"510300.SH","side":"buy","quantity":100}"#;

@@ -2,8 +2,9 @@
 
 use panqian_domain::orders::{Actor, Switch, Via};
 use panqian_service::portfolio::Upload;
+use panqian_service::store::{Expect, Item, Place};
 
-use super::rig::Rig;
+use super::rig::{Rig, id};
 use crate::console::browser::{Browser, Fields, Page};
 
 const RESUME: &str = r#"value="resume""#;
@@ -53,7 +54,7 @@ async fn the_orders_that_a_halt_leaves_open_are_all_listed() {
     let rig = Rig::gone_live().await;
     let mut ids = Vec::new();
     for _ in 0..12 {
-        ids.push(super::rig::id(&rig.trade("buy 100 600036.SH 41.00").await).to_string());
+        ids.push(id(&rig.trade("buy 100 600036.SH 41.00").await).to_string());
     }
     let ids: Vec<_> = ids.iter().map(String::as_str).collect();
     throw(&rig.browser("me").await, "halt", &[]).await.shows(&["共有 12 项未了结"]).shows(&ids);
@@ -86,4 +87,15 @@ async fn a_member_lifts_their_own_halt_and_not_the_owners_disconnection() {
     rig.app.throw(&rig.me, Switch::Halt, Some(&rig.me.user), "").await.unwrap();
     assert_eq!(throw(&theirs, "resume", &[("member", "me")]).await.status, 403);
     assert_eq!(rig.app.switch_state(None).await.unwrap().on.len(), 2);
+}
+
+#[tokio::test]
+async fn an_account_that_cannot_be_read_keeps_nobody_from_the_switches() {
+    let rig = Rig::gone_live().await;
+    let owner = rig.browser("me").await;
+    let place = Place { partition: "order-book".into(), sort: "me".into() };
+    let damaged = Item { json: "{".into(), ..rig.table.get(&place).await.unwrap().unwrap() };
+    rig.table.put(&place, &damaged, Expect::Anything).await.unwrap();
+    let page = throw(&owner, "halt", &[]).await;
+    page.shows(&["新委托已暂停", "未能处理", "无法列出未了结的委托", RESUME]);
 }

@@ -1,5 +1,6 @@
 //! The emergency switches. Halting takes one tap; what cannot be undone asks first.
 
+use futures::FutureExt;
 use maud::{Markup, html};
 use panqian_domain::orders::{Leftover, Order, Switch, Switches, Unsold};
 use panqian_domain::profile::Handle;
@@ -29,14 +30,13 @@ const SWITCHES: [(Switch, &str, Option<&str>); 4] = [
 ];
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (state, acts, mut open, unsold) = futures::try_join!(
+    // The switches have to be at hand even where an account cannot be read.
+    let (state, acts, working, unsold) = futures::try_join!(
         visit.app.switch_state(visit.scope()),
         visit.app.acts(&visit.user, ACTS),
-        visit.app.working_orders(visit.scope()),
-        visit.app.unsold(visit.scope())
+        visit.app.working_orders(visit.scope()).map(Ok),
+        visit.app.unsold(visit.scope()).map(Ok)
     )?;
-    open.retain(Order::is_reserved);
-    open.sort_by(|a, b| a.id.cmp(&b.id));
     let body = html! {
         p.lead {
             @if visit.scope().is_none() { "对所有人生效。" } @else { "对 " (visit.user) " 生效。" }
@@ -48,22 +48,18 @@ pub async fn show(visit: Visit) -> Result<Page> {
             section.card {
                 p { (effect) }
                 (visit.form("/switches", html! {
-                    @if let Some(warning) = warning { (confirmation(warning)) } (button(switch, &switch.to_string()))
+                    @if let Some(warning) = warning { (confirmation(warning)) }
+                    (button(switch, &switch.to_string()))
                 }))
             }
         }
-        @for own in open.chunk_by(|a, b| a.id.user == b.id.user) {
-            section.card {
-                h2 { (own[0].id.user) " 未了结的委托" }
-                @for order in own { a.row.link href=(order::link(&visit, &order.id)) { (leftover(&Leftover::open(order))) } }
-            }
+        @match working {
+            Ok(orders) => (open_orders(&visit, orders)),
+            Err(refusal) => p.notice.bad { "无法列出未了结的委托：" (refusal.message) },
         }
-        @for Unsold { user, at, holdings } in &unsold {
-            section.card {
-                h2 { (user) " 上次清仓没有卖出的" }
-                p.muted { "共 " (holdings.len()) " 项，是 " (at.to_minute()) " 的情况，不随之后的成交更新。" }
-                @for holding in holdings { div.row { (leftover(holding)) } }
-            }
+        @match unsold {
+            Ok(lists) => @for list in &lists { (unsold_holdings(list)) },
+            Err(refusal) => p.notice.bad { "无法列出上次清仓没有卖出的持仓：" (refusal.message) },
         }
         @if !acts.is_empty() {
             section.card {
@@ -133,6 +129,31 @@ fn ways_to_resume(visit: &Visit, on: &[Switches]) -> Markup {
                     (button(Switch::Resume, &format!("恢复 {member}")))
                 }))
             }
+        }
+    }
+}
+
+fn open_orders(visit: &Visit, mut orders: Vec<Order>) -> Markup {
+    orders.retain(Order::is_reserved);
+    orders.sort_by(|a, b| a.id.cmp(&b.id));
+    html! {
+        @for own in orders.chunk_by(|a, b| a.id.user == b.id.user) {
+            section.card {
+                h2 { (own[0].id.user) " 未了结的委托" }
+                @for order in own {
+                    a.row.link href=(order::link(visit, &order.id)) { (leftover(&Leftover::open(order))) }
+                }
+            }
+        }
+    }
+}
+
+fn unsold_holdings(Unsold { user, at, holdings }: &Unsold) -> Markup {
+    html! {
+        section.card {
+            h2 { (user) " 上次清仓没有卖出的" }
+            p.muted { "共 " (holdings.len()) " 项，是 " (at.to_minute()) " 的情况，不随之后的成交更新。" }
+            @for holding in holdings { div.row { (leftover(holding)) } }
         }
     }
 }

@@ -63,6 +63,8 @@ enum Step<'a> {
     Action(&'a Security, Effect, Closes),
     /// For 10,000 units of a money fund.
     Income(&'a Security, Decimal),
+    /// A trade with no time was taken to be in a list of holdings, and may have come after it.
+    Doubt(&'a Security),
 }
 
 /// Around an ex-date.
@@ -169,6 +171,7 @@ impl<'a> Book<'a> {
                     self.go_ex(security, date, effect, closes)
                 }
                 Step::Income(security, per_10k) => self.accrue(security, per_10k),
+                Step::Doubt(security) => self.doubt(security),
             }
         }
     }

@@ -29,22 +29,29 @@ impl<'a> Book<'a> {
             .map(|(security, rows)| (security, self.count(security, &rows, snapshot)))
             .collect();
 
-        for next @ (.., step) in rest_of_day.into_iter().rev() {
-            match untimed_row(step)
-                .and_then(|(security, row)| Some((counted.get_mut(security)?, row)))
-            {
-                Some((counted, row)) if counted.rows > 0 => {
+        for (date, time, step) in rest_of_day.into_iter().rev() {
+            let Some((security, row)) = untimed_row(step) else {
+                self.to_come.push((date, time, step));
+                continue;
+            };
+            match counted.get_mut(security) {
+                Some(counted) if counted.rows > 0 => {
                     counted.rows -= 1;
                     self.enter(row, true);
+                    // In the row's place, since only a list that was imported after it settles it.
+                    if !counted.is_certain {
+                        self.to_come.push((date, time, Step::Doubt(security)));
+                    }
                 }
-                _ => self.to_come.push(next),
+                _ => self.to_come.push((date, time, step)),
             }
         }
         self.to_come[later_days..].reverse();
         self.restate(snapshot);
-        for (security, _) in counted.iter().filter(|(_, counted)| !counted.is_certain) {
-            self.positions.entry(security).or_default().estimate = Some(UNTIMED_TRADE);
-        }
+    }
+
+    pub(super) fn doubt(&mut self, security: &'a Security) {
+        self.positions.entry(security).or_default().estimate = Some(UNTIMED_TRADE);
     }
 
     fn count(&self, security: &Security, rows: &[&Entry], snapshot: &Snapshot) -> Counted {
