@@ -108,6 +108,17 @@ async fn an_order_that_was_stored_with_cautions_on_the_score_opens_whole() {
 }
 
 #[tokio::test]
+async fn a_stock_that_traded_without_limits_is_given_none_for_its_next_day() {
+    let rig = with_a_price().await;
+    rig.move_to("10-19 20:00");
+    let twelve_percent_up = async || verdict(&rig.propose("buy 100 600036.SH 47.00").await);
+    assert_eq!(twelve_percent_up().await, "reject: rules");
+    // Only a new listing can double in a day.
+    rig.show("600036.SH", "21.00", "42.00");
+    assert_eq!(twelve_percent_up().await, "caution: price");
+}
+
+#[tokio::test]
 async fn a_days_loss_stops_purchases_and_not_sales() {
     let rig = with_a_price().await;
     rig.trade("buy 1000 600036.SH").await;

@@ -12,7 +12,7 @@ use crate::money::{Percent, Price};
 use crate::portfolio::{Holding, PortfolioReport};
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Result};
-use crate::rules::{self, Session, price_limits};
+use crate::rules::Session;
 use crate::series::Series;
 use crate::symbol::Symbol;
 use crate::time::{DAY, Date, Moment};
@@ -174,10 +174,8 @@ impl Sight {
 
 /// The market on `day` as far as `quote` tells. For a later day its price is the reference.
 pub(super) fn session(quote: &Quote, day: Date) -> Session {
-    let limits = match quote.limit_up.zip(quote.limit_down) {
-        _ if quote.as_of.date() < day => price_limits(quote.symbol, &quote.name, day, quote.price),
-        limits => limits.map(|(up, down)| rules::Limits { up, down }),
-    };
+    let is_later = quote.as_of.date() < day;
+    let limits = if is_later { quote.limits_on(day, quote.price) } else { quote.limits() };
     Session {
         day,
         price: Some(quote.price).filter(|_| quote.state != TradingState::Suspended),
