@@ -5,7 +5,6 @@ PANQIAN_STRESS=200,600 gives the clients and the seconds of the long form.
 
 import collections
 import contextlib
-import gzip
 import http.client
 import json
 import os
@@ -135,10 +134,11 @@ def test_nothing_is_wrong_lost_or_doubled_under_load_faults_and_a_kill(tmp_path,
             for client in clients:
                 client.join()
 
-    subprocess.run([BINARY, "backup", tmp_path / "backup"], env=home.env, check=True, capture_output=True)
     stored = collections.defaultdict(list)
-    for record in json.loads(gzip.decompress((tmp_path / "backup").read_bytes()))["records"]:
-        stored[record["pk"].split("#")[0]].append(json.loads(record["json"]))
+    for number in range(USERS):
+        export = [BINARY, "user", "export", f"u{number}"]
+        for record in json.loads(subprocess.check_output(export, env=home.env))["records"]:
+            stored[record["kind"]].append(record["content"])
     answered = sum(trial.counts.values())
     print(f"\n{answered} calls: {dict(trial.counts)}; {len(trial.orders)} orders; {len(taken)} messages")
     print(
