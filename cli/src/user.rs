@@ -125,9 +125,15 @@ impl SetArgs {
             add: add.iter().map(|text| text.parse()).collect::<Result<_, _>>()?,
             amounts: self.amounts.clone(),
         };
+        let positions = self.positions.as_deref().map(symbol_list);
+        if positions.as_ref().is_some_and(Vec::is_empty) && self.positions.as_deref() != Some("") {
+            return Err(invalid(
+                r#"--positions 里没有代码或名称。要清空自选，请写 --positions """#,
+            ));
+        }
         Ok(Settings {
             risk_level: self.risk.map(RiskLevel::try_from).transpose()?,
-            positions: self.positions.as_deref().map(symbol_list),
+            positions,
             channels,
             push_enabled: self.push,
             preferred_time: self.time,

@@ -28,6 +28,7 @@ patterns! {
     DATE = r"\d{4}-\d\d-\d\d";
     HOLDING = r"^(?:(\S+) )?(\d{6}\.[A-Z]{2}|[A-Z0-9]+-USDT)(?: 评分 (\d+) (\S+))?$";
     PRICE = r"^ ?(\S+) (\d+\.\d+)(?:\((\S+)%\))?(?: (\d{4}-\d\d-\d\d)(?: (\d\d:\d\d))?)?(,数据滞后)?(?:\|前值 (\d+))?$";
+    EXTREME = r"^ 今日(最高|最低) (\S+)$";
     PREVIOUS = r"^ 前值 (\d+) (\S+)$";
     TREND = r"^大盘趋势(\S+)\((\S+) 得 (\d+) 分\)$";
     TOTAL = r"^总资产 (\S+) 元$";
@@ -175,7 +176,11 @@ impl<'a> Reader<'a> {
     fn detail(&mut self, symbol: Symbol, line: &str) {
         let reading = self.reading(symbol);
         let previous = reading.and_then(|reading| reading.previous);
-        if let Some(said) = PRICE.captures(line) {
+        if let Some(said) = EXTREME.captures(line) {
+            let quote = self.evidence.quote(symbol);
+            let price = quote.and_then(|it| if &said[1] == "最高" { it.high } else { it.low });
+            self.expect(&said[1], &said[2], or_none(price.map(|price| symbol.show(price))));
+        } else if let Some(said) = PRICE.captures(line) {
             let (mention, fact) = match said.get(5) {
                 Some(_) => (Mention::Quote, self.evidence.quote(symbol).map(Fact::from)),
                 None => (Mention::Close, reading.map(Fact::from)),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Block, Report, SAMPLE_MARK, Session, heading, portfolio};
-use crate::alert::Alert;
+use crate::alert::{Alert, Extreme};
 use crate::calendar::CLOSE;
 use crate::evidence::{Evidence, Overview, Reading, Unavailable};
 use crate::money::Percent;
@@ -48,7 +48,15 @@ impl Report {
     /// `evidence` holds the one quote or signal that met the alert.
     pub fn alert(alert: &Alert, day: Date, evidence: &Evidence) -> Self {
         let quotes = evidence.quotes.iter().map(|quote| {
-            vec![format!("{} {}", quote.name, quote.symbol), format!("　{}", quote_line(quote))]
+            let mut lines = vec![
+                format!("{} {}", quote.name, quote.symbol),
+                format!("　{}", quote_line(quote)),
+            ];
+            lines.extend(alert.extreme_reached(quote).map(|extreme| match extreme {
+                Extreme::High(price) => format!("　今日最高 {}", quote.symbol.show(price)),
+                Extreme::Low(price) => format!("　今日最低 {}", quote.symbol.show(price)),
+            }));
+            lines
         });
         let signals = evidence.signals.signals.iter().map(|reading| holding(reading, evidence));
         let blocks = quotes.chain(signals).chain([footer(evidence)]).map(Block::Lines).collect();

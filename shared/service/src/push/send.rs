@@ -16,7 +16,6 @@ use super::prepare::Timing;
 use crate::App;
 use crate::briefing::Draft;
 use crate::bus::Tally;
-use crate::market::Origin;
 use crate::narration::{NARRATION_TIMEOUT, Voice};
 use crate::store::Key;
 
@@ -169,7 +168,7 @@ impl App {
         })
     }
 
-    /// With the schedule's `slot` it waits for live data that is late, since there is one message a day.
+    /// With the schedule's `slot` it waits for data that is late.
     pub(super) async fn draft(
         &self,
         key: &DeliveryKey,
@@ -180,12 +179,11 @@ impl App {
         let desk = self.desk(terms.patience).await?;
         match &key.kind {
             ReportKind::Daily(session) => {
-                let portfolio = self.report_for_message(&key.user, &desk).await?;
+                let valuing = desk.without_new_disclosures();
+                let portfolio = self.report_for_message(&key.user, &valuing).await?;
                 let mut draft =
                     self.daily_report(&desk, *session, key.day, profile, portfolio).await?;
-                let lag = draft.evidence.lag(*session == Session::Afternoon);
-                let waits = |slot: Slot| self.now() < slot.patience(*session, lag);
-                if self.origin() == Origin::Live && slot.is_some_and(waits) {
+                if slot.is_some_and(|slot| self.waits_for_data(&draft.evidence, *session, slot)) {
                     return Ok(None);
                 }
                 if *session == Session::Morning {

@@ -102,6 +102,7 @@ pub struct Saved {
 impl App {
     /// Creates or changes a profile. The first user is the owner.
     pub async fn set_user(&self, user: &Handle, settings: Settings) -> Result<Saved> {
+        self.check_keys().await?;
         let change = self.prepare_change(settings).await?;
         let install = Install { owner: user.clone(), is_replay: self.store.is_replaying() };
         let found = |stored: &mut Option<Install>| {
@@ -120,7 +121,8 @@ impl App {
                 self.save(&Key::profile(user), Err(no_such_user(user)), change).await
             }
             Subject::Guest(id_hash) => {
-                self.save(&Key::guest(id_hash), Ok(Profile::guest()), change).await
+                let profile = self.edit_guest(id_hash, |profile| change.apply_to(profile)).await?;
+                Ok(Saved { profile, notes: change.notes })
             }
         }
     }
@@ -137,9 +139,7 @@ impl App {
     pub async fn profile_of(&self, subject: &Subject) -> Result<Profile> {
         match subject {
             Subject::User(user) => self.profile(user).await,
-            Subject::Guest(id_hash) => {
-                Ok(self.store.get(&Key::guest(id_hash)).await?.unwrap_or_else(Profile::guest))
-            }
+            Subject::Guest(id_hash) => self.guest_profile(id_hash).await,
         }
     }
 
@@ -164,15 +164,9 @@ impl App {
         }
         let (desk, mut notes) = (self.desk(PATIENCE).await?, Vec::new());
         let mut resolve = async |typed: &[String]| {
-            let picks = desk.resolve_all(typed).await.or_first_refusal()?;
-            if let Some(symbol) = picks.provisional.first() {
-                let code = symbol.code();
-                return Err(Code::DirectoryUnavailable.because(format!(
-                    "证券名录尚未下载，无法确定 {code} 是哪一只，请写成 {symbol} 或 {code}.OF"
-                )));
-            }
+            let picks = desk.resolve_all_known(typed).await?;
             notes.extend(picks.notes);
-            Ok(picks.symbols)
+            Ok::<_, Refusal>(picks.symbols)
         };
         let replaced = resolve(replacing).await?;
         let added = resolve(&settings.add_positions).await?;

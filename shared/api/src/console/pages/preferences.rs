@@ -2,7 +2,7 @@
 
 use maud::html;
 use panqian_domain::profile::RiskLevel;
-use panqian_domain::refusal::Result;
+use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::parse_time;
 use panqian_service::PATIENCE;
 use panqian_service::subject::Subject;
@@ -80,6 +80,9 @@ pub async fn save(visit: Visit) -> Result<Notice> {
 
 pub async fn watch(visit: Visit) -> Result<Notice> {
     let add_positions = symbol_list(visit.fields.text("id"));
+    if add_positions.is_empty() {
+        return Err(invalid("请填写代码或名称"));
+    }
     change(&visit, Settings { add_positions, ..Settings::default() }, "已加入自选").await
 }
 

@@ -4,6 +4,7 @@ use futures::future::try_join_all;
 use maud::{Markup, html};
 use panqian_domain::refusal::{Code, Result};
 use panqian_service::calls::Usage;
+use panqian_service::store::CALL_DAYS;
 use panqian_service::tokens::{Scope, Token};
 
 use crate::console::layout::{Page, Tab};
@@ -73,7 +74,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
                     (call.error_code.map_or(badge(Tone::Quiet, "成功"), |code| badge(Tone::Bad, code.to_string())))
                 }
             }
-            @if calls.is_empty() { p.empty { "还没有调用。" } }
+            @if calls.is_empty() { p.empty { "近 " (CALL_DAYS) " 天没有调用。" } }
         }
     };
     Ok(Tab::More.page(format!("令牌 {}", grant.name), body))
@@ -113,12 +114,11 @@ fn standing(visit: &Visit, token: &Token) -> Markup {
 }
 
 fn use_of(usage: &Usage) -> String {
-    usage.last_used.map_or("还没有用过".to_owned(), |at| {
-        format!(
-            "{} 用过，近 {} 次失败 {} 次",
-            at.to_minute(),
-            usage.recent_calls,
-            usage.recent_errors
-        )
-    })
+    let Usage { last_used, recent_calls, recent_errors, over_rate, .. } = usage;
+    let Some(at) = last_used else { return format!("近 {CALL_DAYS} 天没有用过") };
+    let mut text = format!("{} 用过，近 {recent_calls} 次失败 {recent_errors} 次", at.to_minute());
+    if *over_rate > 0 {
+        text += &format!("，超过频率被拒 {over_rate} 次");
+    }
+    text
 }

@@ -99,7 +99,6 @@ keys! {
     key_mark() -> KeyMark = key("vault", "mark");
     revocation(permission: &str) -> Revocation = key("revoked", permission);
     profile(user: &Handle) -> Profile = Shelf::profiles().key(user);
-    guest(id_hash: &str) -> Profile = key(format_args!("guest#{id_hash}"), "profile");
     guest_settings(id_hash: &str) -> Guest = key(format_args!("guest#{id_hash}"), "profile");
     link(id_hash: &str) -> Link = key("link", id_hash);
     document(name: &str) -> Document = Shelf::documents().key(name);
