@@ -73,13 +73,14 @@ impl Listing {
                 }
                 let reference = series.last_change().and_then(|_| series.reference(at));
                 let change = reference.map(|from| last.close.decimal() - from.decimal());
-                let is_unsure = series.actions().is_none() && counted < last.date;
-                mark(
-                    last.close,
-                    last.date,
-                    change,
-                    is_unsure.then_some("取不到分红和拆分记录，份额可能已变"),
-                )
+                let estimate = if series.actions().is_none() && counted < last.date {
+                    Some("取不到分红和拆分记录，份额可能已变")
+                } else if series.unconfirmed_after(counted).next().is_some() {
+                    Some("导入之后的分红送转未经第二个来源核对，金额可能有出入")
+                } else {
+                    None
+                };
+                mark(last.close, last.date, change, estimate)
             }
         }
     }
