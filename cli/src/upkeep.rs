@@ -60,6 +60,8 @@ pub async fn doctor(install: &Install) -> Result<Done> {
         }
         None => (install.app.remote_checkup().await?, "the stack's calendar function".to_owned()),
     };
+    // Not a part of the checkup, since the function that makes a stack's may read no key.
+    let keys_error = install.app.check_keys().await.err().map(|refusal| refusal.message);
     let name = |value| json!(value).as_str().unwrap_or_default().to_owned();
     let row = |probe: &Probe| {
         [
@@ -74,6 +76,7 @@ pub async fn doctor(install: &Install) -> Result<Done> {
     let mut lines = vec![
         format!("Seen from {seen_from}"),
         format!("Store:     ok, {} ms", checkup.store_ms),
+        format!("Keys:      {}", keys_error.as_deref().unwrap_or("ok")),
         format!("Calendar:  known through {}", checkup.calendar_through),
         format!("Directory: {} entries{directory}", checkup.directory_entries),
     ];
@@ -87,8 +90,10 @@ pub async fn doctor(install: &Install) -> Result<Done> {
             Stocks and funds do not need one.";
         lines.push(warning.to_owned());
     }
-    install.out.show(&checkup, lines.join("\n"));
-    Ok(Done::well_if(needed.is_empty()))
+    let mut result = json!(checkup);
+    result["keys_error"] = json!(keys_error);
+    install.out.show(result, lines.join("\n"));
+    Ok(Done::well_if(needed.is_empty() && keys_error.is_none()))
 }
 
 fn is_crypto(need: &Need) -> bool {

@@ -11,16 +11,15 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::bus::Event;
-use crate::market::{Miss, Need, Origin, Provider, Reply, Span};
+use crate::market::{List, Miss, Need, Origin, Provider, Reply, Span};
 use crate::store::Key;
 use crate::vault::random_id;
 use crate::{App, PATIENCE};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(45);
 
-/// Each need, and an instrument that every provider of it should know. The lists take minutes,
-/// so `refresh` tries those.
-const PROBES: [(Need, &str); 10] = [
+/// Each need, and an instrument that every provider of it should know.
+const PROBES: [(Need, &str); 12] = [
     (Need::Quotes, "600519.SH"),
     (Need::Bars, "600519.SH"),
     (Need::StockActions, "600519.SH"),
@@ -30,6 +29,8 @@ const PROBES: [(Need, &str); 10] = [
     (Need::FundHoldings, "110022.OF"),
     (Need::CryptoQuotes, "BTC-USDT"),
     (Need::CryptoBars, "BTC-USDT"),
+    (Need::ExchangeList, "600519.SH"),
+    (Need::FundList, "110022.OF"),
     (Need::Calendar, "000001.SH"),
 ];
 
@@ -136,7 +137,17 @@ impl App {
             }
             Need::StockActions | Need::FundActions => provider.actions(symbol).await.map(drop),
             Need::FundHoldings => provider.fund_holdings(symbol).await.map(drop),
+            Need::ExchangeList => try_list(provider, List::Stocks).await,
+            Need::FundList => try_list(provider, List::OpenFunds).await,
             _ => provider.month(now.date()).await.map(drop),
         }
+    }
+}
+
+/// A whole list takes a minute. A provider that shuts a caller out often answers with an empty one.
+async fn try_list(provider: &dyn Provider, list: List) -> Reply<()> {
+    match provider.list_start(list).await?.is_empty() {
+        true => Err(Miss::broken("名录是空的")),
+        false => Ok(()),
     }
 }
