@@ -55,7 +55,7 @@ async fn a_change_of_signal_is_told_after_the_close() {
     assert_eq!(sent_at(&world, "2026-03-09 14:00", 11.0).await, 0);
     assert_eq!(sent_at(&world, "2026-03-09 15:35", 11.0).await, 1);
     assert_eq!(sent_at(&world, "2026-03-10 15:35", 11.1).await, 0);
-    assert!(world.robot.texts()[0].contains("买入"));
+    assert!(world.robot.texts()[0].contains("偏强"));
 }
 
 #[tokio::test]
@@ -152,9 +152,9 @@ async fn alerts_fire_as_the_price_moves_and_on_a_spike_between_two_looks() {
     assert_eq!(sent_at, ["09:45", "09:50", "10:00"]);
 
     let expected = [
-        ["价格涨到 10.30 或以上", "现价 10.10", "09:45"],
+        ["价格涨到 10.30 或以上", "现价 10.10", "今日最高 10.35"],
         ["价格跌到 9.80 或以下", "现价 9.75", "09:50"],
-        ["当日涨跌幅达到 5%", "现价 9.90", "10:00"],
+        ["当日涨跌幅达到 5%", "现价 9.90", "今日最低 9.45"],
     ];
     let texts = world.robot.texts();
     assert_eq!(texts.len(), expected.len());
