@@ -17,8 +17,6 @@ pub struct Picks {
     pub symbols: Vec<Symbol>,
     pub notes: Vec<String>,
     pub unresolved: Vec<Unavailable>,
-    /// Good enough for an answer that names it, but not to keep.
-    pub provisional: Vec<Symbol>,
 }
 
 impl Picks {
@@ -27,7 +25,6 @@ impl Picks {
         for found in found.iter().filter(|found| seen.insert(found.instrument.symbol)) {
             picks.symbols.push(found.instrument.symbol);
             picks.notes.extend(found.note());
-            picks.provisional.extend(found.is_provisional.then_some(found.instrument.symbol));
         }
         picks
     }
