@@ -17,6 +17,7 @@ use crate::support::{Mood, World, at};
 
 const SYMBOLS: usize = 300;
 const HOLDINGS: usize = 20;
+const A_MINUTE_BEFORE: &str = "2026-03-09 08:41";
 const MORNING: &str = "2026-03-09 08:42";
 
 #[tokio::main]
@@ -58,10 +59,11 @@ async fn morning(users: usize) {
         world.join(&format!("u{user}"), &format!("key{user}"), &positions).await;
     }
 
-    world.move_to(MORNING);
     let started = Instant::now();
-    let mut tally = world.app.tick(at(MORNING)).await.unwrap();
+    world.tick_at(A_MINUTE_BEFORE).await;
     let (fetching, mut ticks) = (started.elapsed(), 1);
+    world.move_to(MORNING);
+    let mut tally = world.app.tick(at(MORNING)).await.unwrap();
     world.deliver().await;
     while tally.deferred > 0 {
         (tally, ticks) = (world.app.tick(at(MORNING)).await.unwrap(), ticks + 1);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Home, Robot, Shared, at};
+use crate::support::{Home, Robot, Shared, at, until};
 
 const CLEAN: &str = "date,open,high,low,close,volume,amount
 2026-10-09,1398.5,1402,1390,1400,20000,28000000
@@ -169,4 +169,23 @@ fn a_file_that_ends_inside_a_row_gives_no_price() {
         assert_eq!(bars_of(file.as_bytes())["error_code"], "bad_market_file", "{file}");
     }
     assert_eq!(bars_of(whole.trim_end().as_bytes())["bars"][5]["close"], 1442.75);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_schedule_waits_for_a_half_written_file() {
+    let half = &CLEAN.as_bytes()[..CLEAN.len() - 30];
+    let files = [("000300.SH.csv", CLEAN.as_bytes()), ("600519.SH.csv", half)];
+    let (home, folder, robot) = with_owner(&files).await;
+    // Another user's briefing shows that the tick has run.
+    home.ok(&format!("user set other --channel {}", robot.channel("wecom", "other")));
+    let server = home.serve();
+    until(|| robot.requests() > 0).await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    assert_eq!(Vec::from_iter(robot.bodies().into_iter().map(|(key, _)| key)), ["other"]);
+    drop(server);
+
+    std::fs::write(folder.path().join("600519.SH.csv"), CLEAN).unwrap();
+    let _server = home.serve();
+    until(|| robot.bodies().iter().any(|(key, _)| key == "k")).await;
+    assert!(!robot.texts().concat().contains("行情文件"));
 }

@@ -1,5 +1,6 @@
 //! Real replies, as the providers sent them. The expected values were read off the files.
 
+use panqian_domain::calendar::days_after;
 use panqian_domain::quote::Source::{self, *};
 use panqian_domain::quote::TradingState;
 use panqian_domain::rules::price_limits;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::providers::{Ask, ask, assert_has};
 use crate::real_data::shared;
-use crate::support::Canned;
+use crate::support::{Canned, Payout, World};
 
 fn recorded(source: Source, file: &str) -> Vec<u8> {
     let folder = if source == Okx { "crypto".into() } else { format!("{source:?}").to_lowercase() };
@@ -270,6 +271,8 @@ async fn eastmoney_on_funds() {
     )
     .await;
     check(Eastmoney, page, Ask::Actions("161725.OF"), json!({"/2/effect/payout/new_shares": "0.494202845", "/11/ex_date": "2021-12-31", "/11/effect/payout/cash": "0.045"})).await;
+    // On the exchange, a LOF goes ex a session later: here after the New Year's holiday.
+    check(Eastmoney, page, Ask::Actions("161725.SZ"), json!({"/11/ex_date": "2022-01-04"})).await;
     check(
         Eastmoney,
         "fund-list-2020.js.txt",
@@ -317,4 +320,49 @@ async fn the_exchanges_calendar_and_crypto() {
     .await;
     check(Szse, "calendar-unpublished.json", Ask::Month(2027, 1), json!({"": []})).await;
     refused(Okx, "okx-candles.json", Ask::Bars("BTC-USDT"), "不是 UTC 日线").await;
+}
+
+/// The rows of a table whose last column may hold commas.
+fn table(path: &str, columns: usize) -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(shared(&format!("market/{path}"))).unwrap();
+    let cells =
+        |line: &str| line.splitn(columns, ',').map(|it| it.trim_matches('"').into()).collect();
+    text.lines().skip(1).map(cells).collect()
+}
+
+/// The published plans stand for Tencent's notes, and the exchange's reference prices for Sina's
+/// factors. 300750's plan for 2024-04-30 names two fifths of what was paid.
+#[tokio::test]
+async fn real_plans_are_confirmed_or_mended_by_the_exchanges_reference_prices() {
+    let world = World::at("2026-07-31 16:00").await;
+    let plans = table("actions/stock-dividends.csv", 7);
+    let number = |text: &String| text.parse::<f64>().unwrap();
+    for row in table("actions/ex-reference-prices.csv", 6) {
+        let (code, ex_date, close, reference) =
+            (&row[0], &row[1], number(&row[2]), number(&row[3]));
+        let plan = plans.iter().find(|plan| (&plan[0], &plan[2]) == (code, ex_date));
+        let new_shares = plan.map_or(0.0, |plan| (number(&plan[4]) + number(&plan[5])) / 10.0);
+        let paid = Payout::cash(ex_date, close - reference * (1.0 + new_shares));
+        let note = plan.map(|plan| &*plan[6].clone().leak());
+        if ex_date.as_str() >= "2022" {
+            world.upstream.go_ex(code, Payout { new_shares, note, ..paid });
+        }
+    }
+    for code in ["300750.SZ", "600519.SH", "600036.SH", "600900.SH", "601318.SH"] {
+        // The stand-in has a bar for every day, so a suspension repeats the last close.
+        for pair in table(&format!("bars/{code}.raw.csv"), 7).windows(2) {
+            let (first, next) = (pair[0][0].parse().unwrap(), pair[1][0].parse().unwrap());
+            for day in days_after(first).take_while(|&day| day <= next) {
+                let bar = &pair[usize::from(day == next)];
+                world.upstream.close(code, &day.to_string(), number(&bar[4]));
+            }
+        }
+        let asked = json!({"symbol": code, "from": "2022-08-01", "adjust": "forward"});
+        let found = world.call("get_bars", asked).await;
+        assert_has(&found, &json!({"/message": "", "/unconfirmed_dates": []}));
+        let (ours, theirs) = (&found["bars"][0], table(&format!("bars/{code}.qfq.csv"), 7));
+        let theirs = theirs.iter().find(|bar| ours["date"] == bar[0]).unwrap();
+        let error = ours["close"].as_f64().unwrap() / number(&theirs[4]) - 1.0;
+        assert!(error.abs() < 0.002, "{code} is off by {error}");
+    }
 }

@@ -1,6 +1,9 @@
 //! Dividends and bonus shares: the right amount, on the right day.
 
+use std::time::Duration;
+
 use panqian_domain::calendar::days_after;
+use panqian_domain::quote::Source;
 use panqian_domain::time::date;
 use panqian_service::portfolio::Upload;
 use panqian_service::users::Settings;
@@ -12,7 +15,7 @@ use crate::support::{Mood, Payout, Service, World};
 const STOCK: &str = "300750.SZ";
 
 /// 100 shares that were imported on the 14th, and what they are once the 15th has closed.
-async fn shares_after(world: &World) -> Value {
+async fn held_over_the_15th(world: &World) -> Value {
     world.move_to("2026-10-14 16:00");
     let user = world.set("me", Settings::default()).await;
     let file =
@@ -20,7 +23,7 @@ async fn shares_after(world: &World) -> Value {
     world.app.import(&user, file).await.unwrap();
     world.move_to("2026-10-15 16:00");
     let report = world.app.publish_report(&user, None).await.unwrap().to_json().unwrap();
-    report["holdings"][0]["shares"].clone()
+    report["holdings"][0].clone()
 }
 
 /// The close before `day`, in terms of the prices from `day` on.
@@ -43,7 +46,7 @@ async fn bonus_shares_are_counted_in_whatever_order_the_plan_names_them() {
         let world = World::at("2026-10-14 16:00").await;
         world.upstream.go_ex(STOCK, bonus(note));
         world.upstream.set_services(&[Service::EastmoneyDividends], Mood::Down);
-        assert_eq!(shares_after(&world).await, 180, "{note}");
+        assert_eq!(held_over_the_15th(&world).await["shares"], 180, "{note}");
     }
 }
 
@@ -53,7 +56,7 @@ async fn a_bonus_issue_is_counted_from_its_plan_when_tencent_gives_none() {
         let world = World::at("2026-10-14 16:00").await;
         world.upstream.go_ex(STOCK, bonus("每10股派25.2元，另行转增"));
         world.upstream.set_services(down, Mood::Down);
-        assert_eq!(shares_after(&world).await, 180, "{down:?}");
+        assert_eq!(held_over_the_15th(&world).await["shares"], 180, "{down:?}");
     }
 }
 
@@ -86,6 +89,25 @@ async fn a_note_that_no_second_source_confirms_says_so_and_is_checked_again() {
     world.move_to("2026-10-15 16:10");
     assert_eq!(unconfirmed().await, json!([]));
     assert_eq!(reference_price(&world, STOCK, "2026-10-15").await, 204.62);
+}
+
+#[tokio::test]
+async fn a_ledger_and_a_backtest_say_that_a_dividend_is_unconfirmed() {
+    for (mood, is_marked) in [(Mood::Well, false), (Mood::Down, true)] {
+        let world = World::at("2026-10-14 16:00").await;
+        world.upstream.go_ex(STOCK, Payout::cash("2026-10-15", 0.3));
+        world.upstream.set(&[Source::Sina, Source::Eastmoney], mood);
+        assert_eq!(held_over_the_15th(&world).await["estimated"] == true, is_marked);
+
+        let rules = json!({"symbols": [STOCK], "entry": "C>0", "exit": "C<0"});
+        let job = world.call("run_backtest", rules).await["job_id"].take();
+        for event in world.take_events() {
+            world.app.handle(event, Duration::from_secs(120)).await.unwrap();
+        }
+        let result = world.call("get_backtest", json!({"job_id": job})).await;
+        assert_eq!(result["status"], "succeeded");
+        assert_eq!(result.to_string().contains("未经第二个来源核对"), is_marked);
+    }
 }
 
 #[tokio::test]

@@ -63,3 +63,16 @@ async fn a_push_that_is_due_waits_for_no_other_users_data() {
     }
     tick.abort();
 }
+
+#[tokio::test]
+async fn a_briefing_does_not_wait_for_the_stocks_inside_its_funds() {
+    let world = with_ledger("2026-10-14 12:00", "代码,数量\n110022.OF,100").await;
+    world.move_to("2026-10-16 08:42");
+    world.upstream.take_requests();
+    let key = json!({"day": "2026-10-16", "user": "me", "kind": "morning"});
+    let deliveries = vec![serde_json::from_value(key).unwrap()];
+    let tally =
+        world.app.handle(Event::DeliveriesDue { deliveries }, Duration::from_secs(120)).await;
+    assert_eq!(tally.unwrap().sent, 1);
+    assert!(!world.upstream.take_services().contains(&Service::FundHoldings));
+}

@@ -90,8 +90,12 @@ impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
     /// To hold several at once, take them in the order of their symbols.
     pub async fn lock(&self, symbol: Symbol, ask: &Ask) -> Result<Entry<'_, T>> {
         let &Ask { now, deadline, .. } = ask;
-        let lock = self.lock_of(symbol).lock_owned();
-        let lock = timeout_at(deadline, lock).await.map_err(|_| too_slow())?;
+        let lock = self.lock_of(symbol);
+        // What is cached can be had after the deadline too.
+        let lock = match lock.clone().try_lock_owned() {
+            Ok(free) => free,
+            Err(_) => timeout_at(deadline, lock.lock_owned()).await.map_err(|_| too_slow())?,
+        };
         let slot = self.memory().get(&symbol).cloned();
         let slot = slot.unwrap_or(Slot { kept: None, failure: None });
         Ok(Entry { cache: self, symbol, slot, now, deadline, fresh: false, _lock: lock })
