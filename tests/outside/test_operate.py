@@ -5,10 +5,11 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 from harness import MORNING, PANQIAN, ROOT, Panqian, clock_at
-from stack import event
+from stack import event, template
 
 # The clock stands still, so that two answers are alike to the second.
 STILL = {**clock_at(MORNING), "FAKETIME": clock_at(MORNING)["FAKETIME"].removeprefix("@")}
@@ -43,8 +44,9 @@ def test_a_backup_gives_the_same_answers_on_the_other_store_and_sends_once(direc
     source, target = (home, new_stack.cli) if direction == "home to stack" else (new_stack.cli, home)
     token = live_a_morning(source, robot, tmp_path)
     before = answers(source)
-    source.ok("backup", tmp_path / "backup.json.gz", **STILL)
-    target.ok("restore", tmp_path / "backup.json.gz", **STILL)
+    # age times its own work, and never ends on a clock that stands still.
+    source.ok("backup", tmp_path / "backup.age", **clock_at(MORNING))
+    target.ok("restore", tmp_path / "backup.age", **clock_at(MORNING))
 
     assert answers(target) == before
     assert "Skipped" in target.ok("brief", "--send", **STILL)
@@ -66,6 +68,38 @@ def test_a_user_leaves_a_stack_with_their_data(stack, robot):
     assert "招商银行" in stack.cli.ok("user", "export", "member")
     stack.cli.ok("user", "delete", "member", "--yes")
     assert "member" not in str(stack.client("dynamodb").scan(TableName=stack.name)["Items"])
+
+
+def stored_by_the_first_release(stack, partition, sorts):
+    for sort in sorts:
+        texts = {"pk": partition, "sk": sort, "revision": sort, "json": "{}"}
+        item = {name: {"S": text} for name, text in texts.items()}
+        stack.client("dynamodb").put_item(TableName=stack.name, Item={**item, "format": {"N": "1"}})
+
+
+def test_a_stack_expires_calls_and_nothing_that_stays(stack):
+    old, recent = "2026-01-05T10:00:00+08:00", "2026-08-01T10:00:00+08:00"
+    stored_by_the_first_release(stack, "call#early", [f"{at}#{n}" for at in (old, recent) for n in range(60)])
+    stack.cli.ok("brief", "--send", **STILL)
+    stack.cli.ok("call", "get_profile", **STILL)
+    assert json.loads(stack.cli.ok("--json", "prune", **STILL))["deleted"] == 60
+
+    attribute = template()["Resources"]["Table"]["Properties"]["TimeToLiveSpecification"]["AttributeName"]
+    items = stack.client("dynamodb").scan(TableName=stack.name)["Items"]
+    expiries = {(item["pk"]["S"], int(item[attribute]["N"])) for item in items if attribute in item}
+    assert {partition.split("#")[0] for partition, _ in expiries} == {"call", "market", "pace"}
+    for partition, made in [("call#early", recent), ("call#", MORNING)]:
+        assert (partition, (datetime.fromisoformat(made) + timedelta(90)).timestamp()) in expiries
+
+
+def test_a_stack_that_is_restored_keeps_its_revocations(stack, tmp_path):
+    token = stack.cli.ok("token", "create", "desk", "--scope", "read")
+    stack.cli.ok("backup", tmp_path / "backup.age")
+    stored_by_the_first_release(stack, "knowledge", map(str, range(120)))
+    stack.cli.ok("token", "revoke", "desk")
+    assert "token desk" in stack.cli.ok("restore", tmp_path / "backup.age", "--replace")
+    assert stack.cli.run("connect", "mcp", PANQIAN_TOKEN=token).returncode == 1
+    assert "knowledge" not in {item["pk"]["S"] for item in stack.client("dynamodb").scan(TableName=stack.name)["Items"]}
 
 
 STAND_INS = {
@@ -122,8 +156,8 @@ def test_one_command_deploys_and_a_second_run_keeps_everything(deploy, new_stack
 
 def test_a_new_stack_can_start_from_a_backup(deploy, new_stack, home, robot, tmp_path):
     token = live_a_morning(home, robot, tmp_path)
-    home.ok("backup", tmp_path / "backup.json.gz")
-    assert "Restored" in deploy("--email", "owner@example.com", "--restore", tmp_path / "backup.json.gz").stdout
+    home.ok("backup", tmp_path / "backup.age")
+    assert "Restored" in deploy("--email", "owner@example.com", "--restore", tmp_path / "backup.age").stdout
     new_stack.cli.ok("connect", "mcp", PANQIAN_TOKEN=token)
 
 

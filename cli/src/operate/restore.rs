@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use panqian_adapters::local;
 use panqian_domain::time::Moment;
 use panqian_service::backup::{Checked, Contents, Occupied, Restored, Stage, Withheld};
 use serde_json::json;
@@ -31,7 +32,7 @@ pub async fn run(options: &Options, Args { file, replace, keys_only }: Args) -> 
     if !archive.is_encrypted {
         eprintln!("This backup is not encrypted, and holds your keys. Replace it with a new one.");
     }
-    let install = Install::open(options).await?;
+    let install = Install::open_with(options, local::ports_to_restore).await?;
     if keys_only {
         install.app.restore_keys(&backup).await?;
         install.out.show(json!({"keys_restored": true}), "The keys are back. No data was changed.");

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use panqian_domain::profile::RiskLevel;
+use panqian_service::subject::Subject;
+use panqian_service::users::Settings;
 use serde_json::json;
 
 use super::call;
 use super::stored::copy_of;
-use crate::support::Home;
+use crate::support::{Home, World, until};
 
 fn kinds(home: &Home) -> BTreeSet<String> {
     let export = home.json("user export me");
@@ -52,4 +55,32 @@ fn logs_caches_and_backtests_expire_and_ledgers_orders_and_messages_stay() {
     assert!(
         ["ledger", "report", "order", "delivery", "audit"].iter().all(|it| expected.contains(*it))
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_deletes_what_has_expired_by_itself() {
+    let mut home = copy_of("0.1.0");
+    // By the real clock, its calls are long past their time.
+    home.now = "";
+    assert!(kinds(&home).contains("call"));
+    let _server = home.serve();
+    until(|| !kinds(&home).contains("call")).await;
+}
+
+#[tokio::test]
+async fn a_guests_preferences_last_for_as_long_as_the_guest_comes_back() {
+    let world = World::at("2026-03-09 10:00").await;
+    let guests = ["regular", "gone"].map(|id| Subject::Guest(id.into()));
+    for guest in &guests {
+        let settings = Settings { risk_level: Some(RiskLevel::Active), ..Settings::default() };
+        world.app.change_profile(guest, settings).await.unwrap();
+    }
+    world.move_to("2026-12-01 10:00");
+    world.app.profile_of(&guests[0]).await.unwrap();
+
+    world.move_to("2027-06-01 10:00");
+    assert_eq!(world.app.prune(&|_, _| {}).await, Ok(1));
+    for (guest, level) in guests.iter().zip([RiskLevel::Active, RiskLevel::Balanced]) {
+        assert_eq!(world.app.profile_of(guest).await.unwrap().risk_level, level);
+    }
 }

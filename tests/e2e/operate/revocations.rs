@@ -143,3 +143,17 @@ fn what_was_switched_off_or_cancelled_stays_so() {
     home.ok("switch resume --user li --yes");
     assert!(is_let_in(&home, &token));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_channel_that_was_removed_or_lost_its_amounts_stays_so() {
+    let (home, robot) = household().await;
+    home.ok(&format!("user set me --channel left={}", robot.channel("wecom", "LEFT")));
+    home.ok("user set me --amounts on");
+    let file = backed_up(&home, "backup");
+    home.ok("user set me --remove-channel left --amounts off");
+    let users = home.json("user list");
+
+    let said = restore(&home, &format!("{file} --replace")).out;
+    assert_eq!(home.json("user list"), users);
+    assert!(said.contains("channel left of me") && said.contains("amounts on channel"), "{said}");
+}
