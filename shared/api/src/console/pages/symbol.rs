@@ -155,8 +155,8 @@ fn price(quote: &Quote, limits: Option<DayLimits>, today: Date) -> Markup {
 
 fn history(found: &Bars, scores: &[(Date, u8)]) -> Markup {
     let mark = |(date, _, turned_to)| match turned_to {
-        Direction::Buy => Some(Mark { date, side: Side::Bullish, name: "转为买入" }),
-        Direction::Sell => Some(Mark { date, side: Side::Bearish, name: "转为卖出" }),
+        Direction::Buy => Some(Mark { date, side: Side::Bullish, name: "转为偏强" }),
+        Direction::Sell => Some(Mark { date, side: Side::Bearish, name: "转为偏弱" }),
         Direction::Hold => None,
     };
     let mut marks: Vec<_> = turns(scores).filter_map(mark).collect();
@@ -206,7 +206,7 @@ fn signal(reading: &Result<Reading>, scores: &[(Date, u8)]) -> Markup {
                         (fact(&date.to_string(), html! { (score) " 分，转为 " (direction(turned_to)) }))
                     }
                 }
-                p.muted { (BUY_FROM) " 分及以上为买入，" (SELL_UP_TO) " 分及以下为卖出。每天的评分只用到当天收盘，不是涨跌的概率。" }
+                p.muted { (BUY_FROM) " 分及以上为偏强，" (SELL_UP_TO) " 分及以下为偏弱。每天的评分只用到当天收盘，不是涨跌的概率。" }
             }
         }
     }
