@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use panqian_domain::profile::Handle;
-use panqian_domain::report::Session;
-use panqian_service::push::Terms;
+use panqian_domain::report::DailyReport;
+use panqian_service::push::SendOptions;
 use panqian_service::tokens::Caller;
 use panqian_service::tools::symbol_list;
 use serde_json::json;
@@ -27,14 +27,14 @@ pub struct Args {
     send: bool,
     /// Which report: morning, afternoon or closing
     #[arg(long, default_value = "morning")]
-    report: Session,
+    report: DailyReport,
 }
 
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
     let Install { app, out, .. } = install;
     if args.send {
         let dispatch = app
-            .send_now(&install.user_or_owner(args.user).await?, args.report, Terms::UNHURRIED)
+            .send_now(&install.user_or_owner(args.user).await?, args.report, SendOptions::UNHURRIED)
             .await?;
         let audit = match &dispatch.delivery {
             Some(delivery) if dispatch.sent > 0 => app.audit(&delivery.key).await?,

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use axum::routing::post;
 use axum::{Json, Router};
 use clap::Parser;
-use panqian_domain::report::Session;
-use panqian_service::push::Terms;
+use panqian_domain::report::DailyReport;
+use panqian_service::push::SendOptions;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::users::{ChannelSettings, Settings};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ pub async fn run() -> Result<Done> {
     print(group_chat.try_recv()?);
 
     print("\n3. Someone triggers the same briefing by hand:\n");
-    print(push::outcome(&app.send_now(&user, Session::Morning, Terms::UNHURRIED).await?));
+    print(push::outcome(&app.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED).await?));
     ensure!(group_chat.is_empty(), "the briefing was delivered twice");
 
     let url = on_loopback(panqian_api::router(app.clone())).await? + "/mcp";

@@ -13,14 +13,14 @@ use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{self, Code};
 use panqian_domain::time::Moment;
 use panqian_service::clock::Clock;
-use panqian_service::push::Terms;
+use panqian_service::push::SendOptions;
 use panqian_service::refresh::Fetch;
 use panqian_service::{App, Ports};
 
 use crate::output::Printer;
 
 /// How long one event may take here.
-pub const EVENT_TIME: Duration = Terms::UNHURRIED.time;
+pub const EVENT_TIME: Duration = SendOptions::UNHURRIED.time;
 /// An operator may be far from the stack, and a backup reads it a megabyte at a time.
 const STACK_TRY_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -1,11 +1,11 @@
 //! `panqian push`: the state of deliveries, and a person's word on those that went wrong.
 
 use anyhow::{Result, ensure};
-use panqian_domain::delivery::{Delivery, Lane, State};
+use panqian_domain::delivery::{Delivery, DeliveryState, Recipient};
 use panqian_domain::profile::Handle;
 use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::push::{Dispatch, Remedy, Terms};
+use panqian_service::push::{Dispatch, Remedy, SendOptions};
 use serde_json::{Value, json};
 
 use crate::install::Install;
@@ -105,9 +105,12 @@ async fn retry(
     let before = filter.find(install).await?;
     // With a channel, it is that channel's state that counts.
     let state = |delivery: &Delivery| match channel {
-        Some(name) => {
-            delivery.lanes.iter().filter(|lane| lane.channel_name == *name).map(Lane::state).max()
-        }
+        Some(name) => delivery
+            .recipients
+            .iter()
+            .filter(|recipient| recipient.channel_name == *name)
+            .map(Recipient::state)
+            .max(),
         None => Some(delivery.state()),
     };
     if let Some(name) = channel {
@@ -118,8 +121,9 @@ async fn retry(
     }
     install.out.say(listing(&before));
     let (mut sent, mut errors) = (0, Vec::new());
-    for delivery in before.iter().filter(|delivery| state(delivery) >= Some(State::Pending)) {
-        match install.app.remedy(&delivery.key, channel, remedy, Terms::UNHURRIED).await {
+    for delivery in before.iter().filter(|delivery| state(delivery) >= Some(DeliveryState::Pending))
+    {
+        match install.app.remedy(&delivery.key, channel, remedy, SendOptions::UNHURRIED).await {
             Ok(dispatch) => sent += dispatch.sent,
             Err(refusal) => {
                 errors.push(format!("{} {}: {refusal}", delivery.key.user, delivery.key.kind))
@@ -133,7 +137,7 @@ async fn retry(
     lines.extend(errors.iter().cloned().chain(worst.and_then(advice).map(str::to_owned)));
     let data = json!({"before": views(&before), "sent": sent, "errors": errors, "deliveries": views(&after)});
     install.out.show(data, lines.join("\n"));
-    Ok(Done::well_if(errors.is_empty() && !worst.is_some_and(State::needs_a_person)))
+    Ok(Done::well_if(errors.is_empty() && !worst.is_some_and(DeliveryState::needs_a_person)))
 }
 
 /// What one trigger did, in words.
@@ -143,9 +147,11 @@ pub fn outcome(dispatch: &Dispatch) -> String {
     };
     let state = delivery.state();
     let headline = match (dispatch.sent, state) {
-        (0, State::Sent | State::Settled) => "Skipped: it has already been sent today.".to_owned(),
-        (0, State::Sending) => "Skipped: another process is sending it.".to_owned(),
-        (0, State::Unknown) => "No delivery was confirmed.".to_owned(),
+        (0, DeliveryState::Sent | DeliveryState::Settled) => {
+            "Skipped: it has already been sent today.".to_owned()
+        }
+        (0, DeliveryState::Sending) => "Skipped: another process is sending it.".to_owned(),
+        (0, DeliveryState::Unknown) => "No delivery was confirmed.".to_owned(),
         (0, _) => "Nothing was delivered.".to_owned(),
         (sent, _) => format!("Sent {sent} message(s)."),
     };
@@ -157,15 +163,15 @@ pub fn outcome(dispatch: &Dispatch) -> String {
     }
 }
 
-fn advice(state: State) -> Option<&'static str> {
+fn advice(state: DeliveryState) -> Option<&'static str> {
     match state {
-        State::Unknown => Some(
+        DeliveryState::Unknown => Some(
             "An unknown part may have arrived. Look in the chat, then run `panqian push retry` with --unknown to resend it or --settle to leave it.",
         ),
-        State::Failed | State::Expired => {
+        DeliveryState::Failed | DeliveryState::Expired => {
             Some("Fix the cause, then run `panqian push retry`, or add --settle to leave it.")
         }
-        State::Pending => Some(
+        DeliveryState::Pending => Some(
             "A pending part goes out with a later tick of the server or the stack, or with `panqian push retry`.",
         ),
         _ => None,
@@ -183,8 +189,8 @@ fn views(deliveries: &[Delivery]) -> Vec<Value> {
 
 fn listing(deliveries: &[Delivery]) -> String {
     let mut rows = Vec::new();
-    for delivery @ Delivery { key, lanes, .. } in deliveries {
-        let mut row = |channel: &str, part: String, state: State, reply: &str| {
+    for delivery @ Delivery { key, recipients, .. } in deliveries {
+        let mut row = |channel: &str, part: String, state: DeliveryState, reply: &str| {
             rows.push([
                 key.day.to_string(),
                 key.user.to_string(),
@@ -195,14 +201,14 @@ fn listing(deliveries: &[Delivery]) -> String {
                 reply.into(),
             ]);
         };
-        if lanes.is_empty() {
+        if recipients.is_empty() {
             row("-", "-".into(), delivery.state(), "");
         }
-        for lane in lanes {
-            for (number, part) in (1..).zip(&lane.parts) {
+        for recipient in recipients {
+            for (number, part) in (1..).zip(&recipient.parts) {
                 row(
-                    &lane.channel_name.to_string(),
-                    format!("{number}/{}", lane.parts.len()),
+                    &recipient.channel_name.to_string(),
+                    format!("{number}/{}", recipient.parts.len()),
                     part.state,
                     part.last_reply().unwrap_or_default(),
                 );

@@ -1,10 +1,10 @@
 //! `panqian reconcile`, `refresh` and `doctor`.
 
 use anyhow::Result;
-use panqian_domain::orders::Flow;
+use panqian_domain::orders::SourceTotals;
 use panqian_domain::time::{Date, parse_date};
 use panqian_service::doctor::Probe;
-use panqian_service::market::Need;
+use panqian_service::market::DataKind;
 use panqian_service::reconcile::Reconciliation;
 use panqian_service::refresh::Fetch;
 use serde_json::json;
@@ -28,8 +28,8 @@ pub async fn reconcile(install: &Install, args: ReconcileArgs) -> Result<Done> {
 pub fn verdict(result: &Reconciliation) -> String {
     let Reconciliation { day, deliveries, findings, .. } = result;
     let headline = format!("{day}: deliveries checked: {deliveries}, findings: {}", findings.len());
-    let flow = |flow: &Flow| {
-        let Flow { user, account, source, currency, orders, fills, cash } = flow;
+    let flow = |flow: &SourceTotals| {
+        let SourceTotals { user, account, source, currency, orders, fills, cash } = flow;
         let cash = cash.signed();
         format!("{user} {account} {source}: {orders} orders, {fills} fills, cash {cash} {currency}")
     };
@@ -96,6 +96,6 @@ pub async fn doctor(install: &Install) -> Result<Done> {
     Ok(Done::well_if(needed.is_empty() && keys_error.is_none()))
 }
 
-fn is_crypto(need: &Need) -> bool {
-    matches!(need, Need::CryptoQuotes | Need::CryptoBars)
+fn is_crypto(need: &DataKind) -> bool {
+    matches!(need, DataKind::CryptoQuotes | DataKind::CryptoBars)
 }

@@ -1,11 +1,11 @@
 //! Faults that notification products are known for: repeated, missing, truncated and mistimed.
 
-use panqian_domain::delivery::State::*;
+use panqian_domain::delivery::DeliveryState::*;
 use panqian_domain::quote::Source;
-use panqian_domain::report::{DISCLAIMER, Session};
+use panqian_domain::report::{DISCLAIMER, DailyReport};
 use panqian_domain::time::{date, time};
-use panqian_service::push::{Remedy, Terms};
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::push::{Remedy, SendOptions};
+use panqian_service::store::{Expect, Item, ItemKey};
 use panqian_service::users::{ChannelSettings, Settings};
 
 use crate::support::{Answer, Mood, World, at, symbol};
@@ -33,7 +33,7 @@ async fn two_schedulers_and_a_person_send_each_part_once() {
     let (_, _, by_hand) = futures::join!(
         world.tick_at(ON_TIME),
         world.tick_at(ON_TIME),
-        world.app.send_now(&user, Session::Morning, Terms::UNHURRIED)
+        world.app.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED)
     );
     assert!(by_hand.unwrap().delivery.is_some());
     let titles: Vec<_> =
@@ -81,7 +81,7 @@ async fn a_refusal_inside_http_200_is_no_success_and_is_not_retried() {
         world.tick_at("2026-03-09 08:50").await;
         let delivery = &world.app.deliveries(at(ON_TIME).date()).await.unwrap()[0];
         assert_eq!(
-            (delivery.state(), delivery.lanes[0].parts[0].last_reply()),
+            (delivery.state(), delivery.recipients[0].parts[0].last_reply()),
             (state, Some(kept))
         );
         assert_eq!(world.robot.requests(), 1);
@@ -191,7 +191,7 @@ async fn a_person_may_send_what_the_schedule_let_expire() {
         assert_eq!(
             world
                 .app
-                .send_now(&"me".parse().unwrap(), Session::Morning, Terms::UNHURRIED)
+                .send_now(&"me".parse().unwrap(), DailyReport::Morning, SendOptions::UNHURRIED)
                 .await
                 .unwrap()
                 .sent,
@@ -229,7 +229,12 @@ async fn a_retry_sends_only_what_is_missing_and_follows_a_corrected_address() {
     let key = world.app.deliveries(at(ON_TIME).date()).await.unwrap().remove(0).key;
     for expected in [1, 0] {
         assert_eq!(
-            world.app.remedy(&key, None, Remedy::SendMissing, Terms::UNHURRIED).await.unwrap().sent,
+            world
+                .app
+                .remedy(&key, None, Remedy::SendMissing, SendOptions::UNHURRIED)
+                .await
+                .unwrap()
+                .sent,
             expected
         );
     }
@@ -242,7 +247,7 @@ async fn a_retry_sends_only_what_is_missing_and_follows_a_corrected_address() {
 #[tokio::test]
 async fn one_users_damaged_record_touches_no_other() {
     let world = with_user().await;
-    let place = Place { partition: "profile".into(), sort: "broken".into() };
+    let place = ItemKey { partition: "profile".into(), sort: "broken".into() };
     let item = Item { format: 1, revision: "r".into(), json: "{".into() };
     world.table.put(&place, &item, Expect::Anything).await.unwrap();
     world.move_to(ON_TIME);

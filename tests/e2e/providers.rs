@@ -3,13 +3,13 @@
 use panqian_domain::quote::Source::{self, *};
 use panqian_domain::series::{Action, Effect};
 use panqian_domain::time::date;
-use panqian_service::market::{List, Miss, Provider, Reply, Span};
+use panqian_service::market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};
 use serde_json::{Value, json};
 
 use crate::support::{Canned, symbol};
 
 /// Enough for any fixture in one request.
-pub const SPAN: Span = Span { rows: 2_000, since: date(1990, 1, 1) };
+pub const SPAN: BarSpan = BarSpan { rows: 2_000, since: date(1990, 1, 1) };
 
 #[derive(Clone, Copy, Debug)]
 pub enum Ask {
@@ -18,14 +18,14 @@ pub enum Ask {
     Actions(&'static str),
     Holdings(&'static str),
     Income(&'static str),
-    List(List),
+    List(SymbolList),
     Month(i16, i8),
 }
 
-pub async fn ask(provider: &dyn Provider, ask: Ask) -> Reply<Value> {
+pub async fn ask(provider: &dyn Provider, ask: Ask) -> ProviderResult<Value> {
     Ok(match ask {
         Ask::Quote(code) => {
-            json!(provider.quotes(&[symbol(code)]).await?.pop().ok_or(Miss::Unknown)?)
+            json!(provider.quotes(&[symbol(code)]).await?.pop().ok_or(ProviderError::Unknown)?)
         }
         Ask::Bars(code) => {
             let history = provider.bars(symbol(code), SPAN).await?;
@@ -75,7 +75,7 @@ struct Fixture {
 }
 
 impl Fixture {
-    async fn read(&self, canned: &Canned, reply: &str) -> Reply<Value> {
+    async fn read(&self, canned: &Canned, reply: &str) -> ProviderResult<Value> {
         let is_gbk = matches!((self.source, self.ask), (Tencent | Sina, Ask::Quote(_)));
         let encoding = if is_gbk { encoding_rs::GBK } else { encoding_rs::UTF_8 };
         let feeder = r#"{"ErrCode":0,"Datas":{"ETFCODE":null}}"#;
@@ -227,13 +227,13 @@ fn fixtures() -> Vec<Fixture> {
         ),
         fixture(
             Eastmoney,
-            Ask::List(List::OpenFunds),
+            Ask::List(SymbolList::OpenFunds),
             "\u{feff}var r = [[\"000001\",\"SL\",\"示例\",\"混合型\",\"SHILI\"]];",
             json!({"/0": {"symbol": "000001.OF", "name": "示例"}}),
         ),
         fixture(
             Eastmoney,
-            Ask::List(List::Stocks),
+            Ask::List(SymbolList::Stocks),
             r#"{"data":{"total":2,"diff":[{"f12":"000001","f14":"甲"},{"f12":"920002","f14":"乙"}]}}"#,
             json!({"/0/symbol": "000001.SZ", "/1/symbol": "920002.BJ"}),
         ),
@@ -285,7 +285,7 @@ async fn a_reply_that_is_cut_short_or_is_a_web_page_is_a_failure() {
         for reply in [half, "<html>请登录</html>", ""] {
             let found = fixture.read(&canned, reply).await;
             assert!(
-                matches!(found, Err(Miss::Broken(_))),
+                matches!(found, Err(ProviderError::Broken(_))),
                 "{:?} {:?} {reply}: {found:?}",
                 fixture.source,
                 fixture.ask
@@ -349,7 +349,7 @@ async fn no_damage_to_a_reply_makes_a_parser_panic() {
     let (canned, mut random, mut read) = (Canned::start().await, fastrand::Rng::with_seed(920), 0);
     // A damaged total would have the stock list wait politely for a second page.
     for fixture in
-        fixtures().iter().filter(|fixture| !matches!(fixture.ask, Ask::List(List::Stocks)))
+        fixtures().iter().filter(|fixture| !matches!(fixture.ask, Ask::List(SymbolList::Stocks)))
     {
         for _ in 0..rounds {
             let mut reply = fixture.reply.clone();

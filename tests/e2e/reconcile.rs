@@ -1,6 +1,6 @@
 //! The nightly audit, against a store that has been tampered with.
 
-use panqian_domain::delivery::State;
+use panqian_domain::delivery::DeliveryState;
 use panqian_service::bus::Event;
 use panqian_service::reconcile::Fault;
 use panqian_service::store::Expect;
@@ -101,7 +101,7 @@ async fn a_stored_text_without_its_disclaimer_is_never_posted() {
     world.tick_at("2026-03-09 08:50").await;
     assert_eq!(
         (world.robot.requests(), world.states("2026-03-09").await),
-        (1, vec![State::Failed])
+        (1, vec![DeliveryState::Failed])
     );
 }
 

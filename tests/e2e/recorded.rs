@@ -5,7 +5,7 @@ use panqian_domain::quote::Source::{self, *};
 use panqian_domain::quote::TradingState;
 use panqian_domain::rules::price_limits;
 use panqian_domain::symbol::Symbol;
-use panqian_service::market::{List, Miss};
+use panqian_service::market::{ProviderError, SymbolList};
 use serde_json::{Value, json};
 
 use crate::providers::{Ask, ask, assert_has};
@@ -17,7 +17,7 @@ fn recorded(source: Source, file: &str) -> Vec<u8> {
     std::fs::read(shared(&format!("market/recorded/{folder}/{file}"))).unwrap()
 }
 
-async fn read(source: Source, file: &str, question: Ask) -> Result<Value, Miss> {
+async fn read(source: Source, file: &str, question: Ask) -> Result<Value, ProviderError> {
     ask(&*Canned::start().await.told(source, recorded(source, file)), question).await
 }
 
@@ -109,7 +109,7 @@ async fn tencents_bars() {
     );
     assert_eq!(
         read(text("kline-unknown-code.json").replace("usSPX", "sh605999"), "605999.SH").await,
-        Err(Miss::Unknown)
+        Err(ProviderError::Unknown)
     );
     let at_14_38 =
         read(text("kline-sh600519-qfq-2026-11-19.json").replace("qfqday", "day"), "600519.SH")
@@ -201,7 +201,7 @@ async fn sina() {
     let canned = Canned::start().await;
     let list = async |total: &str| {
         let replies = vec![("Count", total.into()), ("", recorded(Sina, "list-etf-page.json"))];
-        ask(&*canned.told_each(Sina, replies), Ask::List(List::ListedFunds)).await
+        ask(&*canned.told_each(Sina, replies), Ask::List(SymbolList::ListedFunds)).await
     };
     assert_has(
         &list("\"2\"").await.unwrap(),
@@ -228,7 +228,7 @@ async fn eastmoney_on_the_exchanges() {
         json!({"/bars/8/close": 10.02, "/bars/8/volume": 64_886_500}),
     )
     .await;
-    refused(Eastmoney, "list-page.json", Ask::List(List::Stocks), "只取到 5 条").await;
+    refused(Eastmoney, "list-page.json", Ask::List(SymbolList::Stocks), "只取到 5 条").await;
     refused(Eastmoney, "dividend-600519.json", Ask::Actions("600519.SH"), "不完整").await;
 
     let mut whole: Value =
@@ -276,7 +276,7 @@ async fn eastmoney_on_funds() {
     check(
         Eastmoney,
         "fund-list-2020.js.txt",
-        Ask::List(List::OpenFunds),
+        Ask::List(SymbolList::OpenFunds),
         json!({"/0/name": "华夏成长混合", "/11007": null}),
     )
     .await;
@@ -305,7 +305,7 @@ async fn eastmoney_on_funds() {
     assert_has(&feeder.unwrap(), &json!({"/target_etf": "159941.SZ", "/as_of": "2026-06-30"}));
     assert_eq!(
         holdings("999999.OF", no_table(), "fund-mobile-unknown-code.json").await,
-        Err(Miss::Unknown)
+        Err(ProviderError::Unknown)
     );
 }
 

@@ -14,17 +14,17 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Archive, Embedded, Sample, SecretsFile, Stored, table_over};
 use panqian_domain::calendar::Calendar;
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_domain::directory::Directory;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{RESEND_MARK, Session};
+use panqian_domain::report::{DailyReport, RESEND_MARK};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment, add_days, date, time};
 use panqian_service::bus::{Bus, Event};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Market, Origin};
-use panqian_service::push::{Address, Courier, Message, Receipt, Terms};
+use panqian_service::push::{Address, Message, MessageSender, Receipt, SendOptions};
 use panqian_service::users::{ChannelSettings, Settings};
 use panqian_service::{App, Ports};
 use serde_json::Value;
@@ -99,15 +99,15 @@ impl HttpConnector for Outside {
 }
 
 #[async_trait]
-impl Courier for Outside {
+impl MessageSender for Outside {
     async fn post(&self, address: &Address, message: &Message) -> Receipt {
         self.pause(300).await;
         let (arrives, outcome) = match self.random.get().u8(..100) {
-            0..4 => (true, Outcome::Unknown),
-            4..6 => (false, Outcome::Unknown),
-            6..8 => (false, Outcome::Failed),
-            8..20 => (false, Outcome::Retry(60)),
-            _ => (true, Outcome::Sent),
+            0..4 => (true, PostOutcome::Unknown),
+            4..6 => (false, PostOutcome::Unknown),
+            6..8 => (false, PostOutcome::Failed),
+            8..20 => (false, PostOutcome::Retry(60)),
+            _ => (true, PostOutcome::Sent),
         };
         let title = message.text.trim_start_matches(RESEND_MARK).lines().next().unwrap();
         let key = (address.url.path()[1..].to_owned(), title.to_owned());
@@ -177,7 +177,7 @@ impl Install {
             table: Arc::new(table_over(outside.clone())),
             secrets: Arc::new(SecretsFile::generate()),
             bus: Arc::new(outside.clone()),
-            courier: Arc::new(outside.clone()),
+            sender: Arc::new(outside.clone()),
             narrator: Arc::new(Dify::new(Arc::new(SecretsFile::generate()))),
             call_listener: None,
             providers: Vec::new(),
@@ -237,9 +237,13 @@ impl Install {
             sleep(Duration::from_millis(700)).await;
             for (user, ..) in USERS.into_iter().filter(|_| self.outside.chance(12)) {
                 self.invoke(&mut running, |app| async move {
-                    app.send_now(&user.parse().unwrap(), Session::Morning, Terms::UNHURRIED)
-                        .await
-                        .is_ok()
+                    app.send_now(
+                        &user.parse().unwrap(),
+                        DailyReport::Morning,
+                        SendOptions::UNHURRIED,
+                    )
+                    .await
+                    .is_ok()
                 });
             }
             // An event that was published late waits here for the next round.

@@ -1,8 +1,8 @@
 //! `panqian formula`: what a rule sees at each close.
 
 use anyhow::Result;
-use panqian_domain::formula::{Columns, Evaluator, Formula, Role};
-use panqian_service::push::Terms;
+use panqian_domain::formula::{Columns, Evaluator, Formula, FormulaRole};
+use panqian_service::push::SendOptions;
 use serde_json::json;
 
 use crate::install::Install;
@@ -21,23 +21,25 @@ pub struct Args {
 }
 
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
-    let formula = Formula::parse(Role::Line, &args.formula, &[])?;
+    let formula = Formula::parse(FormulaRole::Line, &args.formula, &[])?;
     let read = async || {
-        let desk = install.app.desk(Terms::UNHURRIED.patience).await?;
-        let resolved = desk.resolve(&args.symbol).await?;
+        let market_view = install.app.market_view(SendOptions::UNHURRIED.timeout).await?;
+        let resolved = market_view.resolve(&args.symbol).await?;
         resolved.note().inspect(|note| eprintln!("{note}"));
-        desk.feed(resolved.instrument.symbol).await
+        market_view.instrument_history(resolved.instrument.symbol).await
     };
-    let feed = install.with_directory(read).await?;
-    let columns = Columns::new(&feed.series, feed.series.bars().len().saturating_sub(args.last))?;
+    let history = install.with_directory(read).await?;
+    let columns =
+        Columns::new(&history.series, history.series.bars().len().saturating_sub(args.last))?;
     let values = Evaluator::default().values(&formula, &columns, &[])?;
 
     let days = columns.bars().iter().zip(values.iter());
     let days = days.skip(values.len().saturating_sub(args.last));
     let shown = |value: f64| if value.is_nan() { "—".to_owned() } else { format!("{value:.3}") };
-    let (symbol, source) = (feed.series.symbol(), feed.source);
+    let (symbol, source) = (history.series.symbol(), history.source);
     let rows = days.clone().map(|(bar, &value)| [bar.date.to_string(), shown(value)]);
-    let text = format!("{} {symbol}（来源：{source}）\n{}", feed.name, table(["日期", "值"], rows));
+    let text =
+        format!("{} {symbol}（来源：{source}）\n{}", history.name, table(["日期", "值"], rows));
     let values: Vec<_> =
         days.map(|(bar, value)| json!({"date": bar.date, "value": value})).collect();
     install

@@ -8,11 +8,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use panqian_api::backtest_page;
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::backtest::{Experiment, Miss, Period, Report, Trade, Trial};
+use panqian_domain::backtest::{BacktestReport, Experiment, Period, Trade, Trial, UnfilledOrder};
 use panqian_domain::profile::Handle;
 use panqian_domain::report::SAMPLE_MARK;
-use panqian_service::PATIENCE;
-use panqian_service::backtests::{Finished, JobId, Kind, Owner, Settings};
+use panqian_service::MARKET_TIMEOUT;
+use panqian_service::backtests::{BacktestSettings, Finished, JobId, Owner, StrategyKind};
 use panqian_service::market::Origin;
 use panqian_service::tools::symbol_list;
 use rust_decimal::Decimal;
@@ -46,8 +46,8 @@ pub struct Args {
     #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
     exit: Option<String>,
     /// A ready strategy, in place of rules
-    #[arg(long, value_parser = one_of::<Kind>(&["rules", "hold", "dca", "rebalance"]))]
-    strategy: Option<Kind>,
+    #[arg(long, value_parser = one_of::<StrategyKind>(&["rules", "hold", "dca", "rebalance"]))]
+    strategy: Option<StrategyKind>,
     /// The first day; earlier bars only warm the indicators up
     #[arg(long, value_name = "DATE")]
     from: Option<String>,
@@ -114,11 +114,11 @@ struct Output<'a> {
     load_seconds: f64,
     engine_seconds: f64,
     #[serde(flatten)]
-    report: &'a Report,
+    report: &'a BacktestReport,
 }
 
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
-    let settings = Settings {
+    let settings = BacktestSettings {
         symbols: args.symbols.iter().flat_map(|typed| symbol_list(typed)).collect(),
         entry: args.entry,
         exit: args.exit,
@@ -142,7 +142,7 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         Some(user) => Some(install.app.profile(&user).await?.user_id),
         None => install.app.owner().await?,
     };
-    let read = async || install.app.desk(PATIENCE).await?.experiment(&settings).await;
+    let read = async || install.app.market_view(MARKET_TIMEOUT).await?.experiment(&settings).await;
     let (experiment, notes) = install.with_directory(read).await?;
     notes.iter().for_each(|note| eprintln!("{note}"));
 
@@ -181,7 +181,7 @@ async fn compute(install: &Install, experiment: &Experiment) -> Result<Finished>
 }
 
 fn describe(output: &Output) -> String {
-    let Report { summary, trades, unfilled, .. } = output.report;
+    let BacktestReport { summary, trades, unfilled, .. } = output.report;
     let mut parts = vec![summary.lines().join("\n")];
     if output.market == Origin::Sample {
         parts.insert(0, format!("{SAMPLE_MARK}不是真实行情"));
@@ -189,7 +189,12 @@ fn describe(output: &Output) -> String {
     let best = summary.sweep.as_ref().map_or(&[][..], |sweep| &sweep.best);
     parts.extend(last_rows("样本内最好的参数", Trial::HEADINGS, best, Trial::cells));
     parts.extend(last_rows("最近的成交", Trade::HEADINGS, trades, Trade::cells));
-    parts.extend(last_rows("最近未成交的委托", Miss::HEADINGS, unfilled, Miss::cells));
+    parts.extend(last_rows(
+        "最近未成交的委托",
+        UnfilledOrder::HEADINGS,
+        unfilled,
+        UnfilledOrder::cells,
+    ));
     let id = output.job_id.as_ref().map(|id| format!("\n编号：{id}")).unwrap_or_default();
     parts.push(format!("报告：{}{id}", output.html.display()));
     parts.join("\n\n")

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use panqian_domain::profile::Handle;
 use panqian_domain::time::MINUTE;
 use panqian_service::App;
-use panqian_service::sessions::{ConsoleUrl, LINK_LIFE, Session};
+use panqian_service::sessions::{ConsoleSession, ConsoleUrl, LINK_LIFE};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
@@ -127,20 +127,21 @@ async fn invite(install: &Install, user: Option<Handle>, url: Option<ConsoleUrl>
     Ok(())
 }
 
-async fn sessions(app: &App, user: Option<Handle>) -> Result<Vec<Session>> {
+async fn sessions(app: &App, user: Option<Handle>) -> Result<Vec<ConsoleSession>> {
     if let Some(user) = &user {
         app.profile(user).await?;
     }
     Ok(app.sessions(user.as_ref()).await?)
 }
 
-fn views(sessions: &[Session]) -> Value {
-    let view = |Session { id, user, device, started_at, expires_at, .. }: &Session| json!({"id": id, "user_id": user, "device": device, "started_at": started_at, "expires_at": expires_at});
+fn views(sessions: &[ConsoleSession]) -> Value {
+    let view =
+        |ConsoleSession { id, user, device, started_at, expires_at, .. }: &ConsoleSession| json!({"id": id, "user_id": user, "device": device, "started_at": started_at, "expires_at": expires_at});
     json!({"sessions": sessions.iter().map(view).collect::<Value>()})
 }
 
-fn listing(sessions: &[Session]) -> String {
-    let row = |session: &Session| {
+fn listing(sessions: &[ConsoleSession]) -> String {
+    let row = |session: &ConsoleSession| {
         [
             session.id.clone(),
             session.user.to_string(),

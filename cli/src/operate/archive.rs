@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use panqian_service::backup::{Header, Record};
+use panqian_service::backup::{Header, RawRecord};
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
@@ -47,7 +47,7 @@ impl<W: Write> Writer<W> {
         Ok(Self { text, is_empty: true })
     }
 
-    pub fn add(&mut self, record: &Record) -> io::Result<()> {
+    pub fn add(&mut self, record: &RawRecord) -> io::Result<()> {
         self.text.write_all(if self.is_empty { b"\n" } else { b",\n" })?;
         self.is_empty = false;
         Ok(serde_json::to_writer(&mut self.text, record)?)
@@ -85,7 +85,7 @@ impl Reader {
     }
 
     /// Reads it to its end, where any damage shows, or until `take` returns `false`.
-    pub fn read(&mut self, take: impl FnMut(Record) -> bool) -> Result<Header> {
+    pub fn read(&mut self, take: impl FnMut(RawRecord) -> bool) -> Result<Header> {
         self.gzipped.rewind().map_err(damaged)?;
         let text = BufReader::new(GzDecoder::new(&mut self.gzipped));
         let mut parser = serde_json::Deserializer::from_reader(text);
@@ -99,7 +99,7 @@ impl Reader {
     }
 
     /// The parser pushes and a restore pulls, so the parser gets a thread.
-    pub fn into_records(mut self) -> impl Iterator<Item = Result<Record>> {
+    pub fn into_records(mut self) -> impl Iterator<Item = Result<RawRecord>> {
         let (sender, records) = mpsc::sync_channel(RECORDS_READ_AHEAD);
         thread::spawn(move || {
             if let Err(error) = self.read(|record| sender.send(Ok(record)).is_ok()) {
@@ -125,7 +125,7 @@ fn damaged(cause: impl fmt::Display) -> anyhow::Error {
 /// Hands on the records, and gives all the other fields.
 struct Whole<F>(Records<F>);
 
-impl<'de, F: FnMut(Record) -> bool> Visitor<'de> for Whole<F> {
+impl<'de, F: FnMut(RawRecord) -> bool> Visitor<'de> for Whole<F> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -147,7 +147,7 @@ impl<'de, F: FnMut(Record) -> bool> Visitor<'de> for Whole<F> {
 
 struct Records<F>(F);
 
-impl<'de, F: FnMut(Record) -> bool> DeserializeSeed<'de> for &mut Records<F> {
+impl<'de, F: FnMut(RawRecord) -> bool> DeserializeSeed<'de> for &mut Records<F> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -155,7 +155,7 @@ impl<'de, F: FnMut(Record) -> bool> DeserializeSeed<'de> for &mut Records<F> {
     }
 }
 
-impl<'de, F: FnMut(Record) -> bool> Visitor<'de> for &mut Records<F> {
+impl<'de, F: FnMut(RawRecord) -> bool> Visitor<'de> for &mut Records<F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use panqian_domain::profile::Handle;
-use panqian_service::backup::Export;
+use panqian_service::backup::UserExport;
 use serde_json::json;
 
 use super::private_file::{PrivateFile, cannot_write};
@@ -66,7 +66,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     Ok(Done::Well)
 }
 
-fn write_json(file: impl Write, export: &Export) -> std::io::Result<()> {
+fn write_json(file: impl Write, export: &UserExport) -> std::io::Result<()> {
     let mut writer = BufWriter::new(file);
     serde_json::to_writer_pretty(&mut writer, export)?;
     writer.flush()

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Currency, OrderId, Record, Standing};
+use panqian_domain::orders::{ApprovalStatistics, Currency, OrderId, StandingApproval};
 use panqian_domain::profile::Handle;
 use panqian_domain::time::DAY;
 use serde_json::json;
@@ -82,16 +82,17 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             confirm(&format!("Let {token} trade on paper without asking?"), yes)?;
             let (until, currency) =
                 (app.now().plus(days * DAY), if usdt { Currency::Usdt } else { Currency::Cny });
-            let standing = Standing { by: by.clone(), until, currency, order_max, day_max };
+            let standing = StandingApproval { by: by.clone(), until, currency, order_max, day_max };
             install.show_done(&app.set_standing(by, &token, Some(standing)).await?)
         }
         Command::Revoke { token } => install.show_done(&app.set_standing(by, &token, None).await?),
     })
 }
 
-fn listing(records: &[Record]) -> String {
-    let row = |record: &Record| {
-        let Record { allow, caution, reject, approved, declined, unanswered, .. } = record;
+fn listing(records: &[ApprovalStatistics]) -> String {
+    let row = |record: &ApprovalStatistics| {
+        let ApprovalStatistics { allow, caution, reject, approved, declined, unanswered, .. } =
+            record;
         [
             record
                 .name

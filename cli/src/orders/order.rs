@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Execution, Order, Status, Tier};
+use panqian_domain::orders::{BrokerExecution, Order, OrderStatus, Tier};
 use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_service::bus::Tally;
@@ -109,7 +109,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
                 .await?;
             warn_if_unsent(install, &order).await?;
             install.show_order(&order);
-            Done::well_if(order.status != Status::Rejected)
+            Done::well_if(order.status != OrderStatus::Rejected)
         }
         Command::Cancel { id } => install.show_order(&app.cancel_order(by, &id.parse()?).await?),
         Command::Tick => {
@@ -131,7 +131,7 @@ pub async fn ticket(install: &Install, command: Ticket) -> Result<Done> {
         }
         Ticket::Fill { id, price, shares, fees, account } => {
             let (execution, account) =
-                (Execution { shares, price, fees }, account.unwrap_or_default());
+                (BrokerExecution { shares, price, fees }, account.unwrap_or_default());
             install.show_order(&app.record_fill(by, &id.parse()?, execution, &account).await?)
         }
         Ticket::Close { id } => install.show_order(&app.close_ticket(by, &id.parse()?).await?),

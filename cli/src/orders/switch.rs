@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use panqian_adapters::local;
-use panqian_domain::orders::{Outcome, Switch};
+use panqian_domain::orders::{Switch, SwitchResult};
 use panqian_domain::profile::Handle;
-use panqian_service::orders::{Act, OrderView};
+use panqian_service::orders::{OrderLogEntry, OrderView};
 use serde_json::json;
 
 use super::accounts::Whose;
@@ -66,7 +66,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         (install.actor().await?, user.as_ref().map_or("everyone".into(), Handle::to_string));
     confirm(&format!("{switch:?} for {whom}?"), yes)?;
     let outcome = install.app.throw(&by, switch, user.as_ref(), &why.unwrap_or_default()).await?;
-    let Outcome { cancelled, withdrawn, sold, left, failed } = &outcome;
+    let SwitchResult { cancelled, withdrawn, sold, left, failed } = &outcome;
     let [cancelled, withdrawn, sold] = [cancelled, withdrawn, sold]
         .map(|orders| Vec::from_iter(orders.iter().map(OrderView::from)));
     let mut view = json!({
@@ -110,7 +110,7 @@ async fn status(install: &Install) -> Result<Done> {
 
 async fn log(install: &Install, whose: Whose) -> Result<Done> {
     let acts = install.app.acts(&install.user_or_owner(whose.user).await?, ACTS_SHOWN).await?;
-    let row = |act: &Act| {
+    let row = |act: &OrderLogEntry| {
         let whom = act.user.as_ref().map_or("everyone".into(), Handle::to_string);
         [act.at.to_string(), act.by.to_string(), whom, act.what.clone(), act.why.clone()]
     };

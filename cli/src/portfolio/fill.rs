@@ -7,7 +7,7 @@ use panqian_domain::portfolio::dca::purchase;
 use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::portfolio::Fill;
+use panqian_service::portfolio::RecordedTrade;
 use panqian_service::vault::random_id;
 use rust_decimal::Decimal;
 
@@ -59,7 +59,7 @@ pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) 
         "已记录：{word} {instrument}，数量 {shares}，价格 {}，费用 {charged} 元",
         args.price
     );
-    let fill = Fill {
+    let fill = RecordedTrade {
         id: random_id(),
         account: args.account.unwrap_or_default(),
         symbol: instrument.symbol,

@@ -5,7 +5,7 @@ use panqian_domain::amount::{Money, Weight};
 use panqian_domain::portfolio::{Group, Range};
 use panqian_domain::profile::Handle;
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::portfolio::{Export, report_schema};
+use panqian_service::portfolio::{LedgerExport, report_schema};
 use serde_json::json;
 
 use super::{fill, percent, show};
@@ -147,11 +147,11 @@ async fn export(
 ) -> Result<()> {
     ensure!(account.is_none() || matches!(what, What::Trades), "only trades take --account");
     let what = match what {
-        What::Holdings => Export::HoldingsCsv,
-        What::Trades => Export::TradesCsv(account),
-        What::Plans => Export::PlansCsv,
-        What::Report => Export::ReportJson,
-        What::Ledger => Export::LedgerJson,
+        What::Holdings => LedgerExport::HoldingsCsv,
+        What::Trades => LedgerExport::TradesCsv(account),
+        What::Plans => LedgerExport::PlansCsv,
+        What::Report => LedgerExport::ReportJson,
+        What::Ledger => LedgerExport::LedgerJson,
         What::Schema => {
             print_json(report_schema());
             return Ok(());

@@ -1,17 +1,19 @@
 //! A backtest's report as HTML. It has no script, and loads nothing.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use panqian_domain::backtest::{Holding, Miss, Plan, Point, Report, Trade, Trial};
+use panqian_domain::backtest::{
+    BacktestReport, FinalHolding, Point, Trade, TradingPlan, Trial, UnfilledOrder,
+};
 use panqian_domain::report::DISCLAIMER;
 
 use crate::STYLESHEET;
-use crate::chart::{self, Line, Look, Unit};
+use crate::chart::{self, Line, LineStyle, Unit};
 
 /// More would make a page that a phone cannot scroll.
 const ROWS_MAX: usize = 1_000;
 
 /// A file that stands by itself.
-pub fn standalone(report: &Report) -> String {
+pub fn standalone(report: &BacktestReport) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="zh-CN" {
@@ -31,8 +33,8 @@ pub fn standalone(report: &Report) -> String {
 }
 
 /// The cards, without a heading, for a page that has [`STYLESHEET`].
-pub fn body(report: &Report) -> Markup {
-    let Report { summary, strategy, holdings, trades, unfilled, .. } = report;
+pub fn body(report: &BacktestReport) -> Markup {
+    let BacktestReport { summary, strategy, holdings, trades, unfilled, .. } = report;
     html! {
         @for warning in &summary.warnings { p.notice.warn { (warning) } }
         section.card {
@@ -65,27 +67,27 @@ pub fn body(report: &Report) -> Markup {
             h2 { "假设" }
             ul { @for assumption in &summary.assumptions { li { (assumption) } } }
         }
-        (list("期末持仓", holdings.len(), Holding::HEADINGS, holdings.iter().map(Holding::cells)))
-        (list("未成交的委托", summary.unfilled_count, Miss::HEADINGS, unfilled.iter().map(Miss::cells)))
+        (list("期末持仓", holdings.len(), FinalHolding::HEADINGS, holdings.iter().map(FinalHolding::cells)))
+        (list("未成交的委托", summary.unfilled_count, UnfilledOrder::HEADINGS, unfilled.iter().map(UnfilledOrder::cells)))
         (list("成交", summary.trade_count, Trade::HEADINGS, trades.iter().map(Trade::cells)))
     }
 }
 
-fn charts(report: &Report) -> Markup {
+fn charts(report: &BacktestReport) -> Markup {
     let line = |name: &str, look, of: fn(&Point) -> f64| Line {
         name: name.to_owned(),
         look,
         points: report.curve.iter().map(|point| (point.date, of(point))).collect(),
     };
     let baseline = match report.strategy.plan {
-        Plan::Dca { .. } => "累计投入",
+        TradingPlan::Dca { .. } => "累计投入",
         _ => "买入持有",
     };
     let equity = [
-        line("策略", Look::Plain, |point| point.equity),
-        line(baseline, Look::Reference, |point| point.baseline),
+        line("策略", LineStyle::Plain, |point| point.equity),
+        line(baseline, LineStyle::Reference, |point| point.baseline),
     ];
-    let drawdown = [line("回撤", Look::Loss, |point| -point.drawdown_pct)];
+    let drawdown = [line("回撤", LineStyle::Loss, |point| -point.drawdown_pct)];
     html! {
         section.card { h2 { "资产" } (chart::lines("资产曲线", Unit::Yuan, &equity)) }
         section.card { h2 { "回撤" } (chart::lines("回撤曲线", Unit::Percent, &drawdown)) }

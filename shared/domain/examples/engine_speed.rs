@@ -7,7 +7,9 @@ use std::error::Error;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use panqian_domain::backtest::{Backtest, Experiment, Feed, Plan, Report, Rules, Sizing, Strategy};
+use panqian_domain::backtest::{
+    Backtest, BacktestReport, Experiment, InstrumentHistory, Rules, Sizing, Strategy, TradingPlan,
+};
 use panqian_domain::calendar::Calendar;
 use panqian_domain::money::{Price, Traded};
 use panqian_domain::quote::Source;
@@ -28,15 +30,15 @@ fn main() -> Result<()> {
     let folder = std::env::args().nth(1).ok_or("usage: engine_speed FOLDER")?;
     let mut paths: Vec<_> = std::fs::read_dir(folder)?.flatten().map(|file| file.path()).collect();
     paths.sort();
-    let feeds = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
-    let (first, million) = (&feeds[..1], 1_000_000);
+    let histories = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let (first, million) = (&histories[..1], 1_000_000);
 
     let cross = rules("CROSS(MA(C,5),MA(C,20))", "MA(C,5)<=MA(C,20)");
     time("single", first, cross.clone(), million, &[])?;
     let swept = rules("CROSS(MA(C,F),MA(C,S))", "MA(C,F)<=MA(C,S)");
     time("sweep", first, swept, million, &["F=2..21", "S=22..71"])?;
     let staked = Rules { sizing: Sizing::Amount(100_000.into()), ..cross.clone() };
-    time("portfolio", &feeds, staked, 200_000 * feeds.len() as i64, &[])?;
+    time("portfolio", &histories, staked, 200_000 * histories.len() as i64, &[])?;
 
     let stops = Rules { stop_loss_pct: Some(5.0), take_profit_pct: Some(15.0), ..cross };
     for (name, rules) in [
@@ -57,19 +59,25 @@ fn rules(entry: &str, exit: &str) -> Rules {
     Rules { entry: entry.to_owned(), exit: Some(exit.to_owned()), ..Rules::default() }
 }
 
-fn time(workload: &str, feeds: &[Feed], rules: Rules, cash: i64, sweep: &[&str]) -> Result<()> {
-    let symbols = feeds.iter().map(|feed| feed.series.symbol()).collect();
+fn time(
+    workload: &str,
+    histories: &[InstrumentHistory],
+    rules: Rules,
+    cash: i64,
+    sweep: &[&str],
+) -> Result<()> {
+    let symbols = histories.iter().map(|history| history.series.symbol()).collect();
     let experiment = Experiment {
-        strategy: Strategy { symbols, plan: Plan::Rules(rules), costs: Costs::default() },
+        strategy: Strategy { symbols, plan: TradingPlan::Rules(rules), costs: Costs::default() },
         cash: cash.into(),
         from: None,
         to: None,
         sweep: sweep.iter().map(|axis| Ok(axis.parse()?)).collect::<Result<_>>()?,
     };
-    let lay_out = || Backtest::new(experiment.clone(), feeds, &Calendar::default());
+    let lay_out = || Backtest::new(experiment.clone(), histories, &Calendar::default());
     let run = |test: &Backtest| test.run(&|_, _| Ok(()));
     let test = lay_out()?;
-    let Report { summary, trades, .. } = test.report(run(&test)?, None)?;
+    let BacktestReport { summary, trades, .. } = test.report(run(&test)?, None)?;
 
     let engine = median_time(|| Ok(run(&test)?))?;
     let whole = median_time(|| Ok(run(&lay_out()?)?))?;
@@ -99,7 +107,7 @@ fn median_time<T>(work: impl Fn() -> Result<T>) -> Result<Duration> {
     Ok(times[times.len() / 2])
 }
 
-fn read(path: &Path) -> Result<Feed> {
+fn read(path: &Path) -> Result<InstrumentHistory> {
     let bar = |line: &str| {
         let cells: [&str; 7] = line.split(',').collect::<Vec<_>>().try_into().ok()?;
         let [open, high, low, close] = [1, 2, 3, 4].map(|column| Price::parse(cells[column]));
@@ -110,5 +118,5 @@ fn read(path: &Path) -> Result<Feed> {
     let bars = std::fs::read_to_string(path)?.lines().skip(1).map(bar).collect::<Option<_>>();
     let symbol = path.file_stem().unwrap_or_default().to_string_lossy().parse()?;
     let series = Series::new(symbol, bars.ok_or("a row is not a bar")?)?.with_actions(Vec::new());
-    Ok(Feed { series, name: String::new(), source: Source::Folder })
+    Ok(InstrumentHistory { series, name: String::new(), source: Source::Folder })
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::channel::{Channel, ChannelKind};
 use crate::profile::{GRACE, Handle, Profile, Slot};
-use crate::report::{ReportKind, Session};
+use crate::report::{DailyReport, ReportKind};
 use crate::time::{Date, MINUTE, Moment};
 
 /// Longer than the push function may run, so that a holder whose lease is over is dead.
@@ -30,24 +30,25 @@ pub struct Delivery {
     pub key: DeliveryKey,
     pub deadline: Moment,
     /// Empty when the deadline passed before anything was written.
-    pub lanes: Vec<Lane>,
+    #[serde(rename = "lanes")]
+    pub recipients: Vec<Recipient>,
     /// Whether a person has accepted that nothing was written.
     waived: bool,
 }
 
-/// The parts for one channel, which go in order.
+/// One channel that a message goes to, with its parts, which go in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lane {
+pub struct Recipient {
     pub channel_id: String,
     /// What the channel was called when the message was written.
     pub channel_name: Handle,
     pub channel: ChannelKind,
-    pub parts: Vec<Part>,
+    pub parts: Vec<MessagePart>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
-    pub state: State,
+pub struct MessagePart {
+    pub state: DeliveryState,
     /// Of the attempt that holds or last held the claim.
     token: String,
     /// While pending, when it may go. While sending, when the lease ends.
@@ -55,13 +56,13 @@ pub struct Part {
     /// Whether a try before the resend may have arrived.
     #[serde(default)]
     in_doubt: bool,
-    pub log: Vec<Entry>,
+    pub log: Vec<DeliveryLogEntry>,
 }
 
 /// In rising order of concern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum DeliveryState {
     Cancelled,
     Sent,
     /// A person has looked into it and wants no resend.
@@ -73,7 +74,7 @@ pub enum State {
     Unknown,
 }
 
-impl State {
+impl DeliveryState {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Pending | Self::Sending)
     }
@@ -83,25 +84,25 @@ impl State {
     }
 }
 
-impl fmt::Display for State {
+impl fmt::Display for DeliveryState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct DeliveryLogEntry {
     pub at: Moment,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: DeliveryEvent,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum DeliveryEvent {
     Posted {
         token: String,
-        outcome: Outcome,
+        outcome: PostOutcome,
         reply: String,
     },
     /// A person asked for it again.
@@ -111,7 +112,7 @@ pub enum Event {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum PostOutcome {
     Sent,
     /// Certainly not posted, and it may work after so many seconds.
     Retry(i64),
@@ -121,44 +122,47 @@ pub enum Outcome {
     Unknown,
 }
 
-impl Part {
+impl MessagePart {
     /// How often a person has asked for it again. After that it goes out marked 补发.
     pub fn resends(&self) -> usize {
-        self.log.iter().filter(|entry| entry.event == Event::Reopened).count()
+        self.log.iter().filter(|entry| entry.event == DeliveryEvent::Reopened).count()
     }
 
     fn reopen(&mut self, now: Moment) {
-        self.in_doubt |= self.state == State::Unknown;
-        (self.state, self.until) = (State::Pending, now);
-        self.log.push(Entry { at: now, event: Event::Reopened });
+        self.in_doubt |= self.state == DeliveryState::Unknown;
+        (self.state, self.until) = (DeliveryState::Pending, now);
+        self.log.push(DeliveryLogEntry { at: now, event: DeliveryEvent::Reopened });
     }
 
     /// A resend that comes to nothing says nothing about the try before it.
-    fn give_up(&mut self, why: State) {
-        self.state = if self.in_doubt { State::Unknown } else { why };
+    fn give_up(&mut self, why: DeliveryState) {
+        self.state = if self.in_doubt { DeliveryState::Unknown } else { why };
     }
 
     pub fn last_reply(&self) -> Option<&str> {
         self.log.iter().rev().find_map(|entry| match &entry.event {
-            Event::Posted { reply, .. } => Some(reply.as_str()),
+            DeliveryEvent::Posted { reply, .. } => Some(reply.as_str()),
             _ => None,
         })
     }
 
     /// Whether it may have arrived twice without a person asking for that.
     pub fn was_repeated(&self) -> bool {
-        let may_have_arrived = |entry: &&Entry| {
-            matches!(entry.event, Event::Posted { outcome: Outcome::Sent | Outcome::Unknown, .. })
+        let may_have_arrived = |entry: &&DeliveryLogEntry| {
+            matches!(
+                entry.event,
+                DeliveryEvent::Posted { outcome: PostOutcome::Sent | PostOutcome::Unknown, .. }
+            )
         };
 
         self.log.iter().filter(may_have_arrived).count() > 1 + self.resends()
     }
 }
 
-impl Lane {
+impl Recipient {
     pub fn new(channel: &Channel, parts: usize, now: Moment) -> Self {
-        let part = Part {
-            state: State::Pending,
+        let part = MessagePart {
+            state: DeliveryState::Pending,
             token: String::new(),
             until: now,
             in_doubt: false,
@@ -178,34 +182,35 @@ impl Lane {
     }
 
     /// The state of most concern.
-    pub fn state(&self) -> State {
-        self.parts.iter().map(|part| part.state).max().unwrap_or(State::Cancelled)
+    pub fn state(&self) -> DeliveryState {
+        self.parts.iter().map(|part| part.state).max().unwrap_or(DeliveryState::Cancelled)
     }
 
     /// The part whose turn it is, if nobody holds it and its wait is over.
     pub fn ready(&self, now: Moment) -> Option<usize> {
         let index = self.parts.iter().position(|part| part.state.is_open())?;
-        let is_held = self.parts.iter().any(|part| part.state == State::Sending);
+        let is_held = self.parts.iter().any(|part| part.state == DeliveryState::Sending);
         (!is_held && self.parts[index].until <= now).then_some(index)
     }
 
     /// Marks the ready part as this attempt's. A repeat by the same attempt gets the same part.
     pub fn claim(&mut self, token: &str, now: Moment) -> Option<usize> {
-        let mine = |part: &Part| part.state == State::Sending && part.token == token;
+        let mine = |part: &MessagePart| part.state == DeliveryState::Sending && part.token == token;
         if let Some(index) = self.parts.iter().position(mine) {
             return Some(index);
         }
         let index = self.ready(now)?;
         let part = &mut self.parts[index];
-        (part.state, part.token, part.until) = (State::Sending, token.to_owned(), now.plus(LEASE));
+        (part.state, part.token, part.until) =
+            (DeliveryState::Sending, token.to_owned(), now.plus(LEASE));
         Some(index)
     }
 
     /// Hands back a claim under which nothing was posted.
     pub fn release(&mut self, index: usize, token: &str, not_before: Moment) {
         let part = &mut self.parts[index];
-        if part.state == State::Sending && part.token == token {
-            (part.state, part.until) = (State::Pending, not_before);
+        if part.state == DeliveryState::Sending && part.token == token {
+            (part.state, part.until) = (DeliveryState::Pending, not_before);
         }
     }
 
@@ -214,27 +219,28 @@ impl Lane {
         &mut self,
         index: usize,
         token: &str,
-        outcome: Outcome,
+        outcome: PostOutcome,
         reply: &str,
         now: Moment,
     ) {
         let part = &mut self.parts[index];
-        let event = Event::Posted { token: token.to_owned(), outcome, reply: reply.to_owned() };
+        let event =
+            DeliveryEvent::Posted { token: token.to_owned(), outcome, reply: reply.to_owned() };
         if part.log.iter().any(|entry| entry.event == event) {
             return;
         }
-        part.log.push(Entry { at: now, event });
+        part.log.push(DeliveryLogEntry { at: now, event });
         match (part.state, outcome) {
             _ if part.token != token => {}
             // Also after the lease, and after a person's request that has not yet been acted on.
-            (_, Outcome::Sent) => part.state = State::Sent,
-            (State::Sending, Outcome::Unknown) => part.state = State::Unknown,
-            (State::Sending, Outcome::Retry(wait)) => {
+            (_, PostOutcome::Sent) => part.state = DeliveryState::Sent,
+            (DeliveryState::Sending, PostOutcome::Unknown) => part.state = DeliveryState::Unknown,
+            (DeliveryState::Sending, PostOutcome::Retry(wait)) => {
                 self.release(index, token, now.plus(wait.max(MINUTE)));
             }
-            (State::Sending, Outcome::Failed) => {
+            (DeliveryState::Sending, PostOutcome::Failed) => {
                 let rest = self.parts[index..].iter_mut().filter(|part| part.state.is_open());
-                rest.for_each(|part| part.give_up(State::Failed));
+                rest.for_each(|part| part.give_up(DeliveryState::Failed));
             }
             _ => {}
         }
@@ -243,48 +249,54 @@ impl Lane {
 
 impl Delivery {
     pub fn new(key: DeliveryKey, deadline: Moment) -> Self {
-        Self { key, deadline, lanes: Vec::new(), waived: false }
+        Self { key, deadline, recipients: Vec::new(), waived: false }
     }
 
     /// The state of most concern.
-    pub fn state(&self) -> State {
-        let unwritten = if self.waived { State::Settled } else { State::Expired };
+    pub fn state(&self) -> DeliveryState {
+        let unwritten = if self.waived { DeliveryState::Settled } else { DeliveryState::Expired };
         self.parts().map(|part| part.state).max().unwrap_or(unwritten)
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.lanes.iter().flat_map(|lane| &lane.parts)
+    pub fn parts(&self) -> impl Iterator<Item = &MessagePart> {
+        self.recipients.iter().flat_map(|recipient| &recipient.parts)
     }
 
-    pub fn lane(&mut self, channel_id: &str) -> Option<&mut Lane> {
-        self.lanes.iter_mut().find(|lane| lane.channel_id == channel_id)
+    pub fn recipient(&mut self, channel_id: &str) -> Option<&mut Recipient> {
+        self.recipients.iter_mut().find(|recipient| recipient.channel_id == channel_id)
     }
 
     /// Whether a worker could post or close something now.
     pub fn has_work(&self, now: Moment) -> bool {
         let mut aged = self.clone();
         aged.age(now, |_| true);
-        aged != *self || self.lanes.iter().any(|lane| lane.ready(now).is_some())
+        aged != *self || self.recipients.iter().any(|recipient| recipient.ready(now).is_some())
     }
 
     /// Whether some channel has been tried, certainly has none of it, and there is still time.
     pub fn is_held_up(&self, now: Moment) -> bool {
-        let is_held_up = |Lane { parts, .. }: &Lane| {
-            parts.iter().all(|part| part.state == State::Pending)
+        let is_held_up = |Recipient { parts, .. }: &Recipient| {
+            parts.iter().all(|part| part.state == DeliveryState::Pending)
                 && parts.iter().any(|part| part.last_reply().is_some())
         };
-        now <= self.deadline && self.lanes.iter().any(is_held_up)
+        now <= self.deadline && self.recipients.iter().any(is_held_up)
     }
 
     /// Applies what time has done, and cancels what waits for a channel that is not `wanted`.
     pub fn age(&mut self, now: Moment, wanted: impl Fn(&str) -> bool) {
-        for lane in &mut self.lanes {
-            for part in &mut lane.parts {
+        for recipient in &mut self.recipients {
+            for part in &mut recipient.parts {
                 match part.state {
                     // Never back to pending: the holder may have posted it before dying.
-                    State::Sending if now > part.until => part.state = State::Unknown,
-                    State::Pending if !wanted(&lane.channel_id) => part.give_up(State::Cancelled),
-                    State::Pending if now > self.deadline => part.give_up(State::Expired),
+                    DeliveryState::Sending if now > part.until => {
+                        part.state = DeliveryState::Unknown
+                    }
+                    DeliveryState::Pending if !wanted(&recipient.channel_id) => {
+                        part.give_up(DeliveryState::Cancelled)
+                    }
+                    DeliveryState::Pending if now > self.deadline => {
+                        part.give_up(DeliveryState::Expired)
+                    }
                     _ => {}
                 }
             }
@@ -294,13 +306,15 @@ impl Delivery {
     /// A person asks again for the `chosen` parts. Those for a channel that is no longer `wanted`,
     /// such as a mistyped address since corrected, are cancelled.
     pub fn reopen(&mut self, chosen: Chosen<'_>, wanted: impl Fn(&str) -> bool, now: Moment) {
-        for lane in self.lanes.iter_mut().filter(|lane| chosen.covers(lane)) {
-            for part in lane.parts.iter_mut().filter(|part| chosen.states.contains(&part.state)) {
-                if wanted(&lane.channel_id) {
+        for recipient in self.recipients.iter_mut().filter(|recipient| chosen.covers(recipient)) {
+            for part in
+                recipient.parts.iter_mut().filter(|part| chosen.states.contains(&part.state))
+            {
+                if wanted(&recipient.channel_id) {
                     self.deadline = self.deadline.max(now.plus(GRACE));
                     part.reopen(now);
                 } else {
-                    part.state = State::Cancelled;
+                    part.state = DeliveryState::Cancelled;
                 }
             }
         }
@@ -308,12 +322,12 @@ impl Delivery {
 
     /// A person closes the `chosen` parts, without a resend.
     pub fn settle(&mut self, chosen: Chosen<'_>, now: Moment) {
-        self.waived = self.lanes.is_empty();
-        let lanes = self.lanes.iter_mut().filter(|lane| chosen.covers(lane));
-        let parts = lanes.flat_map(|lane| &mut lane.parts);
+        self.waived = self.recipients.is_empty();
+        let recipients = self.recipients.iter_mut().filter(|recipient| chosen.covers(recipient));
+        let parts = recipients.flat_map(|recipient| &mut recipient.parts);
         for part in parts.filter(|part| chosen.states.contains(&part.state)) {
-            part.state = State::Settled;
-            part.log.push(Entry { at: now, event: Event::Settled });
+            part.state = DeliveryState::Settled;
+            part.log.push(DeliveryLogEntry { at: now, event: DeliveryEvent::Settled });
         }
     }
 }
@@ -328,7 +342,7 @@ pub fn missed(
     let recorded: BTreeSet<_> = recorded.iter().map(|delivery| &delivery.key).collect();
     let mut missed = Vec::new();
     for profile in profiles {
-        for session in Session::ALL {
+        for session in DailyReport::ALL {
             let Some(slot) = profile.owed(session, day) else { continue };
             let user = profile.user_id.clone();
             let key = DeliveryKey { day, user, kind: ReportKind::Daily(session) };
@@ -343,20 +357,20 @@ pub fn missed(
 /// The parts that a person's decision is about.
 #[derive(Clone, Copy, Debug)]
 pub struct Chosen<'a> {
-    pub states: &'a [State],
+    pub states: &'a [DeliveryState],
     /// A channel's name, or `None` for all of them.
     pub channel: Option<&'a Handle>,
 }
 
 impl Chosen<'_> {
-    pub fn covers(self, lane: &Lane) -> bool {
-        self.channel.is_none_or(|name| *name == lane.channel_name)
+    pub fn covers(self, recipient: &Recipient) -> bool {
+        self.channel.is_none_or(|name| *name == recipient.channel_name)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::State::*;
+    use super::DeliveryState::*;
     use super::*;
     use crate::fixtures::{channel, moment};
 
@@ -366,45 +380,45 @@ mod tests {
 
     /// Two parts, of which attempt `a` claimed the first at 08:42.
     fn claimed() -> Delivery {
-        let (day, kind) = (at("08:42").date(), ReportKind::Daily(Session::Morning));
+        let (day, kind) = (at("08:42").date(), ReportKind::Daily(DailyReport::Morning));
         let mut delivery =
             Delivery::new(DeliveryKey { day, user: "u".parse().unwrap(), kind }, at("09:30"));
-        delivery.lanes.push(Lane::new(&channel(), 2, at("08:42")));
-        assert_eq!(delivery.lanes[0].claim("a", at("08:42")), Some(0));
+        delivery.recipients.push(Recipient::new(&channel(), 2, at("08:42")));
+        assert_eq!(delivery.recipients[0].claim("a", at("08:42")), Some(0));
         delivery
     }
 
-    fn ended(outcome: Outcome) -> Delivery {
+    fn ended(outcome: PostOutcome) -> Delivery {
         let mut delivery = claimed();
-        delivery.lanes[0].confirm(0, "a", outcome, "", at("08:42"));
+        delivery.recipients[0].confirm(0, "a", outcome, "", at("08:42"));
         delivery
     }
 
-    fn all(states: &[State]) -> Chosen<'_> {
+    fn all(states: &[DeliveryState]) -> Chosen<'_> {
         Chosen { states, channel: None }
     }
 
-    fn states(delivery: &Delivery) -> Vec<State> {
+    fn states(delivery: &Delivery) -> Vec<DeliveryState> {
         delivery.parts().map(|part| part.state).collect()
     }
 
     #[test]
     fn a_claim_is_its_attempts_alone() {
-        let lane = &mut claimed().lanes[0];
-        assert_eq!(lane.claim("b", at("08:42")), None);
-        assert_eq!(lane.claim("a", at("08:42")), Some(0));
+        let recipient = &mut claimed().recipients[0];
+        assert_eq!(recipient.claim("b", at("08:42")), None);
+        assert_eq!(recipient.claim("a", at("08:42")), Some(0));
     }
 
     #[test]
     fn parts_go_in_order_and_a_refusal_stops_the_rest() {
-        assert_eq!(ended(Outcome::Sent).lanes[0].ready(at("08:42")), Some(1));
-        assert_eq!(ended(Outcome::Unknown).lanes[0].ready(at("08:42")), Some(1));
-        assert_eq!(states(&ended(Outcome::Failed)), [Failed, Failed]);
+        assert_eq!(ended(PostOutcome::Sent).recipients[0].ready(at("08:42")), Some(1));
+        assert_eq!(ended(PostOutcome::Unknown).recipients[0].ready(at("08:42")), Some(1));
+        assert_eq!(states(&ended(PostOutcome::Failed)), [Failed, Failed]);
     }
 
     #[test]
     fn a_retry_waits_a_minute_and_ends_at_the_deadline() {
-        let mut delivery = ended(Outcome::Retry(0));
+        let mut delivery = ended(PostOutcome::Retry(0));
         assert!(!delivery.has_work(at("08:42:59")) && delivery.has_work(at("08:43")));
         delivery.age(at("09:30:01"), |_| true);
         assert_eq!(states(&delivery), [Expired, Expired]);
@@ -417,22 +431,22 @@ mod tests {
         assert_eq!(states(&delivery), [Unknown, Cancelled]);
 
         let mut late = delivery.clone();
-        late.lanes[0].confirm(0, "a", Outcome::Sent, "", at("08:47"));
+        late.recipients[0].confirm(0, "a", PostOutcome::Sent, "", at("08:47"));
         assert_eq!(late.state(), Sent);
 
         delivery.reopen(all(&[Failed, Expired]), |_| true, at("10:00"));
         assert_eq!(delivery.state(), Unknown);
         delivery.reopen(all(&[Unknown]), |_| true, at("10:00"));
-        assert_eq!(delivery.lanes[0].claim("b", at("10:00")), Some(0));
-        assert_eq!(delivery.lanes[0].parts[0].resends(), 1);
+        assert_eq!(delivery.recipients[0].claim("b", at("10:00")), Some(0));
+        assert_eq!(delivery.recipients[0].parts[0].resends(), 1);
     }
 
     #[test]
     fn the_log_shows_a_second_post_but_not_a_second_confirmation() {
-        let mut delivery = ended(Outcome::Sent);
-        delivery.lanes[0].confirm(0, "a", Outcome::Sent, "", at("08:43"));
-        assert!(!delivery.lanes[0].parts[0].was_repeated());
-        delivery.lanes[0].confirm(0, "b", Outcome::Sent, "", at("08:43"));
-        assert!(delivery.lanes[0].parts[0].was_repeated());
+        let mut delivery = ended(PostOutcome::Sent);
+        delivery.recipients[0].confirm(0, "a", PostOutcome::Sent, "", at("08:43"));
+        assert!(!delivery.recipients[0].parts[0].was_repeated());
+        delivery.recipients[0].confirm(0, "b", PostOutcome::Sent, "", at("08:43"));
+        assert!(delivery.recipients[0].parts[0].was_repeated());
     }
 }

@@ -4,18 +4,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::money::{Percent, Price};
-use crate::portfolio::Standing;
+use crate::portfolio::PortfolioSummary;
 use crate::profile::RiskLevel;
 use crate::quote::{Quote, Source, TradingState};
 use crate::refusal::{Code, Refusal, Result};
 use crate::series::Series;
 use crate::signal::{self, Direction, Signal, Window};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, Moment};
 
 /// One instrument's signal, with the close that it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reading {
+pub struct SignalReading {
     pub symbol: Symbol,
     pub name: String,
     #[serde(flatten)]
@@ -38,7 +38,7 @@ pub struct Previous {
     pub direction: Direction,
 }
 
-impl Reading {
+impl SignalReading {
     pub fn of(
         series: &Series,
         name: &str,
@@ -78,7 +78,7 @@ pub struct Unavailable {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Signals {
-    pub signals: Vec<Reading>,
+    pub signals: Vec<SignalReading>,
     pub unavailable: Vec<Unavailable>,
 }
 
@@ -94,10 +94,10 @@ pub struct IndexLevel {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Overview {
+pub struct MarketOverview {
     pub indices: Vec<IndexLevel>,
     /// 沪深300 的信号，代表大盘趋势
-    pub trend: Option<Reading>,
+    pub trend: Option<SignalReading>,
     pub unavailable: Vec<Unavailable>,
 }
 
@@ -108,13 +108,13 @@ pub struct Evidence {
     pub as_of: Date,
     /// What the advice was weighed by.
     pub risk_level: RiskLevel,
-    pub overview: Overview,
+    pub overview: MarketOverview,
     #[serde(flatten)]
     pub signals: Signals,
     /// Prices of the running session, for the reports that show them, and today's suspensions.
     pub quotes: Vec<Quote>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub portfolio: Option<Standing>,
+    pub portfolio: Option<PortfolioSummary>,
     /// Whether time ran out while it was gathered. A fund's value may then be older than it need be.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
@@ -133,14 +133,17 @@ impl Unavailable {
     /// A coin's provider may be out of reach for good, as it is in all of the mainland.
     fn may_come(&self) -> bool {
         let code = self.refusal.code;
-        (code.is_passing() || code == Code::AdjustmentUnavailable)
-            && self.symbol.parse().is_ok_and(|symbol: Symbol| symbol.kind() != Kind::Crypto)
+        (code.is_transient() || code == Code::AdjustmentUnavailable)
+            && self
+                .symbol
+                .parse()
+                .is_ok_and(|symbol: Symbol| symbol.kind() != InstrumentKind::Crypto)
     }
 }
 
 impl Evidence {
     pub fn lag(&self, needs_quotes: bool) -> Lag {
-        let Overview { indices, unavailable, .. } = &self.overview;
+        let MarketOverview { indices, unavailable, .. } = &self.overview;
         let lacks_quote = |symbol| needs_quotes && self.quote(symbol).is_none_or(|it| it.stale);
         // Some funds publish days late, every day.
         let mut listed = self.signals.signals.iter().filter(|it| it.symbol.is_on_exchange());

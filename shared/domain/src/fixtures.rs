@@ -4,7 +4,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::calendar::Calendar;
 use crate::channel::{Channel, ChannelKind};
-use crate::evidence::{Evidence, IndexLevel, Overview, Reading, Signals};
+use crate::evidence::{Evidence, IndexLevel, MarketOverview, SignalReading, Signals};
 use crate::money::Price;
 use crate::quote::Source;
 use crate::series::{Action, Bar, Effect, Series};
@@ -44,8 +44,8 @@ pub fn payout(series: Series, at: usize, cash: &str, new_shares: &str) -> Series
 }
 
 /// A one-day signal as of 2026-10-19, from seven closes.
-pub fn reading(code: &str, name: &str, closes: [f64; 7]) -> Reading {
-    Reading::of(&series(code, &closes), name, Window::Day, Source::Tencent, false).unwrap()
+pub fn reading(code: &str, name: &str, closes: [f64; 7]) -> SignalReading {
+    SignalReading::of(&series(code, &closes), name, Window::Day, Source::Tencent, false).unwrap()
 }
 
 /// The morning of 2026-10-20: one holding turns to buy, one holds and one stays at sell.
@@ -54,7 +54,7 @@ pub fn evidence() -> Evidence {
     Evidence {
         as_of: date(2026, 10, 19),
         risk_level: Default::default(),
-        overview: Overview {
+        overview: MarketOverview {
             indices: vec![IndexLevel {
                 symbol: index.symbol,
                 name: index.name.clone(),

@@ -10,7 +10,7 @@ use crate::calendar::{CLOSE, OPEN};
 use crate::channel::Channel;
 use crate::evidence::Lag;
 use crate::refusal::{Refusal, Result, invalid};
-use crate::report::{ReportKind, Session};
+use crate::report::{DailyReport, ReportKind};
 use crate::symbol::Symbol;
 use crate::text::echo;
 use crate::time::{Date, MINUTE, Moment, Time, time};
@@ -115,11 +115,11 @@ pub struct Slot {
 
 impl Slot {
     /// Until when a report waits for data that is late. One flawed feed must not hold it up for long.
-    pub fn patience(self, session: Session, lag: Lag) -> Moment {
+    pub fn timeout(self, session: DailyReport, lag: Lag) -> Moment {
         let last_chance = self.deadline.plus(-5 * MINUTE);
         match (lag, session) {
             (Lag::None, _) => self.from,
-            (Lag::Holdings, Session::Closing) => self.from.plus(60 * MINUTE),
+            (Lag::Holdings, DailyReport::Closing) => self.from.plus(60 * MINUTE),
             (Lag::Holdings, _) => self.from.plus(6 * MINUTE).min(last_chance),
             (Lag::Market, _) => last_chance,
         }
@@ -127,16 +127,16 @@ impl Slot {
 }
 
 impl Schedule {
-    fn slot(self, session: Session, day: Date) -> Option<Slot> {
+    fn slot(self, session: DailyReport, day: Date) -> Option<Slot> {
         let at = |time| Moment::at(day, time);
         let (wanted, from, deadline) = match session {
-            Session::Morning => {
+            DailyReport::Morning => {
                 let from = at(self.preferred_time);
                 (true, from, from.plus(GRACE).max(at(OPEN)))
             }
             // Fund orders for the day close with the market.
-            Session::Afternoon => (self.afternoon_report, at(time(14, 30, 0, 0)), at(CLOSE)),
-            Session::Closing => {
+            DailyReport::Afternoon => (self.afternoon_report, at(time(14, 30, 0, 0)), at(CLOSE)),
+            DailyReport::Closing => {
                 (self.closing_report, at(time(15, 40, 0, 0)), at(time(18, 0, 0, 0)))
             }
         };
@@ -214,7 +214,7 @@ impl Profile {
     /// The slot of a report that is owed on a trading day: one whose settings held at its deadline.
     /// So joining at noon owes nothing for that morning, and nor does stopping at 09:00.
     /// A move to an hour that has passed leaves that day's report at the old one.
-    pub fn owed(&self, session: Session, day: Date) -> Option<Slot> {
+    pub fn owed(&self, session: DailyReport, day: Date) -> Option<Slot> {
         self.periods.iter().enumerate().find_map(|(index, period)| {
             let slot = period.schedule?.slot(session, day)?;
             let came_too_late = |next: &Period| {
@@ -243,7 +243,7 @@ mod tests {
     }
 
     fn deadline(profile: &Profile, day: i8) -> Option<Time> {
-        profile.owed(Session::Morning, date(2026, 3, day)).map(|slot| slot.deadline.time())
+        profile.owed(DailyReport::Morning, date(2026, 3, day)).map(|slot| slot.deadline.time())
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::evidence::{Evidence, Reading};
+use crate::evidence::{Evidence, SignalReading};
 use crate::money::{Percent, Price, parse_decimal, round_half_up};
 use crate::narration::{MARK, check_paragraph};
 use crate::quote::Quote;
@@ -84,9 +84,10 @@ struct Fact {
     stale: bool,
 }
 
-impl From<&Reading> for Fact {
-    fn from(of: &Reading) -> Self {
-        let Reading { symbol, close: price, change_pct: change, as_of: date, stale, .. } = *of;
+impl From<&SignalReading> for Fact {
+    fn from(of: &SignalReading) -> Self {
+        let SignalReading { symbol, close: price, change_pct: change, as_of: date, stale, .. } =
+            *of;
         Self { symbol, price, change, date, time: None, stale }
     }
 }
@@ -284,7 +285,7 @@ impl<'a> Reader<'a> {
         self.found
     }
 
-    fn reading(&self, symbol: Symbol) -> Option<&'a Reading> {
+    fn reading(&self, symbol: Symbol) -> Option<&'a SignalReading> {
         self.evidence.signals.signals.iter().find(|reading| reading.symbol == symbol)
     }
 
@@ -335,13 +336,13 @@ mod tests {
     use crate::channel::ChannelKind;
     use crate::fixtures::{evidence, reading, seeded};
 
-    use crate::report::{Report, Session};
+    use crate::report::{DailyReport, Report};
     use crate::time::date;
 
     const DAY: Date = date(2026, 10, 20);
 
     fn report(evidence: &Evidence) -> Report {
-        Report::daily(Session::Morning, DAY, evidence, None)
+        Report::daily(DailyReport::Morning, DAY, evidence, None)
     }
 
     /// What is found once each `from` has become its `to`.

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::calendar::{CLOSE, Calendar, OPEN, Phase};
 use crate::money::{Percent, Price, Traded, parse_decimal};
-use crate::rules::{Limits, price_limits};
+use crate::rules::{PriceLimits, price_limits};
 use crate::series::{Bar, Flaw};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, MINUTE, Moment};
 
 /// In session, a price older than this is stale. It covers a feed's delay and the cache's.
@@ -104,8 +104,8 @@ impl Quote {
     pub fn new(symbol: Symbol, name: &str, price: Price, stamped: Moment, source: Source) -> Self {
         let close = Moment::at(stamped.date(), CLOSE);
         let (state, as_of) = match symbol.kind() {
-            Kind::Crypto => (TradingState::Trading, stamped),
-            Kind::OpenFund => (TradingState::Nav, close),
+            InstrumentKind::Crypto => (TradingState::Trading, stamped),
+            InstrumentKind::OpenFund => (TradingState::Nav, close),
             _ if stamped >= close => (TradingState::Closed, close),
             _ if stamped.time() < OPEN => (TradingState::PreOpen, stamped),
             _ => (TradingState::Trading, stamped),
@@ -168,12 +168,12 @@ impl Quote {
         Self { limit_up: None, limit_down: None, ..self }
     }
 
-    pub fn limits(&self) -> Option<Limits> {
-        Some(Limits { up: self.limit_up?, down: self.limit_down? })
+    pub fn limits(&self) -> Option<PriceLimits> {
+        Some(PriceLimits { up: self.limit_up?, down: self.limit_down? })
     }
 
     /// The limits of a later `day`. A stock that had none may be a new listing that still has none.
-    pub fn limits_on(&self, day: Date, reference: Price) -> Option<Limits> {
+    pub fn limits_on(&self, day: Date, reference: Price) -> Option<PriceLimits> {
         if self.symbol.is_stock() && self.limits().is_none() {
             return None;
         }
@@ -204,7 +204,7 @@ impl Quote {
     pub fn is_behind(&self, calendar: &Calendar, now: Moment) -> bool {
         let traded = calendar.last_traded(now);
         match self.state {
-            _ if self.symbol.kind() == Kind::Crypto => now.since(self.as_of) > AGE_MAX,
+            _ if self.symbol.kind() == InstrumentKind::Crypto => now.since(self.as_of) > AGE_MAX,
             TradingState::Nav => calendar.days_behind(self.symbol, self.as_of.date(), now) > 0,
             TradingState::Suspended | TradingState::NotListed => self.as_of.date() < traded.date(),
             _ if matches!(calendar.phase(now), Phase::Trading | Phase::Lunch) => {

@@ -69,7 +69,7 @@ impl Code {
     }
 
     /// Whether asking again in a minute may give an answer. A market file may be half written.
-    pub fn is_passing(self) -> bool {
+    pub fn is_transient(self) -> bool {
         matches!(self, Self::MarketUnavailable | Self::BadMarketFile | Self::StoreUnavailable)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::money::{Percent, Price, Traded, round_half_up};
 use crate::refusal::{Code, Result};
 use crate::rules::widest_limits;
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::Date;
 
 /// A new listing has no price limit for its first days.
@@ -48,7 +48,7 @@ impl Bar {
     pub fn check_units(&self, symbol: Symbol) -> Result<(), Flaw> {
         let (Some(volume), Some(amount)) = (self.volume, self.amount) else { return Ok(()) };
         // An index's level is no price, and a tiny amount is lost in the feed's rounding.
-        if symbol.kind() == Kind::Index || f64::from(amount) < 1e5 {
+        if symbol.kind() == InstrumentKind::Index || f64::from(amount) < 1e5 {
             return Ok(());
         }
         let near = f64::from(self.low) / 3.0..=f64::from(self.high) * 3.0;
@@ -129,7 +129,7 @@ impl Series {
         }
         bars.retain(|bar| !(bar.volume.is_some_and(Traded::is_zero) && bar.high == bar.low));
         bars.iter().try_for_each(Bar::check)?;
-        let has_none = matches!(symbol.kind(), Kind::Index | Kind::Crypto);
+        let has_none = matches!(symbol.kind(), InstrumentKind::Index | InstrumentKind::Crypto);
         let actions = has_none.then(Arc::default);
         match bars.len() {
             0 => Err(Flaw::Empty),

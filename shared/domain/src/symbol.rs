@@ -14,7 +14,7 @@ const COIN_CHARS_MAX: usize = 10;
 pub struct Symbol {
     venue: Venue,
     code: [u8; COIN_CHARS_MAX],
-    kind: Kind,
+    kind: InstrumentKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,7 +28,7 @@ pub enum Venue {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum InstrumentKind {
     Stock(Board),
     /// An ETF, LOF or REIT.
     ListedFund,
@@ -48,7 +48,7 @@ pub enum Board {
 
 impl Symbol {
     pub const CSI_300: Self =
-        Self { venue: Venue::Shanghai, code: *b"000300\0\0\0\0", kind: Kind::Index };
+        Self { venue: Venue::Shanghai, code: *b"000300\0\0\0\0", kind: InstrumentKind::Index };
 
     /// `None` where the venue issues no such code.
     pub fn new(venue: Venue, code: &str) -> Option<Self> {
@@ -68,7 +68,7 @@ impl Symbol {
 
     /// The stock or fund that trades under six digits.
     pub fn listed(code: &str) -> Option<Self> {
-        Self::readings(code).into_iter().find(|symbol| symbol.kind <= Kind::ListedFund)
+        Self::readings(code).into_iter().find(|symbol| symbol.kind <= InstrumentKind::ListedFund)
     }
 
     /// Splits folded text that names its venue, such as `SH600519`, `600519.SS` or `BTC/USDT`.
@@ -96,7 +96,7 @@ impl Symbol {
         self.venue
     }
 
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> InstrumentKind {
         self.kind
     }
 
@@ -106,28 +106,29 @@ impl Symbol {
     }
 
     pub fn is_stock(self) -> bool {
-        matches!(self.kind, Kind::Stock(_))
+        matches!(self.kind, InstrumentKind::Stock(_))
     }
 
     pub fn is_on_exchange(self) -> bool {
-        !matches!(self.kind, Kind::OpenFund | Kind::Crypto)
+        !matches!(self.kind, InstrumentKind::OpenFund | InstrumentKind::Crypto)
     }
 
     /// The decimal places of the smallest price step.
     pub fn tick_places(self) -> u32 {
         match (self.kind, self.venue) {
-            (Kind::ListedFund, _) | (Kind::Stock(Board::BShare), Venue::Shanghai) => 3,
-            (Kind::Stock(_) | Kind::Index, _) => 2,
-            (Kind::OpenFund, _) => 4,
-            (Kind::Crypto, _) => 8,
+            (InstrumentKind::ListedFund, _)
+            | (InstrumentKind::Stock(Board::BShare), Venue::Shanghai) => 3,
+            (InstrumentKind::Stock(_) | InstrumentKind::Index, _) => 2,
+            (InstrumentKind::OpenFund, _) => 4,
+            (InstrumentKind::Crypto, _) => 8,
         }
     }
 
     pub fn currency(self) -> &'static str {
         match (self.kind, self.venue) {
-            (Kind::Crypto, _) => "USDT",
-            (Kind::Stock(Board::BShare), Venue::Shanghai) => "USD",
-            (Kind::Stock(Board::BShare), _) => "HKD",
+            (InstrumentKind::Crypto, _) => "USDT",
+            (InstrumentKind::Stock(Board::BShare), Venue::Shanghai) => "USD",
+            (InstrumentKind::Stock(Board::BShare), _) => "HKD",
             _ => "CNY",
         }
     }
@@ -135,7 +136,7 @@ impl Symbol {
     /// A price as this instrument's screen shows it: `1350.60`, `4.653`.
     pub fn show(self, price: Price) -> String {
         let places = match self.kind {
-            Kind::Crypto => price.decimal().scale().max(2),
+            InstrumentKind::Crypto => price.decimal().scale().max(2),
             _ => self.tick_places(),
         };
         format!("{:.*}", places as usize, round_half_up(price.decimal(), places))
@@ -146,24 +147,24 @@ pub fn is_six_digits(text: &str) -> bool {
     text.len() == 6 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn kind_of(venue: Venue, code: &str) -> Option<Kind> {
+fn kind_of(venue: Venue, code: &str) -> Option<InstrumentKind> {
     use Venue::*;
     if venue == Crypto {
         let plain = code.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
-        return (plain && !code.is_empty()).then_some(Kind::Crypto);
+        return (plain && !code.is_empty()).then_some(InstrumentKind::Crypto);
     }
     let prefix: u16 = code.get(..3).filter(|_| is_six_digits(code))?.parse().ok()?;
     Some(match (venue, prefix) {
-        (Shanghai, 600 | 601 | 603 | 605) | (Shenzhen, 0..=3) => Kind::Stock(Board::Main),
-        (Shanghai, 688 | 689) => Kind::Stock(Board::Star),
-        (Shenzhen, 300..=302) => Kind::Stock(Board::ChiNext),
-        (Beijing, 920) => Kind::Stock(Board::Beijing),
-        (Shanghai, 900) | (Shenzhen, 200 | 201) => Kind::Stock(Board::BShare),
+        (Shanghai, 600 | 601 | 603 | 605) | (Shenzhen, 0..=3) => InstrumentKind::Stock(Board::Main),
+        (Shanghai, 688 | 689) => InstrumentKind::Stock(Board::Star),
+        (Shenzhen, 300..=302) => InstrumentKind::Stock(Board::ChiNext),
+        (Beijing, 920) => InstrumentKind::Stock(Board::Beijing),
+        (Shanghai, 900) | (Shenzhen, 200 | 201) => InstrumentKind::Stock(Board::BShare),
         // 519 holds open-end funds that are only dealt through the exchange, never traded on it.
         (Shanghai, 501 | 502 | 506 | 508 | 510..=518 | 520..=539 | 550..=569 | 580..=589)
-        | (Shenzhen, 158..=169 | 180) => Kind::ListedFund,
-        (Shanghai, 0) | (Shenzhen, 399) | (Beijing, 899) => Kind::Index,
-        (OffExchange, _) => Kind::OpenFund,
+        | (Shenzhen, 158..=169 | 180) => InstrumentKind::ListedFund,
+        (Shanghai, 0) | (Shenzhen, 399) | (Beijing, 899) => InstrumentKind::Index,
+        (OffExchange, _) => InstrumentKind::OpenFund,
         _ => return None,
     })
 }

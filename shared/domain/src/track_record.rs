@@ -10,14 +10,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::backtest::metrics::{mean, median, percent};
-use crate::backtest::{Feed, SAMPLE_MIN, unsigned};
+use crate::backtest::{InstrumentHistory, SAMPLE_MIN, unsigned};
 use crate::calendar::{CLOSE, OPEN};
 use crate::formula::Columns;
 use crate::money::Percent;
 use crate::refusal::Result;
 use crate::rules::{PastLimits, is_money_fund, money_fund_refusal};
 use crate::signal::{self, Direction, Window};
-use crate::symbol::Kind;
+use crate::symbol::InstrumentKind;
 use crate::time::{Date, Moment, time};
 
 /// Trading days from the day of entry, so that even the shortest obeys T+1.
@@ -33,7 +33,7 @@ pub struct Pushed {
 }
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-pub struct Record {
+pub struct CallStatistics {
     pub symbols: usize,
     #[schemars(with = "Option<String>")]
     pub from: Option<Date>,
@@ -46,11 +46,11 @@ pub struct Record {
     pub untradable: usize,
     /// 缺少行情，没有计入
     pub missing: usize,
-    pub results: Vec<Outcome>,
+    pub results: Vec<HitRate>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Outcome {
+pub struct HitRate {
     pub direction: Direction,
     pub days: usize,
     pub n: usize,
@@ -89,28 +89,37 @@ struct Sample {
 
 #[derive(Default)]
 pub struct Scorer {
-    record: Record,
+    record: CallStatistics,
     samples: [Vec<Sample>; HORIZONS.len()],
     episodes: usize,
 }
 
 impl Scorer {
     /// The call at each close from `from` on, since the last day of doubtful data.
-    pub fn replay(&mut self, feed: &Feed, window: Window, from: Option<Date>) -> Result<()> {
-        let columns = sound_columns(feed)?;
+    pub fn replay(
+        &mut self,
+        history: &InstrumentHistory,
+        window: Window,
+        from: Option<Date>,
+    ) -> Result<()> {
+        let columns = sound_columns(history)?;
         let scores = signal::scores(columns.closes(), window).zip(columns.bars()).enumerate();
         let wanted = scores.filter(|(_, (_, bar))| from <= Some(bar.date));
         let calls = wanted.filter_map(|(index, (score, bar))| Some((bar.date, index + 1, score?)));
-        self.score(feed, &columns, calls.collect());
+        self.score(history, &columns, calls.collect());
         Ok(())
     }
 
     /// Calls that were sent, oldest first. Each enters at the first price that its reader could get.
-    pub fn add<'a>(&mut self, feed: &Feed, calls: impl Iterator<Item = &'a Pushed>) -> Result<()> {
-        let columns = sound_columns(feed)?;
-        let opens = match feed.series.symbol().kind() {
-            Kind::Crypto => time(8, 0, 0, 0),
-            Kind::OpenFund => CLOSE,
+    pub fn add<'a>(
+        &mut self,
+        history: &InstrumentHistory,
+        calls: impl Iterator<Item = &'a Pushed>,
+    ) -> Result<()> {
+        let columns = sound_columns(history)?;
+        let opens = match history.series.symbol().kind() {
+            InstrumentKind::Crypto => time(8, 0, 0, 0),
+            InstrumentKind::OpenFund => CLOSE,
             _ => OPEN,
         };
         let entered = calls.map(|&Pushed { sent_at, score }| {
@@ -120,7 +129,7 @@ impl Scorer {
         });
         let (known, too_early): (Vec<_>, Vec<_>) = entered.partition(|&(_, entry, _)| entry > 0);
         self.add_missing(too_early.len());
-        self.score(feed, &columns, known);
+        self.score(history, &columns, known);
         Ok(())
     }
 
@@ -130,12 +139,17 @@ impl Scorer {
     }
 
     /// Each call is its date, the bar at whose open it enters, and its score.
-    fn score(&mut self, feed: &Feed, columns: &Columns, calls: Vec<(Date, usize, u8)>) {
+    fn score(
+        &mut self,
+        history: &InstrumentHistory,
+        columns: &Columns,
+        calls: Vec<(Date, usize, u8)>,
+    ) {
         let (Some(&(from, first, _)), Some(&(to, last, _))) = (calls.first(), calls.last()) else {
             return;
         };
         let (bars, closes, record) = (columns.bars(), columns.closes(), &mut self.record);
-        let limits = PastLimits::new(feed.series.symbol(), &feed.name);
+        let limits = PastLimits::new(history.series.symbol(), &history.name);
         let is_locked = |entry: usize| {
             let (bar, reference) = (bars.get(entry)?, columns.reference(entry)?);
             let limits = limits.on(bar.date, reference, bar.open, bar.high == bar.low)?;
@@ -179,22 +193,22 @@ impl Scorer {
         }
     }
 
-    pub fn record(self) -> Record {
+    pub fn record(self) -> CallStatistics {
         let horizons = || self.samples.iter().zip(HORIZONS);
         let of =
             |direction| horizons().filter_map(move |(all, days)| outcome(direction, days, all));
-        Record { results: DIRECTIONS.into_iter().flat_map(of).collect(), ..self.record }
+        CallStatistics { results: DIRECTIONS.into_iter().flat_map(of).collect(), ..self.record }
     }
 }
 
-fn sound_columns(feed: &Feed) -> Result<Columns> {
-    match is_money_fund(feed.series.symbol(), &feed.name) {
+fn sound_columns(history: &InstrumentHistory) -> Result<Columns> {
+    match is_money_fund(history.series.symbol(), &history.name) {
         true => Err(money_fund_refusal()),
-        false => Columns::new(&feed.series, feed.series.bars().len()),
+        false => Columns::new(&history.series, history.series.bars().len()),
     }
 }
 
-fn outcome(direction: Direction, days: usize, all: &[Sample]) -> Option<Outcome> {
+fn outcome(direction: Direction, days: usize, all: &[Sample]) -> Option<HitRate> {
     let samples: Vec<_> = all.iter().filter(|sample| sample.direction == direction).collect();
     let each =
         |of: fn(&Sample) -> f64| samples.iter().map(|&sample| of(sample)).collect::<Vec<_>>();
@@ -211,7 +225,7 @@ fn outcome(direction: Direction, days: usize, all: &[Sample]) -> Option<Outcome>
 
     let (rate, base_rate) = (rate(direction, &changes), mean(&each(|sample| sample.base_rate)));
     let [low, high] = wilson(rate, independent_n);
-    Some(Outcome {
+    Some(HitRate {
         direction,
         days,
         n: samples.len(),
@@ -244,7 +258,7 @@ fn wilson(rate: f64, n: usize) -> [f64; 2] {
     [-reach, reach].map(|side| (rate + pull / 2.0 + side) / (1.0 + pull))
 }
 
-impl Record {
+impl CallStatistics {
     /// A brief account has only each direction's longest horizon.
     pub fn lines(&self, title: &str, is_brief: bool) -> Vec<String> {
         let Self { symbols, calls, pending, untradable, missing, .. } = self;
@@ -257,11 +271,11 @@ impl Record {
         };
         let directions = self.results.chunk_by(|a, b| a.direction == b.direction);
         let told = directions.flat_map(|all| &all[if is_brief { all.len() - 1 } else { 0 }..]);
-        [heading].into_iter().chain(told.map(Outcome::to_string)).collect()
+        [heading].into_iter().chain(told.map(HitRate::to_string)).collect()
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for HitRate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { direction, days, independent_n, .. } = self;
         let moved = if *direction == Direction::Sell { "跌" } else { "涨" };
@@ -287,8 +301,8 @@ mod tests {
     use crate::quote::Source;
     use crate::series::Series;
 
-    fn feed(series: Series) -> Feed {
-        Feed { series, name: "示例".to_owned(), source: Source::Folder }
+    fn history(series: Series) -> InstrumentHistory {
+        InstrumentHistory { series, name: "示例".to_owned(), source: Source::Folder }
     }
 
     #[test]
@@ -301,7 +315,7 @@ mod tests {
     fn a_call_enters_after_it_was_sent_and_each_is_accounted_for() {
         // From Friday 10-09. The 13th is ex-dividend, and the 15th opens at its limit.
         let closes = [10.0, 10.0, 9.18, 9.0, 9.9, 9.9];
-        let feed = feed(payout(series("600000.SH", &closes), 2, "1", "0"));
+        let history = history(payout(series("600000.SH", &closes), 2, "1", "0"));
         let calls = [
             ("2026-10-08 09:20", 80),
             ("2026-10-12 09:20", 80),
@@ -311,7 +325,7 @@ mod tests {
         ];
         let calls = calls.map(|(at, score)| Pushed { sent_at: moment(at), score });
         let mut scorer = Scorer::default();
-        scorer.add(&feed, calls.iter()).unwrap();
+        scorer.add(&history, calls.iter()).unwrap();
         let record = scorer.record();
         assert_eq!((record.calls, record.missing, record.untradable, record.pending), (5, 1, 1, 3));
         let means: Vec<_> = record.results.iter().map(|it| it.mean_pct.to_string()).collect();
@@ -324,7 +338,7 @@ mod tests {
     fn a_long_trend_is_one_piece_of_evidence() {
         let closes: Vec<_> = (0..200).map(|day| f64::from(1000 + day * 5)).collect();
         let mut scorer = Scorer::default();
-        scorer.replay(&feed(series("600519.SH", &closes)), Window::Month, None).unwrap();
+        scorer.replay(&history(series("600519.SH", &closes)), Window::Month, None).unwrap();
         let buys = &scorer.record().results[0];
         assert_eq!((buys.n, buys.independent_n, buys.verdict), (138, 1, Verdict::TooFew));
         assert_eq!(buys.rate_pct, buys.base_rate_pct);

@@ -7,19 +7,19 @@ use std::collections::HashMap;
 use panqian_domain::calendar::Phase;
 use panqian_domain::directory::tidy_name;
 use panqian_domain::evidence::{Evidence, Signals};
-use panqian_domain::portfolio::{Group, PortfolioReport, Standing};
+use panqian_domain::portfolio::{Group, PortfolioReport, PortfolioSummary};
 use panqian_domain::profile::{POSITIONS_MAX, Profile, Slot};
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Result, invalid};
-use panqian_domain::report::{Report, Session};
+use panqian_domain::report::{DailyReport, Report};
 use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 
 use crate::narration::Narration;
-use crate::research::Desk;
+use crate::research::MarketView;
 use crate::subject::Subject;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 /// A report with what it was written from.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -53,11 +53,16 @@ pub struct Preview {
     pub notes: Vec<String>,
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// Refuses while no market data at all can be had. Anything less is marked in the report.
-    async fn evidence(&self, session: Session, day: Date, symbols: &[Symbol]) -> Result<Evidence> {
+    async fn evidence(
+        &self,
+        session: DailyReport,
+        day: Date,
+        symbols: &[Symbol],
+    ) -> Result<Evidence> {
         let session_so_far = async {
-            if session != Session::Afternoon {
+            if session != DailyReport::Afternoon {
                 return futures::join!(
                     self.overview_at_close(),
                     self.suspended_today(session, symbols)
@@ -78,20 +83,20 @@ impl Desk<'_> {
         let timed_out = self.is_out_of_time();
         let evidence = Evidence { overview, signals, quotes, timed_out, ..Evidence::new(as_of) };
         if !evidence.has_prices()
-            && let Some(failure) = evidence.failures().find(|it| it.refusal.code.is_passing())
+            && let Some(failure) = evidence.failures().find(|it| it.refusal.code.is_transient())
         {
             return Err(failure.refusal.clone());
         }
-        if session == Session::Closing && as_of < day {
+        if session == DailyReport::Closing && as_of < day {
             return Err(Code::MarketUnavailable.because(format!("{day} 的收盘数据还没有出来")));
         }
         Ok(evidence)
     }
 
     /// Bars show a suspension only a day later, and quotes from the auction on.
-    async fn suspended_today(&self, session: Session, symbols: &[Symbol]) -> Vec<Quote> {
+    async fn suspended_today(&self, session: DailyReport, symbols: &[Symbol]) -> Vec<Quote> {
         let is_known =
-            session == Session::Morning && self.calendar().phase(self.now()) != Phase::Closed;
+            session == DailyReport::Morning && self.calendar().phase(self.now()) != Phase::Closed;
         let stocks = Vec::from_iter(symbols.iter().copied().filter(|it| is_known && it.is_stock()));
         let mut quotes = self.quotes(&stocks).await.quotes;
         quotes.retain(|quote| quote.state == TradingState::Suspended && !quote.stale);
@@ -104,14 +109,14 @@ impl App {
     /// up the day's key.
     pub(crate) async fn daily_report(
         &self,
-        desk: &Desk<'_>,
-        session: Session,
+        market_view: &MarketView<'_>,
+        session: DailyReport,
         day: Date,
         profile: &Profile,
         portfolio: Option<PortfolioReport>,
     ) -> Result<Draft> {
         let has_values = portfolio.iter().flat_map(|it| &it.holdings).any(|it| it.nav.is_some());
-        let draft = self.write_report(desk, session, day, profile, portfolio).await?;
+        let draft = self.write_report(market_view, session, day, profile, portfolio).await?;
         if has_values || draft.evidence.has_prices() {
             return Ok(draft);
         }
@@ -120,28 +125,33 @@ impl App {
     }
 
     /// Whether the schedule holds a report back for data that is late. There is one message a day.
-    pub(crate) fn waits_for_data(&self, evidence: &Evidence, session: Session, slot: Slot) -> bool {
+    pub(crate) fn waits_for_data(
+        &self,
+        evidence: &Evidence,
+        session: DailyReport,
+        slot: Slot,
+    ) -> bool {
         // A replay's clock stands still, so all that can come is the rest of a file.
         let may_come = !self.clock.is_replay()
             || evidence.failures().any(|it| it.refusal.code == Code::BadMarketFile);
-        let lag = evidence.lag(session == Session::Afternoon);
-        may_come && self.now() < slot.patience(session, lag)
+        let lag = evidence.lag(session == DailyReport::Afternoon);
+        may_come && self.now() < slot.timeout(session, lag)
     }
 
     async fn write_report(
         &self,
-        desk: &Desk<'_>,
-        session: Session,
+        market_view: &MarketView<'_>,
+        session: DailyReport,
         day: Date,
         profile: &Profile,
         portfolio: Option<PortfolioReport>,
     ) -> Result<Draft> {
         let portfolio = portfolio.filter(|it| !it.is_empty());
         let symbols = covered(profile, portfolio.as_ref());
-        let mut evidence = desk.evidence(session, day, &symbols).await?;
+        let mut evidence = market_view.evidence(session, day, &symbols).await?;
         evidence.risk_level = profile.risk_level;
         if let Some(report) = &portfolio {
-            evidence.portfolio = Some(Standing::of(report, day));
+            evidence.portfolio = Some(PortfolioSummary::of(report, day));
             name_from_ledger(&mut evidence.signals, report);
         }
         Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
@@ -151,30 +161,30 @@ impl App {
     /// Nothing is sent or recorded.
     pub async fn preview(
         &self,
-        session: Session,
+        session: DailyReport,
         subject: Option<&Subject>,
         typed: &[String],
     ) -> Result<Preview> {
         if typed.len() > POSITIONS_MAX {
             return Err(invalid(format!("一份报告最多 {POSITIONS_MAX} 只")));
         }
-        let desk = self.desk(PATIENCE).await?;
-        let day = desk.now().date();
-        let is_trading_day = desk.calendar().is_open(day)?;
+        let market_view = self.market_view(MARKET_TIMEOUT).await?;
+        let day = market_view.now().date();
+        let is_trading_day = market_view.calendar().is_open(day)?;
         let mut profile = match subject {
             Some(subject) => self.profile_of(subject).await?,
             None => Profile::guest(),
         };
-        let picks = desk.resolve_all(typed).await.or_first_refusal()?;
+        let picks = market_view.resolve_all(typed).await.or_first_refusal()?;
         let owner = subject.and_then(|subject| subject.user().ok()).filter(|_| typed.is_empty());
         if !typed.is_empty() {
             profile.positions = picks.symbols;
         }
         let portfolio = match owner {
-            Some(user) => self.report_for_briefing(user, &desk).await?,
+            Some(user) => self.report_for_briefing(user, &market_view).await?,
             None => None,
         };
-        let mut draft = self.write_report(&desk, session, day, &profile, portfolio).await?;
+        let mut draft = self.write_report(&market_view, session, day, &profile, portfolio).await?;
         if !is_trading_day {
             draft.report.title += "（休市）";
         }

@@ -8,7 +8,7 @@ use panqian_domain::time::{MINUTE, Moment};
 use serde::{Deserialize, Serialize};
 
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::tokens::{Caller, Token};
 use crate::tools;
 
@@ -85,7 +85,7 @@ impl App {
 
     /// Newest first. `None` gives the CLI's own.
     pub async fn calls(&self, token: Option<&Handle>, limit: usize) -> Result<Vec<CallRecord>> {
-        self.store.newest(&Shelf::calls(token), limit).await?.into_iter().collect()
+        self.store.newest(&Partition::calls(token), limit).await?.into_iter().collect()
     }
 
     pub async fn usage(&self, token: &Token) -> Result<Usage> {

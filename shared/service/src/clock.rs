@@ -35,15 +35,15 @@ impl Clock {
 }
 
 /// One value that is slow to load. Concurrent callers share a load, and a failure is not kept.
-pub struct Remembered<T>(Mutex<Option<(Moment, T)>>);
+pub struct TtlCell<T>(Mutex<Option<(Moment, T)>>);
 
-impl<T> Default for Remembered<T> {
+impl<T> Default for TtlCell<T> {
     fn default() -> Self {
         Self(Mutex::new(None))
     }
 }
 
-impl<T: Clone> Remembered<T> {
+impl<T: Clone> TtlCell<T> {
     /// `keep` gives the seconds for which a value holds.
     pub async fn or_load(
         &self,

@@ -11,27 +11,29 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::bus::Event;
-use crate::market::{List, Miss, Need, Origin, Provider, Reply, Span};
+use crate::market::{
+    BarSpan, DataKind, Origin, Provider, ProviderError, ProviderResult, SymbolList,
+};
 use crate::store::Key;
 use crate::vault::random_id;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(45);
 
 /// Each need, and an instrument that every provider of it should know.
-const PROBES: [(Need, &str); 12] = [
-    (Need::Quotes, "600519.SH"),
-    (Need::Bars, "600519.SH"),
-    (Need::StockActions, "600519.SH"),
-    (Need::Navs, "110022.OF"),
-    (Need::NavHistory, "110022.OF"),
-    (Need::FundActions, "510300.SH"),
-    (Need::FundHoldings, "110022.OF"),
-    (Need::CryptoQuotes, "BTC-USDT"),
-    (Need::CryptoBars, "BTC-USDT"),
-    (Need::ExchangeList, "600519.SH"),
-    (Need::FundList, "110022.OF"),
-    (Need::Calendar, "000001.SH"),
+const PROBES: [(DataKind, &str); 12] = [
+    (DataKind::Quotes, "600519.SH"),
+    (DataKind::Bars, "600519.SH"),
+    (DataKind::StockActions, "600519.SH"),
+    (DataKind::Navs, "110022.OF"),
+    (DataKind::NavHistory, "110022.OF"),
+    (DataKind::FundActions, "510300.SH"),
+    (DataKind::FundHoldings, "110022.OF"),
+    (DataKind::CryptoQuotes, "BTC-USDT"),
+    (DataKind::CryptoBars, "BTC-USDT"),
+    (DataKind::ExchangeList, "600519.SH"),
+    (DataKind::FundList, "110022.OF"),
+    (DataKind::Calendar, "000001.SH"),
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +49,7 @@ pub struct Checkup {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
-    pub need: Need,
+    pub need: DataKind,
     pub source: Source,
     pub ms: u128,
     pub error: Option<String>,
@@ -55,7 +57,7 @@ pub struct Probe {
 
 impl Checkup {
     /// The needs for which no provider works.
-    pub fn unmet(&self) -> Vec<Need> {
+    pub fn unmet(&self) -> Vec<DataKind> {
         let is_met =
             |need| self.probes.iter().any(|probe| probe.need == need && probe.error.is_none());
         let mut unmet: Vec<_> =
@@ -76,7 +78,7 @@ impl App {
         for (need, code) in PROBES.into_iter().filter(|_| self.origin() == Origin::Live) {
             let symbol = code.parse()?;
             probes.extend(
-                self.feeds.providers(need).map(|provider| self.probe(provider, need, symbol)),
+                self.providers.serving(need).map(|provider| self.probe(provider, need, symbol)),
             );
         }
         Ok(Checkup {
@@ -109,45 +111,58 @@ impl App {
     }
 
     /// `None` for a provider that is not set up.
-    async fn probe(&self, provider: &dyn Provider, need: Need, symbol: Symbol) -> Option<Probe> {
+    async fn probe(
+        &self,
+        provider: &dyn Provider,
+        need: DataKind,
+        symbol: Symbol,
+    ) -> Option<Probe> {
         let started = Instant::now();
-        let reply = timeout(PATIENCE, self.try_provider(provider, need, symbol)).await;
-        let error = match reply.unwrap_or_else(|_| Err(Miss::broken("超时"))) {
-            Err(Miss::NotOffered) => return None,
+        let reply = timeout(MARKET_TIMEOUT, self.try_provider(provider, need, symbol)).await;
+        let error = match reply.unwrap_or_else(|_| Err(ProviderError::broken("超时"))) {
+            Err(ProviderError::NotOffered) => return None,
             reply => reply.err().map(|miss| miss.to_string()),
         };
         Some(Probe { need, source: provider.source(), ms: started.elapsed().as_millis(), error })
     }
 
-    async fn try_provider(&self, provider: &dyn Provider, need: Need, symbol: Symbol) -> Reply<()> {
-        let (now, calendar) = (self.now(), self.calendar().await.map_err(Miss::Settled)?);
+    async fn try_provider(
+        &self,
+        provider: &dyn Provider,
+        need: DataKind,
+        symbol: Symbol,
+    ) -> ProviderResult<()> {
+        let (now, calendar) = (self.now(), self.calendar().await.map_err(ProviderError::Settled)?);
         let stale = |is_behind, day: Date| match is_behind {
-            true => Err(Miss::broken(format!("数据停在 {day}"))),
+            true => Err(ProviderError::broken(format!("数据停在 {day}"))),
             false => Ok(()),
         };
         match need {
-            Need::Quotes | Need::Navs | Need::CryptoQuotes => {
-                let quote = provider.quotes(&[symbol]).await?.pop().ok_or(Miss::Unknown)?;
+            DataKind::Quotes | DataKind::Navs | DataKind::CryptoQuotes => {
+                let quote =
+                    provider.quotes(&[symbol]).await?.pop().ok_or(ProviderError::Unknown)?;
                 stale(quote.is_behind(&calendar, now), quote.as_of.date())
             }
-            Need::Bars | Need::NavHistory | Need::CryptoBars => {
-                let span = Span { rows: 20, since: add_days(now.date(), -30) };
+            DataKind::Bars | DataKind::NavHistory | DataKind::CryptoBars => {
+                let span = BarSpan { rows: 20, since: add_days(now.date(), -30) };
                 let last = provider.bars(symbol, span).await?.series.last().date;
                 stale(calendar.days_behind(symbol, last, now) > 0, last)
             }
-            Need::StockActions | Need::FundActions => provider.actions(symbol).await.map(drop),
-            Need::FundHoldings => provider.fund_holdings(symbol).await.map(drop),
-            Need::ExchangeList => try_list(provider, List::Stocks).await,
-            Need::FundList => try_list(provider, List::OpenFunds).await,
+            DataKind::StockActions | DataKind::FundActions => {
+                provider.actions(symbol).await.map(drop)
+            }
+            DataKind::FundHoldings => provider.fund_holdings(symbol).await.map(drop),
+            DataKind::ExchangeList => try_list(provider, SymbolList::Stocks).await,
+            DataKind::FundList => try_list(provider, SymbolList::OpenFunds).await,
             _ => provider.month(now.date()).await.map(drop),
         }
     }
 }
 
 /// A whole list takes a minute. A provider that shuts a caller out often answers with an empty one.
-async fn try_list(provider: &dyn Provider, list: List) -> Reply<()> {
+async fn try_list(provider: &dyn Provider, list: SymbolList) -> ProviderResult<()> {
     match provider.list_start(list).await?.is_empty() {
-        true => Err(Miss::broken("名录是空的")),
+        true => Err(ProviderError::broken("名录是空的")),
         false => Ok(()),
     }
 }

@@ -40,18 +40,18 @@ use tokio::time::Instant;
 
 use crate::bus::Bus;
 use crate::calls::CallListener;
-use crate::clock::{Clock, Remembered};
-use crate::market::live::{Feeds, LiveMarket};
-use crate::market::{Ask, Market, Origin, Provider};
+use crate::clock::{Clock, TtlCell};
+use crate::market::live::{LiveMarket, Providers};
+use crate::market::{Market, MarketContext, Origin, Provider};
 use crate::narration::Narrator;
-use crate::push::Courier;
-use crate::research::Desk;
+use crate::push::MessageSender;
+use crate::research::MarketView;
 use crate::shutdown::Shutdown;
 use crate::store::{Key, Store, Table};
 use crate::vault::{Secrets, Vault};
 
 /// How long one call may wait for market data. Dify gives up on a tool after ten seconds.
-pub const PATIENCE: Duration = Duration::from_secs(8);
+pub const MARKET_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Reading one file can take a core, and a few hundred megabytes.
 const IMPORTS_AT_ONCE: usize = 2;
@@ -61,7 +61,7 @@ pub struct Ports {
     pub table: Arc<dyn Table>,
     pub secrets: Arc<dyn Secrets>,
     pub bus: Arc<dyn Bus>,
-    pub courier: Arc<dyn Courier>,
+    pub sender: Arc<dyn MessageSender>,
     pub narrator: Arc<dyn Narrator>,
     pub call_listener: Option<CallListener>,
     pub providers: Vec<Arc<dyn Provider>>,
@@ -74,14 +74,14 @@ pub struct App {
     store: Store,
     vault: Vault,
     bus: Arc<dyn Bus>,
-    courier: Arc<dyn Courier>,
+    sender: Arc<dyn MessageSender>,
     narrator: Arc<dyn Narrator>,
     call_listener: Option<CallListener>,
-    feeds: Arc<Feeds>,
+    providers: Arc<Providers>,
     market: Arc<dyn Market>,
     clock: Clock,
-    calendar: Remembered<Arc<Calendar>>,
-    knowledge: Remembered<Arc<knowledge::Library>>,
+    calendar: TtlCell<Arc<Calendar>>,
+    knowledge: TtlCell<Arc<knowledge::Library>>,
     backtest_queue_lock: Mutex<()>,
     import_permits: Semaphore,
     shutdown: Shutdown,
@@ -91,22 +91,24 @@ impl App {
     pub fn new(ports: Ports) -> Self {
         let origin = ports.offline_market.as_ref().map_or(Origin::Live, |market| market.origin());
         let store = Store::new(ports.table, ports.clock.is_replay() || origin == Origin::Sample);
-        let feeds = Arc::new(Feeds::new(ports.providers, store.clone(), ports.clock.clone()));
-        let live = || Arc::new(LiveMarket::new(feeds.clone(), store.clone())) as Arc<dyn Market>;
+        let providers =
+            Arc::new(Providers::new(ports.providers, store.clone(), ports.clock.clone()));
+        let live =
+            || Arc::new(LiveMarket::new(providers.clone(), store.clone())) as Arc<dyn Market>;
         Self {
             market: ports.offline_market.unwrap_or_else(live),
             vault: Vault::new(ports.secrets),
             bus: ports.bus,
-            courier: ports.courier,
+            sender: ports.sender,
             clock: ports.clock,
             narrator: ports.narrator,
             call_listener: ports.call_listener,
-            calendar: Remembered::default(),
-            knowledge: Remembered::default(),
+            calendar: TtlCell::default(),
+            knowledge: TtlCell::default(),
             backtest_queue_lock: Mutex::default(),
             import_permits: Semaphore::new(IMPORTS_AT_ONCE),
             shutdown: Shutdown::default(),
-            feeds,
+            providers,
             store,
         }
     }
@@ -120,11 +122,11 @@ impl App {
     }
 
     /// The market as of now, for one piece of work that may wait so long for it.
-    pub async fn desk(&self, patience: Duration) -> Result<Desk<'_>> {
-        let deadline = Instant::now() + patience;
-        Ok(Desk::new(
+    pub async fn market_view(&self, timeout: Duration) -> Result<MarketView<'_>> {
+        let deadline = Instant::now() + timeout;
+        Ok(MarketView::new(
             &*self.market,
-            Ask { now: self.now(), calendar: self.calendar().await?, deadline },
+            MarketContext { now: self.now(), calendar: self.calendar().await?, deadline },
         ))
     }
 

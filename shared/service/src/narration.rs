@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use panqian_domain::evidence::Evidence;
 use panqian_domain::narration::{self, Phrasing};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{Report, Session};
+use panqian_domain::report::{DailyReport, Report};
 use panqian_domain::time::Date;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ impl App {
             Voice::Workflow => {
                 // The model has no use for the portfolio, so it does not see it.
                 let evidence = Evidence { portfolio: None, ..draft.evidence.clone() };
-                let input = Report::daily(Session::Morning, day, &evidence, None).text();
+                let input = Report::daily(DailyReport::Morning, day, &evidence, None).text();
                 let Some(output) = self.narrator.phrase(&input).await.transpose() else { return };
                 (Some(input), output)
             }
@@ -56,7 +56,8 @@ impl App {
         let words = output.as_ref().map_err(ToString::to_string);
         let refused = match words.and_then(|words| narration::check(words, day, &draft.evidence)) {
             Ok(words) => {
-                draft.report = Report::daily(Session::Morning, day, &draft.evidence, Some(&words));
+                draft.report =
+                    Report::daily(DailyReport::Morning, day, &draft.evidence, Some(&words));
                 None
             }
             Err(why) => {

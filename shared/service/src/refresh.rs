@@ -13,15 +13,15 @@ use tokio::time::Instant;
 
 use crate::bus::{Event, Tally};
 use crate::market::live::replace_list;
-use crate::market::{List, Need, Origin};
+use crate::market::{DataKind, Origin, SymbolList};
 use crate::store::Key;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 const WARN_DAYS: i64 = 31;
 /// The exchange publishes a year at a time, in the December before it.
 const MONTHS_AHEAD: usize = 14;
 /// A list of some eighty pages, at a polite rate, from each of two providers.
-const LIST_PATIENCE: Duration = Duration::from_secs(200);
+const LIST_TIMEOUT: Duration = Duration::from_secs(200);
 /// Between requests for a refresh, and the first wait after a failure.
 const ASK_AGAIN: i64 = 30 * MINUTE;
 /// Less than a day, so that the daily refresh seldom finds a download still waiting.
@@ -43,7 +43,7 @@ pub enum Fetch {
 pub struct Refreshes {
     asked: Option<Moment>,
     warned: Option<Moment>,
-    /// By the name of the [`Step`].
+    /// By the name of the [`RefreshResult`].
     #[serde(default)]
     downloads: BTreeMap<String, Download>,
 }
@@ -83,18 +83,18 @@ impl Download {
 pub struct Refreshed {
     pub calendar_through: Date,
     pub calendar_ends_soon: bool,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RefreshResult>,
 }
 
 /// On an error, the last good copy stands.
 #[derive(Debug, Serialize)]
-pub struct Step {
+pub struct RefreshResult {
     pub what: &'static str,
     pub entries: usize,
     pub error: Option<String>,
 }
 
-impl Step {
+impl RefreshResult {
     fn new(what: &'static str, entries: Result<usize>) -> Self {
         let error = entries.as_ref().err().map(ToString::to_string);
         if let Some(error) = &error {
@@ -130,13 +130,14 @@ impl App {
             downloads.push((CALENDAR, self.refresh_calendar(today).boxed()));
         }
         if is_live {
-            downloads
-                .extend(List::ALL.map(|list| (name_of(list), self.refresh_list(list).boxed())));
+            downloads.extend(
+                SymbolList::ALL.map(|list| (name_of(list), self.refresh_list(list).boxed())),
+            );
         }
         let mut begun = Vec::new();
         for (what, download) in downloads {
             if self.begin_download(what, fetch).await? {
-                begun.push(async move { Step::new(what, download.await) });
+                begun.push(async move { RefreshResult::new(what, download.await) });
             }
         }
         let steps = join_all(begun).await;
@@ -159,7 +160,7 @@ impl App {
         let now = self.now();
         let claim = |last: &mut Refreshes| {
             let download = |list| last.downloads.get(name_of(list)).copied().unwrap_or_default();
-            let is_due = List::ALL.into_iter().any(|list| download(list).is_overdue(now))
+            let is_due = SymbolList::ALL.into_iter().any(|list| download(list).is_overdue(now))
                 && is_older(last.asked, ASK_AGAIN, now);
             if is_due {
                 last.asked = Some(now);
@@ -219,7 +220,8 @@ impl App {
         let months = std::iter::successors(Some(today), |day| day.last_of_month().tomorrow().ok());
         let mut count = 0;
         for month in months.take(MONTHS_AHEAD) {
-            let race = self.feeds.race(Need::Calendar, Instant::now() + PATIENCE).await;
+            let race =
+                self.providers.race(DataKind::Calendar, Instant::now() + MARKET_TIMEOUT).await;
             let days = race.first(|provider| provider.month(month)).await?;
             if days.is_empty() {
                 break;
@@ -234,8 +236,9 @@ impl App {
         Ok(count)
     }
 
-    async fn refresh_list(&self, list: List) -> Result<usize> {
-        let race = self.feeds.race(Need::list_of(list), Instant::now() + LIST_PATIENCE).await;
+    async fn refresh_list(&self, list: SymbolList) -> Result<usize> {
+        let race =
+            self.providers.race(DataKind::list_of(list), Instant::now() + LIST_TIMEOUT).await;
         let fetched = race.first(|provider| provider.list(list)).await?;
         let stored = replace_list(&self.store, list, fetched).await;
         self.market.forget_directory().await;
@@ -243,11 +246,11 @@ impl App {
     }
 }
 
-fn name_of(list: List) -> &'static str {
+fn name_of(list: SymbolList) -> &'static str {
     match list {
-        List::Stocks => "stocks",
-        List::ListedFunds => "listed funds",
-        List::OpenFunds => "open-end funds",
+        SymbolList::Stocks => "stocks",
+        SymbolList::ListedFunds => "listed funds",
+        SymbolList::OpenFunds => "open-end funds",
     }
 }
 

@@ -38,7 +38,7 @@ impl Subject {
 
 /// Kept under the hash of the outside id, which may be as good as a password.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Link {
+pub struct OutsideLink {
     pub(crate) user: Option<Handle>,
 }
 
@@ -87,19 +87,20 @@ impl App {
                  请改用 UUID 这样的随机编号；如果已经关闭网页应用，请加上 --web-app-off",
             ));
         }
-        let link =
-            |stored: &mut Option<Link>| match stored.replace(Link { user: Some(user.clone()) }) {
-                Some(Link { user: Some(other) }) if other != *user => {
-                    Err(Code::Conflict.because(format!("这个编号已关联到 {other}，请先 unlink")))
-                }
-                _ => Ok(()),
-            };
+        let link = |stored: &mut Option<OutsideLink>| match stored
+            .replace(OutsideLink { user: Some(user.clone()) })
+        {
+            Some(OutsideLink { user: Some(other) }) if other != *user => {
+                Err(Code::Conflict.because(format!("这个编号已关联到 {other}，请先 unlink")))
+            }
+            _ => Ok(()),
+        };
         self.store.update(&Key::link(&self.outside_id_hash(outside_id).await?), link).await
     }
 
     /// Returns whom it was linked to.
     pub async fn unlink(&self, outside_id: &str) -> Result<Handle> {
-        let unlink = |stored: &mut Option<Link>| {
+        let unlink = |stored: &mut Option<OutsideLink>| {
             stored
                 .as_mut()
                 .and_then(|link| link.user.take())

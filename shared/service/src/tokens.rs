@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use panqian_domain::orders::{Standing, Switches};
+use panqian_domain::orders::{StandingApproval, Switches};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::echo;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::App;
 use crate::orders::Cutoffs;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::tools::{self, Tool};
 use crate::vault::random_bytes;
 
@@ -60,7 +60,7 @@ pub struct Token {
     pub created_at: Moment,
     pub revoked_at: Option<Moment>,
     /// Kept with the token, so that a later one of the same name does not inherit it.
-    pub standing: Option<Standing>,
+    pub standing: Option<StandingApproval>,
     hash: String,
 }
 
@@ -129,7 +129,7 @@ impl Caller {
         }
     }
 
-    pub(crate) fn standing(&self) -> Option<&Standing> {
+    pub(crate) fn standing(&self) -> Option<&StandingApproval> {
         self.token()?.standing.as_ref()
     }
 
@@ -182,7 +182,7 @@ impl App {
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>> {
-        self.store.list(&Shelf::tokens()).await?.into_iter().collect()
+        self.store.list(&Partition::tokens()).await?.into_iter().collect()
     }
 
     /// Replaces a token's allow-list. No names means every tool that its scopes admit today.

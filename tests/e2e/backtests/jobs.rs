@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use panqian_domain::time::Moment;
-use panqian_service::backtests::{Owner, Settings, Status};
+use panqian_service::backtests::{BacktestSettings, JobStatus, Owner};
 use panqian_service::bus::Event;
 use serde_json::{Value, json};
 
@@ -106,12 +106,13 @@ async fn a_bad_rule_is_refused_before_it_is_queued() {
 #[tokio::test]
 async fn each_token_has_a_daily_quota() {
     let world = world().await;
-    let settings = Settings {
+    let settings = BacktestSettings {
         symbols: vec!["600519.SH".into()],
         entry: Some("1".into()),
         ..Default::default()
     };
-    let (experiment, _) = world.app.desk(TIME).await.unwrap().experiment(&settings).await.unwrap();
+    let (experiment, _) =
+        world.app.market_view(TIME).await.unwrap().experiment(&settings).await.unwrap();
     let owner = Owner::default();
     let queue = async |token: &str| {
         let queued = world
@@ -129,5 +130,5 @@ async fn each_token_has_a_daily_quota() {
     let tomorrow: Moment = queue("busy").await.unwrap();
     let newest = world.app.backtests(&owner, 2).await.unwrap();
     assert_eq!(newest[0].created_at, tomorrow);
-    assert!(matches!(newest[1].status, Status::Failed { .. }));
+    assert!(matches!(newest[1].status, JobStatus::Failed { .. }));
 }

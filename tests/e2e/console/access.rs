@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::orders::Status;
+use panqian_domain::orders::OrderStatus;
 use panqian_domain::time::date;
-use panqian_service::store::{Item, Place};
+use panqian_service::store::{Item, ItemKey};
 use panqian_service::tokens::{Grant, Scope};
 use reqwest::Method;
 use serde_json::json;
@@ -65,7 +65,7 @@ impl Family {
     }
 
     /// All but the market's cache, which any reading may fill.
-    async fn records(&self) -> Vec<(Place, Item)> {
+    async fn records(&self) -> Vec<(ItemKey, Item)> {
         let mut records = self.world.table.scan().await.unwrap();
         // A refused form is remembered like any other.
         records.retain(|(place, _)| place.partition != "session#forms");
@@ -73,7 +73,7 @@ impl Family {
         records
     }
 
-    async fn status(&self) -> Status {
+    async fn status(&self) -> OrderStatus {
         self.world.app.order(&self.order.parse().unwrap()).await.unwrap().status
     }
 
@@ -207,7 +207,7 @@ async fn a_member_can_neither_read_nor_act_for_another() {
     bob.submit("/switches", "/switches", &[("switch", "cancel"), ("confirmed", "on")])
         .await
         .shows(&["撤销了 0 笔"]);
-    assert_eq!(family.status().await, Status::PendingApproval);
+    assert_eq!(family.status().await, OrderStatus::PendingApproval);
 }
 
 #[tokio::test]
@@ -239,7 +239,7 @@ async fn a_form_from_another_site_does_nothing_even_with_the_cookie() {
     assert_eq!(family.records().await, before);
 
     alice.send(form("/orders/approve", &hers).header("origin", &alice.origin)).await;
-    assert_eq!(family.status().await, Status::Filled);
+    assert_eq!(family.status().await, OrderStatus::Filled);
 }
 
 #[tokio::test]
@@ -269,7 +269,7 @@ async fn a_halt_stops_an_approval_until_a_person_resumes() {
     throw(&owner, "halt").await.shows(&["新委托已暂停", "所有人"]);
     throw(&alice, "resume").await.shows(&["共有 1 项未了结", "仍然有效"]);
     approve().await.shows(&["已暂停新委托"]);
-    assert_eq!(family.status().await, Status::PendingApproval);
+    assert_eq!(family.status().await, OrderStatus::PendingApproval);
 
     throw(&owner, "resume").await.hides(&["新委托已暂停"]);
     for _ in 0..2 {

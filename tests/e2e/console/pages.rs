@@ -1,6 +1,6 @@
 //! What each page shows, and what its forms do.
 
-use panqian_domain::delivery::State;
+use panqian_domain::delivery::DeliveryState;
 use panqian_domain::profile::RiskLevel;
 use panqian_domain::quote::Source;
 use panqian_domain::time::{date, time};
@@ -150,7 +150,10 @@ async fn a_failed_delivery_shows_its_evidence_and_is_resent_once() {
     let resend = [("day", "2026-08-03"), ("kind", "morning"), ("remedy", "missing")];
     browser.submit(path, "/delivery", &resend).await.shows(&["已补发 1 条"]);
     browser.submit("/sessions", "/delivery", &resend).await.shows(&["没有发出消息"]);
-    assert_eq!((world.robot.texts().len(), world.states("2026-08-03").await[0]), (1, State::Sent));
+    assert_eq!(
+        (world.robot.texts().len(), world.states("2026-08-03").await[0]),
+        (1, DeliveryState::Sent)
+    );
 }
 
 #[tokio::test]

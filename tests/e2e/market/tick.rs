@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use panqian_service::bus::Event;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 use serde_json::json;
 
 use crate::support::{Mood, Service, World, at};
 
 async fn damage(world: &World, partition: &str, sort: &str) {
-    let place = Place { partition: partition.into(), sort: sort.into() };
+    let place = ItemKey { partition: partition.into(), sort: sort.into() };
     let item = Item { format: 1, revision: "r".into(), json: "{".into() };
     world.table.put(&place, &item, Expect::Anything).await.unwrap();
 }

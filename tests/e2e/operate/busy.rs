@@ -11,10 +11,10 @@ use panqian_domain::orders::{Actor, Tier, Via};
 use panqian_domain::refusal::Refusal;
 use panqian_domain::rules::Side;
 use panqian_service::App;
-use panqian_service::backup::{Contents, Occupied, Record, Stage};
+use panqian_service::backup::{Contents, Occupied, RawRecord, Stage};
 use panqian_service::orders::Placement;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, FORMAT, Item, Place, Step, Table, Write};
+use panqian_service::store::{Expect, FORMAT, Item, ItemKey, Table, TransactionStep, Write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -25,10 +25,11 @@ const NOW: &str = "2026-03-09 10:00";
 /// Fills a partition, so that a scan needs several pages to cross it.
 async fn pad(table: &dyn Table, partition: &str, hundreds: usize) {
     for hundred in 0..hundreds {
-        let place = |n| Place { partition: partition.into(), sort: format!("{hundred}-{n}") };
+        let place = |n| ItemKey { partition: partition.into(), sort: format!("{hundred}-{n}") };
         let places: Vec<_> = (0..100).map(place).collect();
         let put = Write::Put(Item { format: FORMAT, revision: "r".into(), json: "{}".into() });
-        let step = |place| Step { place, expect: Expect::Anything, write: Some(&put) };
+        let step =
+            |item_key| TransactionStep { item_key, expect: Expect::Anything, write: Some(&put) };
         assert!(table.transact(&Vec::from_iter(places.iter().map(step))).await.unwrap());
     }
 }
@@ -70,8 +71,9 @@ async fn check_backup_is_whole_under_writes(world: World) {
     world.app.copy_records(keep, &trade_now).await.unwrap();
     assert!(rounds.into_inner() > 4);
 
-    let content = |record: &Record| serde_json::from_str::<Value>(&record.item.json).unwrap();
-    let of = |partition| records.iter().filter(move |record| record.place.partition == partition);
+    let content = |record: &RawRecord| serde_json::from_str::<Value>(&record.item.json).unwrap();
+    let of =
+        |partition| records.iter().filter(move |record| record.item_key.partition == partition);
     let numbered = content(of("order-book").next().unwrap())["numbered"].take();
     assert_eq!(numbered, of("order#me").count());
     let ledger = content(of("ledger").next().unwrap());

@@ -1,6 +1,6 @@
 //! Agents propose, people decide.
 
-use panqian_domain::orders::{Actor, Currency, Standing, Status, Switch, Via};
+use panqian_domain::orders::{Actor, Currency, OrderStatus, StandingApproval, Switch, Via};
 use panqian_domain::refusal::Code;
 use serde_json::json;
 
@@ -101,7 +101,7 @@ async fn a_request_that_was_declined_withdrawn_or_left_cannot_be_approved() {
 #[tokio::test]
 async fn a_standing_approval_is_capped_and_belongs_to_one_token() {
     let mut rig = with_a_price().await;
-    let standing = Standing {
+    let standing = StandingApproval {
         by: rig.me.clone(),
         until: at("2026-10-21 00:00"),
         currency: Currency::Cny,
@@ -145,7 +145,7 @@ async fn a_member_reaches_only_their_own_orders_and_switches() {
     }
     assert_eq!(rig.app.approve(&member, &id(&mine)).await.unwrap_err().code, Code::Forbidden);
     let theirs = rig.call_as(&their_agent, "place_paper_order", terms("buy 100 510300.SH")).await;
-    assert_eq!(rig.app.approve(&member, &id(&theirs)).await.unwrap().status, Status::Filled);
+    assert_eq!(rig.app.approve(&member, &id(&theirs)).await.unwrap().status, OrderStatus::Filled);
 
     let own = Some(&member.user);
     let throws = async |by, switch, user| rig.app.throw(by, switch, user, "").await.is_ok();
@@ -153,6 +153,6 @@ async fn a_member_reaches_only_their_own_orders_and_switches() {
     assert!(throws(&member, Switch::Halt, own).await && throws(&member, Switch::Resume, own).await);
     assert!(throws(&member, Switch::Halt, own).await && throws(&rig.me, Switch::Halt, own).await);
     assert!(!throws(&member, Switch::Resume, own).await, "the owner's halt is the owner's to lift");
-    assert_eq!(rig.approve(&mine).await.unwrap().status, Status::Filled);
+    assert_eq!(rig.approve(&mine).await.unwrap().status, OrderStatus::Filled);
     assert_eq!(rig.throw(Switch::Resume).await.left[0].what, "对 member 的开关");
 }

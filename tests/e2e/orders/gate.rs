@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use panqian_domain::calendar::Calendar;
-use panqian_domain::orders::{Status, Tier};
+use panqian_domain::orders::{OrderStatus, Tier};
 use panqian_domain::refusal::Code;
 use panqian_domain::rules::Side;
 use panqian_domain::series::{Bar, Series};
 use panqian_domain::time::date;
 use panqian_service::orders::{LimitChange, Placement};
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, pick};
@@ -93,7 +93,7 @@ async fn the_score_has_no_say_and_nothing_is_fetched_for_it() {
 async fn an_order_that_was_stored_with_cautions_on_the_score_opens_whole() {
     let rig = with_a_price().await;
     let order = rig.trade("buy 100 600036.SH").await;
-    let place = Place { partition: "order#me".into(), sort: "0000000001".into() };
+    let place = ItemKey { partition: "order#me".into(), sort: "0000000001".into() };
     let stored = rig.table.get(&place).await.unwrap().unwrap();
     let mut record: Value = serde_json::from_str(&stored.json).unwrap();
     record["reviews"][1]["choice"] = json!("caution");
@@ -183,9 +183,9 @@ async fn the_owners_own_order_passes_the_same_gate() {
         };
         rig.app.place_order(&rig.me, &rig.me.user, placement).await.unwrap()
     };
-    assert_eq!(buy(1_200).await.status, Status::Rejected);
+    assert_eq!(buy(1_200).await.status, OrderStatus::Rejected);
     let filled = buy(100).await;
-    assert_eq!((filled.status, filled.source.kind()), (Status::Filled, "owner"));
+    assert_eq!((filled.status, filled.source.kind()), (OrderStatus::Filled, "owner"));
     assert_refused(
         &rig.call("cancel_paper_order", json!({"order_id": filled.id})).await,
         "forbidden",

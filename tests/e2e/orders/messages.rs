@@ -1,6 +1,6 @@
 //! What an order's messages say, and what the order says of them.
 
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_service::users::Settings;
 use serde_json::{Value, json};
 
@@ -64,10 +64,10 @@ async fn an_order_says_which_of_its_messages_did_not_arrive() {
     assert_eq!(states(&rig, &order).await, ["request: pending"]);
     rig.messages().await;
 
-    *rig.outside.mishap.get() = Some(Outcome::Unknown);
+    *rig.outside.mishap.get() = Some(PostOutcome::Unknown);
     rig.approve(&order).await.unwrap();
     rig.messages().await;
-    *rig.outside.mishap.get() = Some(Outcome::Failed);
+    *rig.outside.mishap.get() = Some(PostOutcome::Failed);
     rig.call("cancel_live_order", json!({"order_id": order["order_id"]})).await;
     rig.messages().await;
 

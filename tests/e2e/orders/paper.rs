@@ -4,7 +4,7 @@ use panqian_domain::money::Price;
 use panqian_domain::quote::Source;
 use panqian_domain::series::{Action, Bar, Effect, Series};
 use panqian_domain::time::date;
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 use rust_decimal::dec;
 use serde_json::json;
 
@@ -221,7 +221,7 @@ async fn the_audit_finds_cash_and_fills_that_the_orders_do_not_explain() {
         ("order#me", "0000000001", r#""approved":true"#, r#""approved":false"#, "没有有效的批准"),
         ("order#me", "0000000001", r#""quantity":1000"#, r#""quantity":100"#, "与批准的条件不符"),
     ] {
-        let place = Place { partition: partition.into(), sort: sort.into() };
+        let place = ItemKey { partition: partition.into(), sort: sort.into() };
         let item = rig.table.get(&place).await.unwrap().unwrap();
         let forged = Item { json: item.json.replace(right, wrong), ..item.clone() };
         rig.table.put(&place, &forged, Expect::Anything).await.unwrap();

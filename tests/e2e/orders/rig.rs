@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, SecretsFile};
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
 use panqian_domain::orders::{self, Actor, Currency, Order, Switch, Via};
@@ -19,10 +19,10 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
 use panqian_service::bus::{Bus, Event, Tally};
 use panqian_service::clock::Clock;
-use panqian_service::market::{Ask, Depth, History, Market, Origin};
+use panqian_service::market::{Depth, History, Market, MarketContext, Origin};
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
-use panqian_service::push::{Address, Courier, Message, Receipt};
+use panqian_service::push::{Address, Message, MessageSender, Receipt};
 use panqian_service::store::Table;
 use panqian_service::tokens::{Caller, Grant, Scope};
 use panqian_service::users::{Amounts, ChannelSettings, Settings};
@@ -40,7 +40,7 @@ pub struct Outside {
     pub events: Shared<Vec<Event>>,
     pub phone: Shared<Vec<String>>,
     /// How a post ends, if not well.
-    pub mishap: Shared<Option<Outcome>>,
+    pub mishap: Shared<Option<PostOutcome>>,
     /// Whose bars were asked for.
     pub histories: Shared<Vec<Symbol>>,
 }
@@ -60,7 +60,7 @@ impl Market for Outside {
         Origin::Folder
     }
 
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol], ask: &MarketContext) -> Vec<Result<Quote>> {
         let quote = |&symbol: &Symbol| {
             let shown = self.screen.get().get(&symbol).copied();
             let shown = shown.ok_or_else(|| Code::MarketUnavailable.because("行情源不可用"))?;
@@ -75,7 +75,7 @@ impl Market for Outside {
         symbols.iter().map(quote).collect()
     }
 
-    async fn history(&self, symbol: Symbol, _: Depth, _: &Ask) -> Result<History> {
+    async fn history(&self, symbol: Symbol, _: Depth, _: &MarketContext) -> Result<History> {
         self.histories.get().push(symbol);
         let series = self.series.get().get(&symbol).cloned();
         let series = series.ok_or_else(|| Code::NoData.because("没有日线"))?;
@@ -100,10 +100,10 @@ impl Bus for Outside {
 }
 
 #[async_trait]
-impl Courier for Outside {
+impl MessageSender for Outside {
     async fn post(&self, _: &Address, message: &Message) -> Receipt {
-        let outcome = self.mishap.get().unwrap_or(Outcome::Sent);
-        if outcome == Outcome::Sent {
+        let outcome = self.mishap.get().unwrap_or(PostOutcome::Sent);
+        if outcome == PostOutcome::Sent {
             self.phone.get().push(message.text.clone());
         }
         Receipt { outcome, reply: String::new() }
@@ -150,7 +150,7 @@ impl Rig {
             narrator: Arc::new(Dify::new(secrets.clone())),
             secrets,
             offline_market: market.or(Some(Arc::new(outside.clone()))),
-            courier: Arc::new(outside.clone()),
+            sender: Arc::new(outside.clone()),
             bus: Arc::new(outside.clone()),
             clock: Clock::Driven(Arc::new(move || *clock.get())),
             providers: Vec::new(),
@@ -279,7 +279,7 @@ impl Rig {
         json!(self.app.statement(&self.me.user, orders::Tier::Paper).await.unwrap())
     }
 
-    pub async fn throw(&self, switch: Switch) -> orders::Outcome {
+    pub async fn throw(&self, switch: Switch) -> orders::SwitchResult {
         self.app.throw(&self.me, switch, None, "测试").await.unwrap()
     }
 

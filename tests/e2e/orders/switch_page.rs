@@ -2,7 +2,7 @@
 
 use panqian_domain::orders::{Actor, Switch, Via};
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 
 use super::rig::{Rig, id};
 use crate::console::browser::{Browser, Fields, Page};
@@ -93,7 +93,7 @@ async fn a_member_lifts_their_own_halt_and_not_the_owners_disconnection() {
 async fn an_account_that_cannot_be_read_keeps_nobody_from_the_switches() {
     let rig = Rig::gone_live().await;
     let owner = rig.browser("me").await;
-    let place = Place { partition: "order-book".into(), sort: "me".into() };
+    let place = ItemKey { partition: "order-book".into(), sort: "me".into() };
     let damaged = Item { json: "{".into(), ..rig.table.get(&place).await.unwrap().unwrap() };
     rig.table.put(&place, &damaged, Expect::Anything).await.unwrap();
     let page = throw(&owner, "halt", &[]).await;

@@ -1,11 +1,11 @@
 //! A live order, from its proposal to the ledger. The owner's phone stands where a broker would.
 
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Execution, Status, Switch, Tier};
+use panqian_domain::orders::{BrokerExecution, OrderStatus, Switch, Tier};
 use panqian_domain::refusal::Code;
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, id, pick, terms};
@@ -22,8 +22,8 @@ async fn tickets(rig: &Rig) -> Vec<String> {
     rig.messages().await.into_iter().filter(|text| text.contains("\n实盘工单")).collect()
 }
 
-fn filled_at(price: &str) -> Execution {
-    Execution { shares: None, price: Price::parse(price).unwrap(), fees: None }
+fn filled_at(price: &str) -> BrokerExecution {
+    BrokerExecution { shares: None, price: Price::parse(price).unwrap(), fees: None }
 }
 
 #[tokio::test]
@@ -99,7 +99,7 @@ async fn two_approvals_make_one_ticket_and_only_a_recorded_fill_reaches_the_ledg
         assert_eq!(record(slip).await.unwrap_err().code, Code::InvalidArgument);
     }
     for _ in 0..2 {
-        assert_eq!(record("41.90").await.unwrap().status, Status::Filled);
+        assert_eq!(record("41.90").await.unwrap().status, OrderStatus::Filled);
     }
     assert_eq!(record("41.80").await.unwrap_err().code, Code::Conflict);
     let after = account().await;
@@ -130,12 +130,12 @@ async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
         assert_eq!(tickets(&rig).await, [""; 0]);
 
         let ticket = rig.app.order(&id(&order)).await.unwrap();
-        assert_eq!(ticket.status, Status::Open);
+        assert_eq!(ticket.status, OrderStatus::Open);
         let messages = rig.app.order_messages(&ticket).await.unwrap();
         assert_eq!(json!(messages[1]), json!({"kind": "ticket", "state": "not_sent"}));
         assert_eq!(
             rig.app.close_ticket(&rig.me, &ticket.id).await.unwrap().status,
-            Status::Cancelled
+            OrderStatus::Cancelled
         );
     }
 }
@@ -159,7 +159,8 @@ async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
         );
     }
     assert!(rig.again(&order).await["summary"].as_str().unwrap().contains("请勿录入"));
-    let part = Execution { shares: Some(100.into()), fees: Some(6.into()), ..filled_at("11.40") };
+    let part =
+        BrokerExecution { shares: Some(100.into()), fees: Some(6.into()), ..filled_at("11.40") };
     assert!(rig.app.record_fill(&rig.me, &id(&order), part, "").await.is_err(), "which account?");
     assert_eq!(rig.again(&order).await["status"], "open");
     rig.app.record_fill(&rig.me, &id(&order), part, "券商").await.unwrap();
@@ -170,7 +171,7 @@ async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
 async fn a_gate_that_cannot_read_its_limits_lets_nothing_through() {
     let rig = Rig::gone_live().await;
     let pending = propose(&rig, "buy 200 600036.SH 42.00").await;
-    let place = Place { partition: "order-book".into(), sort: "me".into() };
+    let place = ItemKey { partition: "order-book".into(), sort: "me".into() };
     let damaged = Item { json: "{".into(), ..rig.table.get(&place).await.unwrap().unwrap() };
     rig.table.put(&place, &damaged, Expect::Anything).await.unwrap();
     assert_eq!(propose(&rig, "buy 100 600036.SH 42.00").await["ok"], false);
@@ -194,7 +195,7 @@ async fn selling_out_of_one_holding_leaves_room_to_buy_another_that_day() {
 async fn a_fill_in_doubt_is_completed_by_the_figures_that_it_shows() {
     let rig = Rig::gone_live().await;
     let order = approved(&rig).await;
-    let place = Place { partition: "ledger".into(), sort: "me".into() };
+    let place = ItemKey { partition: "ledger".into(), sort: "me".into() };
     let whole = rig.table.get(&place).await.unwrap().unwrap();
     let damaged = Item { json: "{".into(), ..whole.clone() };
     let record = async |execution| rig.app.record_fill(&rig.me, &id(&order), execution, "").await;
@@ -203,9 +204,9 @@ async fn a_fill_in_doubt_is_completed_by_the_figures_that_it_shows() {
     assert_eq!(pick(&rig.again(&order).await, ["status", "fees"]), json!(["unknown", 5.08]));
 
     rig.table.put(&place, &whole, Expect::Anything).await.unwrap();
-    let with_fees = |fees: &str| Execution { fees: fees.parse().ok(), ..filled_at("42.00") };
+    let with_fees = |fees: &str| BrokerExecution { fees: fees.parse().ok(), ..filled_at("42.00") };
     assert_eq!(record(with_fees("6")).await.unwrap_err().code, Code::Conflict);
-    assert_eq!(record(with_fees("5.08")).await.unwrap().status, Status::Filled);
+    assert_eq!(record(with_fees("5.08")).await.unwrap().status, OrderStatus::Filled);
 }
 
 #[tokio::test]

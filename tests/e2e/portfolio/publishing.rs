@@ -1,7 +1,7 @@
 //! Reports on the schedule: the one that a message names, and a ledger that cannot be valued.
 
 use panqian_domain::time::MINUTE;
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 
 use super::reports::{holding, stored_portfolio};
 use super::{Investor, pick};
@@ -27,7 +27,7 @@ async fn the_report_that_an_overdue_briefing_names_can_be_opened() {
 }
 
 /// Returns the statement as it was.
-async fn damage_the_ledger(world: &World) -> (Place, Item) {
+async fn damage_the_ledger(world: &World) -> (ItemKey, Item) {
     let mut stored = stored_portfolio(world).await.into_iter();
     let (place, item) = stored.find(|(place, _)| place.partition.starts_with("entries#")).unwrap();
     let damaged = Item { json: item.json.replace("600519", "600518"), ..item.clone() };

@@ -2,7 +2,7 @@
 
 use panqian_domain::profile::Handle;
 use panqian_service::portfolio::{Upload, report_schema};
-use panqian_service::store::{Expect, Item, Place};
+use panqian_service::store::{Expect, Item, ItemKey};
 use panqian_service::tools;
 use panqian_service::users::Settings;
 use serde_json::{Value, json};
@@ -127,7 +127,7 @@ pub async fn holding(world: &World, file: &str) -> Handle {
     user
 }
 
-pub async fn stored_portfolio(world: &World) -> Vec<(Place, Item)> {
+pub async fn stored_portfolio(world: &World) -> Vec<(ItemKey, Item)> {
     let families = ["ledger", "entries#", "portfolio", "report#", "snapshot#"];
     let mut items = world.table.scan().await.unwrap();
     items.retain(|(place, _)| families.iter().any(|family| place.partition.starts_with(family)));

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use axum::http::{StatusCode, Uri};
 use axum::{Json, Router};
-use panqian_adapters::channels::HttpCourier;
+use panqian_adapters::channels::HttpSender;
 use panqian_domain::time::Moment;
-use panqian_service::push::{Address, Courier, Message, Receipt};
+use panqian_service::push::{Address, Message, MessageSender, Receipt};
 use reqwest::Url;
 use serde_json::Value;
 
@@ -66,9 +66,9 @@ impl Robot {
         format!("{kind}:{}/{kind}?key={key}", self.url)
     }
 
-    /// The real courier, except that `https://robot.example` is this robot.
-    pub fn courier(&self) -> impl Courier + use<> {
-        ByPublicName { url: self.url.parse().unwrap(), courier: HttpCourier::default() }
+    /// The real sender, except that `https://robot.example` is this robot.
+    pub fn sender(&self) -> impl MessageSender + use<> {
+        ByPublicName { url: self.url.parse().unwrap(), sender: HttpSender::default() }
     }
 
     pub fn answer(&self, answer: Answer) {
@@ -92,18 +92,18 @@ impl Robot {
 /// The console takes only a public name, which no stand-in on loopback can have.
 struct ByPublicName {
     url: Url,
-    courier: HttpCourier,
+    sender: HttpSender,
 }
 
 #[async_trait]
-impl Courier for ByPublicName {
+impl MessageSender for ByPublicName {
     async fn post(&self, address: &Address, message: &Message) -> Receipt {
         let mut address = address.clone();
         if address.url.host_str() == Some("robot.example") {
             address.url = self.url.join(&format!("?{}", address.url.query().unwrap())).unwrap();
         }
         assert_eq!(address.url.host_str(), Some("127.0.0.1"));
-        self.courier.post(&address, message).await
+        self.sender.post(&address, message).await
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use panqian_adapters::dify::Dify;
-use panqian_adapters::local::{Embedded, Inbox, Queue, SecretsFile};
+use panqian_adapters::local::{Embedded, Inbox, LocalBus, SecretsFile};
 use panqian_adapters::providers;
-use panqian_domain::delivery::State;
+use panqian_domain::delivery::DeliveryState;
 use panqian_domain::profile::Handle;
 use panqian_domain::time::{Moment, time};
 use panqian_service::bus::{Event, Tally};
@@ -26,7 +26,7 @@ pub struct World {
     pub upstream: Upstream,
     pub table: Arc<dyn Table>,
     secrets: Arc<SecretsFile>,
-    bus: Arc<Queue>,
+    bus: Arc<LocalBus>,
     inbox: Shared<Inbox>,
 }
 
@@ -36,7 +36,7 @@ impl World {
     }
 
     pub async fn over(engine: Embedded, now: &str) -> Self {
-        let (now, (bus, inbox)) = (Shared::new(at(now)), Queue::new());
+        let (now, (bus, inbox)) = (Shared::new(at(now)), LocalBus::new());
         let (robot, upstream) =
             (Robot::start(now.clone()).await, Upstream::start(now.clone()).await);
         let (table, secrets, bus) =
@@ -120,7 +120,7 @@ impl World {
         self.app.call(&Caller::operator(None), tool, arguments).await.unwrap().structured
     }
 
-    pub async fn states(&self, day: &str) -> Vec<State> {
+    pub async fn states(&self, day: &str) -> Vec<DeliveryState> {
         self.app
             .deliveries(day.parse().unwrap())
             .await
@@ -134,14 +134,14 @@ impl World {
 fn start(
     table: Arc<dyn Table>,
     secrets: Arc<SecretsFile>,
-    bus: Arc<Queue>,
+    bus: Arc<LocalBus>,
     upstream: &Upstream,
     robot: &Robot,
     now: Shared<Moment>,
 ) -> Arc<App> {
     Arc::new(App::new(Ports {
         providers: providers::all(upstream.url.parse().ok(), secrets.clone()),
-        courier: Arc::new(robot.courier()),
+        sender: Arc::new(robot.sender()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,
         offline_market: None,

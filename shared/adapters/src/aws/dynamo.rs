@@ -18,7 +18,9 @@ use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use futures::StreamExt;
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::store::{Counter, Expect, Item, Pages, Place, Step, Table, Write, expiry};
+use panqian_service::store::{
+    Counter, Expect, Item, ItemKey, Pages, Table, TransactionStep, Write, expiry,
+};
 
 use super::unavailable;
 
@@ -82,11 +84,15 @@ impl DynamoTable {
             .consistent_read(true)
     }
 
-    fn action(&self, &Step { place, expect, write }: &Step<'_>) -> Result<TransactWriteItem> {
-        let (action, key) = (TransactWriteItem::builder(), Some(key(place)));
+    fn action(
+        &self,
+        &TransactionStep { item_key, expect, write }: &TransactionStep<'_>,
+    ) -> Result<TransactWriteItem> {
+        let (action, key) = (TransactWriteItem::builder(), Some(key(item_key)));
         let action = match write {
             Some(Write::Put(item)) => {
-                let put = Put::builder().table_name(&self.name).set_item(Some(pack(place, item)?));
+                let put =
+                    Put::builder().table_name(&self.name).set_item(Some(pack(item_key, item)?));
                 expecting!(put, expect).build().map(|put| action.put(put))
             }
             Some(Write::Delete) => {
@@ -104,8 +110,8 @@ impl DynamoTable {
 
 #[async_trait]
 impl Table for DynamoTable {
-    async fn get(&self, place: &Place) -> Result<Option<Item>> {
-        let request = self.client.get_item().table_name(&self.name).set_key(Some(key(place)));
+    async fn get(&self, item_key: &ItemKey) -> Result<Option<Item>> {
+        let request = self.client.get_item().table_name(&self.name).set_key(Some(key(item_key)));
         let found = request
             .consistent_read(true)
             .send()
@@ -114,28 +120,28 @@ impl Table for DynamoTable {
         Ok(found.item.as_ref().map(unpack))
     }
 
-    async fn get_both(&self, places: [&Place; 2]) -> Result<[Option<Item>; 2]> {
-        let keys = KeysAndAttributes::builder().set_keys(Some(places.map(key).into()));
+    async fn get_both(&self, item_keys: [&ItemKey; 2]) -> Result<[Option<Item>; 2]> {
+        let keys = KeysAndAttributes::builder().set_keys(Some(item_keys.map(key).into()));
         let keys =
             keys.consistent_read(true).build().map_err(|error| Code::Internal.because(error))?;
         let request = self.client.batch_get_item().request_items(&self.name, keys);
         let reply = request.send().await.map_err(|error| unavailable(TABLE, &error))?;
         // A throttled batch succeeds in part. Single reads then get the SDK's retries.
         if reply.unprocessed_keys().is_some_and(|left| !left.is_empty()) {
-            return Ok([self.get(places[0]).await?, self.get(places[1]).await?]);
+            return Ok([self.get(item_keys[0]).await?, self.get(item_keys[1]).await?]);
         }
         let mut found: HashMap<_, _> =
             reply.responses().into_iter().flat_map(HashMap::values).flatten().map(placed).collect();
-        Ok(places.map(|place| found.remove(place)))
+        Ok(item_keys.map(|item_key| found.remove(item_key)))
     }
 
-    async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>> {
+    async fn list(&self, partition: &str) -> Result<Vec<(ItemKey, Item)>> {
         let pages = self.query(partition).into_paginator().page_size(QUERY_PAGE);
         let items = pages.items().send().try_collect().await;
         Ok(items.map_err(|error| unavailable(TABLE, &error))?.iter().map(placed).collect())
     }
 
-    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>> {
+    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(ItemKey, Item)>> {
         let page_size = limit.clamp(1, QUERY_PAGE as usize) as i32;
         let mut items = self
             .query(partition)
@@ -153,7 +159,7 @@ impl Table for DynamoTable {
         Ok(last)
     }
 
-    async fn count(&self, place: &Place, window: i64, by: u64) -> Result<u64> {
+    async fn count(&self, item_key: &ItemKey, window: i64, by: u64) -> Result<u64> {
         const ADD: (&str, &str) = ("ADD #count :by", "#window >= :window");
         const RESTART: (&str, &str) = (
             "SET #count = :by, #window = :window",
@@ -162,7 +168,7 @@ impl Table for DynamoTable {
         // Whoever loses the race to restart it finds it restarted.
         for (update, condition) in [ADD, RESTART, ADD] {
             let request =
-                (self.client.update_item().table_name(&self.name).set_key(Some(key(place))))
+                (self.client.update_item().table_name(&self.name).set_key(Some(key(item_key))))
                     .update_expression(update)
                     .condition_expression(condition)
                     .expression_attribute_names("#count", "count")
@@ -187,9 +193,9 @@ impl Table for DynamoTable {
         Err(Code::StoreUnavailable.because("无法计数，请稍后再试"))
     }
 
-    async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool> {
+    async fn put(&self, item_key: &ItemKey, item: &Item, expect: Expect<'_>) -> Result<bool> {
         let request =
-            self.client.put_item().table_name(&self.name).set_item(Some(pack(place, item)?));
+            self.client.put_item().table_name(&self.name).set_item(Some(pack(item_key, item)?));
         let request = expecting!(request, expect);
         let Err(error) = request.send().await else { return Ok(true) };
         match error.as_service_error() {
@@ -205,7 +211,7 @@ impl Table for DynamoTable {
     }
 
     /// The SDK gives each call a token, by which the table knows a repeat and skips it.
-    async fn transact(&self, steps: &[Step<'_>]) -> Result<bool> {
+    async fn transact(&self, steps: &[TransactionStep<'_>]) -> Result<bool> {
         const LOST: [&str; 3] =
             ["ConditionalCheckFailed", "TransactionConflict", "ThrottlingError"];
         let actions = steps.iter().map(|step| self.action(step)).collect::<Result<_>>()?;
@@ -224,8 +230,8 @@ impl Table for DynamoTable {
         }))
     }
 
-    async fn delete(&self, place: &Place) -> Result<()> {
-        let request = self.client.delete_item().table_name(&self.name).set_key(Some(key(place)));
+    async fn delete(&self, item_key: &ItemKey) -> Result<()> {
+        let request = self.client.delete_item().table_name(&self.name).set_key(Some(key(item_key)));
         request.send().await.map(drop).map_err(|error| unavailable(TABLE, &error))
     }
 
@@ -251,13 +257,15 @@ impl Table for DynamoTable {
     }
 }
 
-fn key(place: &Place) -> Attributes {
-    let parts =
-        [(DynamoTable::PARTITION_KEY, &place.partition), (DynamoTable::SORT_KEY, &place.sort)];
+fn key(item_key: &ItemKey) -> Attributes {
+    let parts = [
+        (DynamoTable::PARTITION_KEY, &item_key.partition),
+        (DynamoTable::SORT_KEY, &item_key.sort),
+    ];
     parts.into_iter().map(|(name, value)| (name.to_owned(), S(value.clone()))).collect()
 }
 
-fn pack(place: &Place, item: &Item) -> Result<Attributes> {
+fn pack(item_key: &ItemKey, item: &Item) -> Result<Attributes> {
     let body = if item.json.len() <= PLAIN_BYTES_MAX {
         ("json", S(item.json.clone()))
     } else {
@@ -266,11 +274,11 @@ fn pack(place: &Place, item: &Item) -> Result<Attributes> {
             .map_err(|error| Code::Internal.because(error))?;
         ("json_gzip", B(packed.into()))
     };
-    let mut attributes = key(place);
+    let mut attributes = key(item_key);
     let own =
         [("format", N(item.format.to_string())), ("revision", S(item.revision.clone())), body];
     attributes.extend(own.map(|(name, value)| (name.to_owned(), value)));
-    if let Some(at) = expiry(place, item) {
+    if let Some(at) = expiry(item_key, item) {
         attributes.insert(EXPIRES_AT.to_owned(), N(at.unix().to_string()));
     }
     Ok(attributes)
@@ -298,8 +306,8 @@ fn number<T: std::str::FromStr>(attributes: &Attributes, name: &str) -> Option<T
     attributes.get(name)?.as_n().ok()?.parse().ok()
 }
 
-fn placed(item: &Attributes) -> (Place, Item) {
+fn placed(item: &Attributes) -> (ItemKey, Item) {
     let [partition, sort] =
         [DynamoTable::PARTITION_KEY, DynamoTable::SORT_KEY].map(|key| text(item, key));
-    (Place { partition, sort }, unpack(item))
+    (ItemKey { partition, sort }, unpack(item))
 }

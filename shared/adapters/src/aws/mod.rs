@@ -20,7 +20,7 @@ use panqian_service::vault::Secrets;
 pub use self::dynamo::DynamoTable;
 use self::eventbridge::EventBridge;
 use self::secrets::SecretsManager;
-use crate::channels::HttpCourier;
+use crate::channels::HttpSender;
 use crate::dify::Dify;
 use crate::providers;
 
@@ -45,7 +45,7 @@ pub(crate) fn ports_around(
     bus: Arc<dyn Bus>,
 ) -> Result<Ports> {
     Ok(Ports {
-        courier: Arc::new(HttpCourier::default()),
+        sender: Arc::new(HttpSender::default()),
         providers: providers::all(providers::origin_from_env()?, secrets.clone()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,

@@ -5,7 +5,7 @@ use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::Client;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::MINUTE;
-use panqian_service::clock::{Clock, Remembered};
+use panqian_service::clock::{Clock, TtlCell};
 use panqian_service::vault::{Secret, Secrets};
 
 use super::unavailable;
@@ -13,7 +13,7 @@ use super::unavailable;
 pub struct SecretsManager {
     client: Client,
     stack: String,
-    read: [Remembered<String>; Secret::ALL.len()],
+    read: [TtlCell<String>; Secret::ALL.len()],
 }
 
 impl SecretsManager {

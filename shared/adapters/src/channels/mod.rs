@@ -6,9 +6,9 @@ mod request;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_domain::text::one_line;
-use panqian_service::push::{Address, Courier, Message, POST_TIMEOUT, Receipt};
+use panqian_service::push::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
 use self::request::Request;
 use crate::http::{self, Clients};
@@ -17,9 +17,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REPLY_BYTES_MAX: usize = 64 * 1024;
 const REPLY_CHARS_KEPT: usize = 200;
 
-pub struct HttpCourier(Clients);
+pub struct HttpSender(Clients);
 
-impl Default for HttpCourier {
+impl Default for HttpSender {
     fn default() -> Self {
         // A pooled connection can die while Lambda is frozen, and turn a harmless failure into doubt.
         Self(Clients::new(|client| {
@@ -29,7 +29,7 @@ impl Default for HttpCourier {
 }
 
 #[async_trait]
-impl Courier for HttpCourier {
+impl MessageSender for HttpSender {
     async fn post(&self, address: &Address, message: &Message) -> Receipt {
         let (outcome, reply) = self.try_post(address, message).await;
         let reply = one_line(&address.redact(&reply)).chars().take(REPLY_CHARS_KEPT).collect();
@@ -37,13 +37,13 @@ impl Courier for HttpCourier {
     }
 }
 
-impl HttpCourier {
-    async fn try_post(&self, address: &Address, message: &Message) -> (Outcome, String) {
+impl HttpSender {
+    async fn try_post(&self, address: &Address, message: &Message) -> (PostOutcome, String) {
         let prepared = request::build(address, message)
             .and_then(|request| Ok((self.0.to(&request.url)?, request)));
         let (client, Request { url, headers, body }) = match prepared {
             Ok(prepared) => prepared,
-            Err(why) => return (Outcome::Failed, why),
+            Err(why) => return (PostOutcome::Failed, why),
         };
         let request = client.post(url).header("content-type", "application/json").body(body);
         let request =
@@ -55,8 +55,10 @@ impl HttpCourier {
                 reply::judge(address.kind, status, &body)
             }
             // Only a connection that was never made proves that nothing was posted.
-            Err(error) if error.is_connect() => (Outcome::Retry(0), http::describe(&error).into()),
-            Err(error) => (Outcome::Unknown, http::describe(&error).into()),
+            Err(error) if error.is_connect() => {
+                (PostOutcome::Retry(0), http::describe(&error).into())
+            }
+            Err(error) => (PostOutcome::Unknown, http::describe(&error).into()),
         }
     }
 }

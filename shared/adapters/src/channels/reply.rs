@@ -1,12 +1,12 @@
 //! What a channel's reply means. Most refusals come as HTTP 200, so the body's code decides.
 
 use panqian_domain::channel::ChannelKind::{self, *};
-use panqian_domain::delivery::Outcome::{self, Failed, Retry, Sent, Unknown};
+use panqian_domain::delivery::PostOutcome::{self, Failed, Retry, Sent, Unknown};
 use panqian_domain::time::MINUTE;
 use serde_json::Value;
 
 /// The outcome, and the reply in short.
-pub fn judge(kind: ChannelKind, status: u16, body: &[u8]) -> (Outcome, String) {
+pub fn judge(kind: ChannelKind, status: u16, body: &[u8]) -> (PostOutcome, String) {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let field = if matches!(kind, WeCom | WeComMarkdown | DingTalk) { "errcode" } else { "code" };
     // DingTalk's own example gives the code as a string.
@@ -28,7 +28,7 @@ pub fn judge(kind: ChannelKind, status: u16, body: &[u8]) -> (Outcome, String) {
     (outcome, format!("HTTP {status}{}", said.trim_end()))
 }
 
-fn by_code(kind: ChannelKind, code: i64, words: &str) -> Outcome {
+fn by_code(kind: ChannelKind, code: i64, words: &str) -> PostOutcome {
     match (kind, code) {
         (PushPlus, 200) => Sent,
         (PushPlus, 500) => Unknown,
@@ -48,7 +48,7 @@ mod tests {
     use super::*;
 
     #[track_caller]
-    fn check(kind: ChannelKind, status: u16, body: &str, expected: Outcome) {
+    fn check(kind: ChannelKind, status: u16, body: &str, expected: PostOutcome) {
         assert_eq!(judge(kind, status, body.as_bytes()).0, expected);
     }
 

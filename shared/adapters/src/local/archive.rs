@@ -11,9 +11,9 @@ use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::rules::{may_be_unlimited, money_fund_refusal};
 use panqian_domain::series::Series;
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
-use panqian_service::market::{Ask, Depth, History, Income, Market, Origin};
+use panqian_service::market::{Depth, History, Income, Market, MarketContext, Origin};
 use rust_decimal::Decimal;
 
 /// Few enough that what is loaded is still in a bounded cache when it is read.
@@ -66,21 +66,21 @@ impl<A: Archive> Market for Replayed<A> {
         A::ORIGIN
     }
 
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol], context: &MarketContext) -> Vec<Result<Quote>> {
         let quote = |symbol| async move {
             self.0.preload(symbol).await;
-            self.quote(symbol, ask)
+            self.quote(symbol, context)
         };
         futures::stream::iter(symbols.to_vec()).map(quote).buffered(AT_ONCE).collect().await
     }
 
-    async fn history(&self, symbol: Symbol, _: Depth, ask: &Ask) -> Result<History> {
+    async fn history(&self, symbol: Symbol, _: Depth, context: &MarketContext) -> Result<History> {
         self.0.preload(symbol).await;
         if self.0.income(symbol)?.is_some() {
             return Err(money_fund_refusal());
         }
-        let last_final = ask.calendar.last_final(symbol, ask.now);
-        let series = self.0.stored(symbol, ask.now)?.series.through(last_final);
+        let last_final = context.calendar.last_final(symbol, context.now);
+        let series = self.0.stored(symbol, context.now)?.series.through(last_final);
         Ok(History {
             series: series.ok_or_else(|| not_yet(last_final))?,
             name: String::new(),
@@ -92,13 +92,13 @@ impl<A: Archive> Market for Replayed<A> {
         self.0.directory()
     }
 
-    async fn fund_holdings(&self, fund: Symbol, ask: &Ask) -> Result<FundHoldings> {
-        let disclosed = self.0.disclosed(fund, ask.now.date())?;
+    async fn fund_holdings(&self, fund: Symbol, context: &MarketContext) -> Result<FundHoldings> {
+        let disclosed = self.0.disclosed(fund, context.now.date())?;
         disclosed.ok_or_else(|| Code::NoData.because(format!("没有 {fund} 的持仓披露")))
     }
 
-    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Income> {
-        Ok(published(&self.0.income(fund)?.unwrap_or_default(), ask.now).into())
+    async fn income(&self, fund: Symbol, context: &MarketContext) -> Result<Income> {
+        Ok(published(&self.0.income(fund)?.unwrap_or_default(), context.now).into())
     }
 }
 
@@ -108,10 +108,10 @@ fn published(days: &[(Date, Decimal)], now: Moment) -> &[(Date, Decimal)] {
 
 impl<A: Archive> Replayed<A> {
     /// During the session the day's open, stamped now. Otherwise the last close.
-    fn quote(&self, symbol: Symbol, ask: &Ask) -> Result<Quote> {
+    fn quote(&self, symbol: Symbol, context: &MarketContext) -> Result<Quote> {
         if let Some(days) = self.0.income(symbol)? {
             let (day, income) =
-                published(&days, ask.now).last().ok_or_else(|| not_yet(ask.now.date()))?;
+                published(&days, context.now).last().ok_or_else(|| not_yet(context.now.date()))?;
             let (name, dated) =
                 (self.0.directory()?.instrument(symbol).name, Moment::at(*day, CLOSE));
             return Ok(Quote::of_money_fund(
@@ -122,12 +122,12 @@ impl<A: Archive> Replayed<A> {
                 A::SOURCE,
             ));
         }
-        let (now, Stored { series, covers }) = (ask.now, self.0.stored(symbol, ask.now)?);
+        let (now, Stored { series, covers }) = (context.now, self.0.stored(symbol, context.now)?);
         let (day, in_session) = match symbol.kind() {
-            Kind::Crypto => (add_days(ask.calendar.last_final(symbol, now), 1), true),
-            Kind::OpenFund => (ask.calendar.last_final(symbol, now), false),
+            InstrumentKind::Crypto => (add_days(context.calendar.last_final(symbol, now), 1), true),
+            InstrumentKind::OpenFund => (context.calendar.last_final(symbol, now), false),
             _ => {
-                let day = ask.calendar.last_traded(now).date();
+                let day = context.calendar.last_traded(now).date();
                 (day, day == now.date() && (OPEN..CLOSE).contains(&now.time()))
             }
         };
@@ -154,7 +154,7 @@ impl<A: Archive> Replayed<A> {
                 .moved_from(reference)
         } else {
             // A crypto day ends at 08:00 on the next. A fund's value keeps only the date.
-            let is_crypto = symbol.kind() == Kind::Crypto;
+            let is_crypto = symbol.kind() == InstrumentKind::Crypto;
             at(bar.close, Moment::at(add_days(bar.date, is_crypto.into()), time(8, 0, 0, 0)))
                 .moved_from(reference)
         };

@@ -44,7 +44,7 @@ pub fn ports_to_restore(home: &Path) -> Result<(Ports, Inbox)> {
 fn ports_with(home: &Path, secrets: io::Result<SecretsFile>) -> Result<(Ports, Inbox)> {
     let secrets = Arc::new(secrets.map_err(|error| unusable(home, &error))?);
     let table = Embedded::open(&home.join(TABLE_FILE))?.table();
-    let (queue, inbox) = Queue::new();
+    let (queue, inbox) = LocalBus::new();
     Ok((ports_around(Arc::new(table), secrets, Arc::new(queue))?, inbox))
 }
 
@@ -59,9 +59,9 @@ fn private_file() -> OpenOptions {
     options
 }
 
-pub struct Queue(mpsc::UnboundedSender<Event>);
+pub struct LocalBus(mpsc::UnboundedSender<Event>);
 
-impl Queue {
+impl LocalBus {
     pub fn new() -> (Self, Inbox) {
         let (sender, inbox) = mpsc::unbounded_channel();
         (Self(sender), inbox)
@@ -69,7 +69,7 @@ impl Queue {
 }
 
 #[async_trait]
-impl Bus for Queue {
+impl Bus for LocalBus {
     async fn publish(&self, events: &[Event]) -> Result<()> {
         let closed = |_| Code::StoreUnavailable.because("程序正在退出");
         events.iter().try_for_each(|event| self.0.send(event.clone()).map_err(closed))

@@ -8,7 +8,7 @@ use panqian_domain::money::Price;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::{Bar, Series};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, date};
 use panqian_service::market::Origin;
 
@@ -31,7 +31,8 @@ impl Archive for Sample {
     fn stored(&self, symbol: Symbol, now: Moment) -> Result<Stored> {
         let calendar = Calendar::default();
         let trades = |day: &Date| {
-            symbol.kind() == Kind::Crypto || calendar.is_open(*day).unwrap_or(!is_weekend(*day))
+            symbol.kind() == InstrumentKind::Crypto
+                || calendar.is_open(*day).unwrap_or(!is_weekend(*day))
         };
         let days = days_after(BEGINS_AFTER).take_while(|&day| day <= now.date()).filter(trades);
         let mut walk = Walk::of(symbol);
@@ -64,10 +65,10 @@ impl Walk {
             .fold(0, |seed: u64, byte| seed.wrapping_mul(131).wrapping_add(byte.into()));
         let mut random = fastrand::Rng::with_seed(seed);
         let (level, swing) = match symbol.kind() {
-            Kind::Stock(_) => (60.0, 0.03),
-            Kind::Index => (3500.0, 0.016),
-            Kind::ListedFund | Kind::OpenFund => (2.5, 0.018),
-            Kind::Crypto => (40_000.0, 0.045),
+            InstrumentKind::Stock(_) => (60.0, 0.03),
+            InstrumentKind::Index => (3500.0, 0.016),
+            InstrumentKind::ListedFund | InstrumentKind::OpenFund => (2.5, 0.018),
+            InstrumentKind::Crypto => (40_000.0, 0.045),
         };
         let level = level * (0.7 + 0.6 * random.f64());
         Self { symbol, random, level, swing, drift: 0.0, close: level }
@@ -81,7 +82,7 @@ impl Walk {
         self.close *= 1.0 + day + self.drift + 0.01 * (self.level / self.close).ln();
         let ticks = 10_f64.powi(self.symbol.tick_places().min(4) as i32);
         let price = |value: f64| Price::try_from((value * ticks).round() / ticks).ok();
-        if self.symbol.kind() == Kind::OpenFund {
+        if self.symbol.kind() == InstrumentKind::OpenFund {
             return Some(Bar::of_nav(date, price(self.close)?));
         }
         Some(Bar {

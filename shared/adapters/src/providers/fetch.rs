@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use encoding_rs::Encoding;
-use panqian_service::market::{Miss, Reply, queued};
+use panqian_service::market::{ProviderError, ProviderResult, queued};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep_until};
 use url::{Position, Url};
@@ -21,7 +21,7 @@ const REPLY_BYTES_MAX: usize = 16 << 20;
 const USER_AGENT: &str = "Mozilla/5.0 (compatible; Panqian)";
 
 /// One host, which takes a `burst` of requests and then one `every` so often.
-pub struct Site {
+pub struct ProviderSite {
     pub origin: &'static str,
     pub referer: Option<&'static str>,
     pub encoding: &'static Encoding,
@@ -29,7 +29,7 @@ pub struct Site {
     pub burst: u32,
 }
 
-impl Site {
+impl ProviderSite {
     pub const fn new(origin: &'static str, every_ms: u64, burst: u32) -> Self {
         Self {
             origin,
@@ -57,33 +57,37 @@ impl Fetcher {
         Self { origin, clients, rested: Mutex::default() }
     }
 
-    pub async fn text(&self, site: &Site, path: &str) -> Reply<String> {
+    pub async fn text(&self, site: &ProviderSite, path: &str) -> ProviderResult<String> {
         self.send(site, path, None).await
     }
 
-    pub async fn json<T: DeserializeOwned>(&self, site: &Site, path: &str) -> Reply<T> {
+    pub async fn json<T: DeserializeOwned>(
+        &self,
+        site: &ProviderSite,
+        path: &str,
+    ) -> ProviderResult<T> {
         read::json(&self.text(site, path).await?)
     }
 
     pub async fn post<T: DeserializeOwned>(
         &self,
-        site: &Site,
+        site: &ProviderSite,
         body: &serde_json::Value,
-    ) -> Reply<T> {
+    ) -> ProviderResult<T> {
         read::json(&self.send(site, "/", Some(body)).await?)
     }
 
     async fn send(
         &self,
-        site: &Site,
+        site: &ProviderSite,
         path: &str,
         body: Option<&serde_json::Value>,
-    ) -> Reply<String> {
+    ) -> ProviderResult<String> {
         let origin =
             self.origin.as_ref().map_or(site.origin, |origin| &origin[..Position::AfterPath]);
-        let url =
-            Url::parse(&format!("{}{path}", origin.trim_end_matches('/'))).map_err(Miss::broken)?;
-        let client = self.clients.to(&url).map_err(Miss::Broken)?;
+        let url = Url::parse(&format!("{}{path}", origin.trim_end_matches('/')))
+            .map_err(ProviderError::broken)?;
+        let client = self.clients.to(&url).map_err(ProviderError::Broken)?;
         let request = match body {
             Some(body) => client.post(url).json(body),
             None => client.get(url),
@@ -92,24 +96,24 @@ impl Fetcher {
             site.referer.into_iter().fold(request, |request, page| request.header("referer", page));
         queued(self.wait_for_turn(site)).await;
         let response =
-            request.send().await.map_err(|error| Miss::broken(http::describe(&error)))?;
+            request.send().await.map_err(|error| ProviderError::broken(http::describe(&error)))?;
         if !response.status().is_success() {
-            return Err(Miss::broken(format!("HTTP {}", response.status().as_u16())));
+            return Err(ProviderError::broken(format!("HTTP {}", response.status().as_u16())));
         }
-        let body = http::body(response, REPLY_BYTES_MAX).await.map_err(Miss::Broken)?;
+        let body = http::body(response, REPLY_BYTES_MAX).await.map_err(ProviderError::Broken)?;
         Ok(site.encoding.decode(&body).0.into_owned())
     }
 
     /// A request holds nothing while it waits, so one that has lost a race and is dropped, or is no
     /// longer polled, uses up no turn and keeps nobody waiting.
-    async fn wait_for_turn(&self, site: &Site) {
+    async fn wait_for_turn(&self, site: &ProviderSite) {
         while let Some(next_turn) = self.take_turn(site) {
             sleep_until(next_turn).await;
         }
     }
 
     /// Or else says when to try again.
-    fn take_turn(&self, site: &Site) -> Option<Instant> {
+    fn take_turn(&self, site: &ProviderSite) -> Option<Instant> {
         let (now, mut hosts) =
             (Instant::now(), self.rested.lock().unwrap_or_else(PoisonError::into_inner));
         let rested = hosts.entry(site.origin).or_insert(now);
@@ -129,7 +133,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_host_gets_its_burst_and_then_a_steady_rate() {
         let (fetcher, site, start) =
-            (Fetcher::new(None), Site::new("https://example.com", 1000, 3), Instant::now());
+            (Fetcher::new(None), ProviderSite::new("https://example.com", 1000, 3), Instant::now());
         let mut seconds = Vec::new();
         for _ in 0..5 {
             fetcher.wait_for_turn(&site).await;

@@ -8,13 +8,13 @@ use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::Bar;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{DAY, Moment, time};
-use panqian_service::market::{History, Miss, Provider, Reply, Span};
+use panqian_service::market::{BarSpan, History, Provider, ProviderError, ProviderResult};
 use serde_json::Value;
 
-use super::fetch::{Fetcher, Site};
+use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed, wrong_instrument};
 
-static API: Site = Site::new("https://www.okx.com", 120, 10);
+static API: ProviderSite = ProviderSite::new("https://www.okx.com", 120, 10);
 
 const ROWS_A_CALL: usize = 300;
 const NO_SUCH_INSTRUMENT: &str = "51001";
@@ -27,13 +27,13 @@ impl Provider for Okx {
         Source::Okx
     }
 
-    async fn quotes(&self, symbols: &[Symbol]) -> Reply<Vec<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {
         let quotes =
             futures::future::join_all(symbols.iter().map(|&symbol| self.ticker(symbol))).await;
-        quotes.into_iter().filter(|quote| *quote != Err(Miss::Unknown)).collect()
+        quotes.into_iter().filter(|quote| *quote != Err(ProviderError::Unknown)).collect()
     }
 
-    async fn bars(&self, symbol: Symbol, span: Span) -> Reply<History> {
+    async fn bars(&self, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {
         let mut bars: Vec<Bar> = Vec::new();
         loop {
             let query = format!("instId={symbol}&bar=1Dutc&limit={ROWS_A_CALL}");
@@ -44,8 +44,11 @@ impl Provider for Okx {
                 }
                 None => self.rows(&format!("candles?{query}")).await?,
             };
-            let finished =
-                rows.iter().filter(|row| row[8] == "1").map(candle).collect::<Reply<Vec<_>>>()?;
+            let finished = rows
+                .iter()
+                .filter(|row| row[8] == "1")
+                .map(candle)
+                .collect::<ProviderResult<Vec<_>>>()?;
             let before = bars.len();
             bars.extend(
                 finished.into_iter().filter(|bar| oldest.is_none_or(|oldest| bar.date < oldest)),
@@ -60,18 +63,21 @@ impl Provider for Okx {
 }
 
 impl Okx {
-    async fn rows(&self, call: &str) -> Reply<Vec<Value>> {
+    async fn rows(&self, call: &str) -> ProviderResult<Vec<Value>> {
         let mut reply: Value = self.0.json(&API, &format!("/api/v5/market/{call}")).await?;
         match (read::text(&reply["code"]).as_str(), reply.get_mut("data").map(Value::take)) {
             ("0", Some(Value::Array(rows))) => Ok(rows),
-            (NO_SUCH_INSTRUMENT, _) => Err(Miss::Unknown),
+            (NO_SUCH_INSTRUMENT, _) => Err(ProviderError::Unknown),
             _ => Err(malformed()),
         }
     }
 
-    async fn ticker(&self, symbol: Symbol) -> Reply<Quote> {
-        let row =
-            self.rows(&format!("ticker?instId={symbol}")).await?.pop().ok_or(Miss::Unknown)?;
+    async fn ticker(&self, symbol: Symbol) -> ProviderResult<Quote> {
+        let row = self
+            .rows(&format!("ticker?instId={symbol}"))
+            .await?
+            .pop()
+            .ok_or(ProviderError::Unknown)?;
         let [id, last, day_open, millis] =
             ["instId", "last", "sodUtc0", "ts"].map(|key| read::text(&row[key]));
         if id != symbol.to_string() {
@@ -82,7 +88,7 @@ impl Okx {
     }
 }
 
-fn instant(millis: &str) -> Reply<Moment> {
+fn instant(millis: &str) -> ProviderResult<Moment> {
     millis
         .parse()
         .ok()
@@ -90,12 +96,12 @@ fn instant(millis: &str) -> Reply<Moment> {
         .ok_or_else(malformed)
 }
 
-fn candle(row: &Value) -> Reply<Bar> {
+fn candle(row: &Value) -> ProviderResult<Bar> {
     let [millis, open, high, low, close, coins, _, usdt] =
         std::array::from_fn(|at| read::text(&row[at]));
     let start = instant(&millis)?;
     if start.unix() % DAY != 0 {
-        return Err(Miss::broken("答复的不是 UTC 日线"));
+        return Err(ProviderError::broken("答复的不是 UTC 日线"));
     }
     read::bar(
         &start.date().to_string(),

@@ -8,24 +8,24 @@ use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::{Action, Bar, Series};
 use panqian_domain::symbol::{Symbol, Venue};
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::market::{History, Miss, Reply};
+use panqian_service::market::{History, ProviderError, ProviderResult};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub fn malformed() -> Miss {
-    Miss::broken("答复格式不对或不完整")
+pub fn malformed() -> ProviderError {
+    ProviderError::broken("答复格式不对或不完整")
 }
 
-pub fn wrong_instrument() -> Miss {
-    Miss::broken("答复的不是所问的标的")
+pub fn wrong_instrument() -> ProviderError {
+    ProviderError::broken("答复的不是所问的标的")
 }
 
-pub fn json<T: DeserializeOwned>(text: &str) -> Reply<T> {
+pub fn json<T: DeserializeOwned>(text: &str) -> ProviderResult<T> {
     serde_json::from_str(text).map_err(|_| malformed())
 }
 
 /// The JSON value that a script assigns to `name`. The script is never run.
-pub fn variable<T: DeserializeOwned>(script: &str, name: &str) -> Reply<T> {
+pub fn variable<T: DeserializeOwned>(script: &str, name: &str) -> ProviderResult<T> {
     let assigned = script
         .split("var ")
         .find_map(|rest| rest.strip_prefix(name)?.trim_start().strip_prefix('='));
@@ -42,12 +42,12 @@ pub fn text(value: &Value) -> String {
     }
 }
 
-pub fn date(text: &str) -> Reply<Date> {
+pub fn date(text: &str) -> ProviderResult<Date> {
     parse_date(text).map_err(|_| malformed())
 }
 
-pub fn price(text: &str) -> Reply<Price> {
-    Price::parse(text).ok_or_else(|| Miss::broken("答复里的价格无效"))
+pub fn price(text: &str) -> ProviderResult<Price> {
+    Price::parse(text).ok_or_else(|| ProviderError::broken("答复里的价格无效"))
 }
 
 /// `prices` are open, high, low and close, whatever order the feed has them in.
@@ -56,7 +56,7 @@ pub fn bar(
     prices: [&str; 4],
     volume: Option<Traded>,
     amount: Option<Traded>,
-) -> Reply<Bar> {
+) -> ProviderResult<Bar> {
     let [open, high, low, close] = prices.map(price);
     Ok(Bar { date: date(day)?, open: open?, high: high?, low: low?, close: close?, volume, amount })
 }
@@ -67,7 +67,7 @@ pub fn history(
     bars: Vec<Bar>,
     actions: Option<Vec<Action>>,
     source: Source,
-) -> Reply<History> {
+) -> ProviderResult<History> {
     let series = Series::new(symbol, bars)?;
     series.last().check_units(symbol)?;
     let series = actions.into_iter().fold(series, Series::with_actions);
@@ -91,8 +91,8 @@ pub fn quote_lines(
     script: &str,
     prefix: &str,
     asked: &BTreeMap<String, Symbol>,
-    read: impl Fn(Symbol, &str) -> Reply<Quote>,
-) -> Reply<Vec<Quote>> {
+    read: impl Fn(Symbol, &str) -> ProviderResult<Quote>,
+) -> ProviderResult<Vec<Quote>> {
     let (mut quotes, mut flaw) = (Vec::new(), None);
     for line in script.trim().strip_suffix("\";").ok_or_else(malformed)?.split("\";") {
         let line = line.trim_start().strip_prefix(prefix).and_then(|line| line.split_once("=\""));
@@ -100,7 +100,7 @@ pub fn quote_lines(
         let Some(&symbol) = asked.get(key).filter(|_| !fields.is_empty()) else { continue };
         match read(symbol, fields).and_then(|quote| Ok(quote.check().map(|()| quote)?)) {
             Ok(quote) => quotes.push(quote),
-            Err(Miss::Unknown) => {}
+            Err(ProviderError::Unknown) => {}
             Err(miss) => flaw = Some(miss),
         }
     }
@@ -125,9 +125,9 @@ pub fn instruments(
 pub async fn paged_list<Page>(
     page: impl Fn(usize) -> Page,
     symbol: impl Fn(&str) -> Option<Symbol>,
-) -> Reply<Vec<Instrument>>
+) -> ProviderResult<Vec<Instrument>>
 where
-    Page: Future<Output = Reply<(usize, Rows)>>,
+    Page: Future<Output = ProviderResult<(usize, Rows)>>,
 {
     const PAGES_MAX: usize = 300;
     let mut names = BTreeMap::new();
@@ -141,14 +141,14 @@ where
             break;
         }
     }
-    Err(Miss::broken(format!("名录不完整，只取到 {} 条", names.len())))
+    Err(ProviderError::broken(format!("名录不完整，只取到 {} 条", names.len())))
 }
 
 /// A delimited line, of which a missing field reads as empty.
-pub struct Fields<'a>(Vec<&'a str>);
+pub struct ReplyFields<'a>(Vec<&'a str>);
 
-impl<'a> Fields<'a> {
-    pub fn split(line: &'a str, separator: char, at_least: usize) -> Reply<Self> {
+impl<'a> ReplyFields<'a> {
+    pub fn split(line: &'a str, separator: char, at_least: usize) -> ProviderResult<Self> {
         let fields: Vec<_> = line.split(separator).collect();
         if fields.len() < at_least { Err(malformed()) } else { Ok(Self(fields)) }
     }

@@ -9,26 +9,32 @@ use panqian_domain::directory::Instrument;
 use panqian_domain::money::{Price, Traded, parse_decimal};
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::series::{Action, Bar, Effect};
-use panqian_domain::symbol::{Kind, Symbol, Venue};
+use panqian_domain::symbol::{InstrumentKind, Symbol, Venue};
 use panqian_domain::time::Moment;
-use panqian_service::market::{History, List, Miss, Provider, Reply, Span};
+use panqian_service::market::{
+    BarSpan, History, Provider, ProviderError, ProviderResult, SymbolList,
+};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fetch::{Fetcher, Site};
-use super::read::{self, Fields, Rows, malformed};
+use super::fetch::{Fetcher, ProviderSite};
+use super::read::{self, ReplyFields, Rows, malformed};
 
-const fn site(origin: &'static str, every_ms: u64, burst: u32) -> Site {
-    Site { referer: Some("https://finance.sina.com.cn/"), ..Site::new(origin, every_ms, burst) }
+const fn site(origin: &'static str, every_ms: u64, burst: u32) -> ProviderSite {
+    ProviderSite {
+        referer: Some("https://finance.sina.com.cn/"),
+        ..ProviderSite::new(origin, every_ms, burst)
+    }
 }
 
-static QUOTES: Site = Site { encoding: encoding_rs::GBK, ..site("https://hq.sinajs.cn", 200, 5) };
+static QUOTES: ProviderSite =
+    ProviderSite { encoding: encoding_rs::GBK, ..site("https://hq.sinajs.cn", 200, 5) };
 /// After about ten quick calls it answers empty, until they are seven seconds apart.
-static BARS: Site = site("https://money.finance.sina.com.cn", 7_000, 9);
-static FACTORS: Site = site("https://finance.sina.com.cn", 200, 10);
-static NAVS: Site = site("https://stock.finance.sina.com.cn", 300, 5);
-static LISTS: Site = site("https://vip.stock.finance.sina.com.cn", 500, 5);
+static BARS: ProviderSite = site("https://money.finance.sina.com.cn", 7_000, 9);
+static FACTORS: ProviderSite = site("https://finance.sina.com.cn", 200, 10);
+static NAVS: ProviderSite = site("https://stock.finance.sina.com.cn", 300, 5);
+static LISTS: ProviderSite = site("https://vip.stock.finance.sina.com.cn", 500, 5);
 
 const MARKET_CENTER: &str = "/quotes_service/api/json_v2.php/Market_Center";
 const STOCKS: &str = "hs_a";
@@ -47,7 +53,7 @@ impl Provider for Sina {
         Source::Sina
     }
 
-    async fn quotes(&self, symbols: &[Symbol]) -> Reply<Vec<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {
         let mut quotes = Vec::new();
         for batch in symbols.chunks(SYMBOLS_A_CALL) {
             let asked: BTreeMap<_, _> = batch.iter().map(|&symbol| (key(symbol), symbol)).collect();
@@ -55,7 +61,7 @@ impl Provider for Sina {
             let script = self.0.text(&QUOTES, &format!("/list={}", keys.join(","))).await?;
             quotes.extend(read::quote_lines(&script, "var hq_str_", &asked, |symbol, line| {
                 match symbol.kind() {
-                    Kind::OpenFund => nav(symbol, line),
+                    InstrumentKind::OpenFund => nav(symbol, line),
                     _ => quote(symbol, line),
                 }
             })?);
@@ -63,8 +69,8 @@ impl Provider for Sina {
         Ok(quotes)
     }
 
-    async fn bars(&self, symbol: Symbol, span: Span) -> Reply<History> {
-        if symbol.kind() == Kind::OpenFund {
+    async fn bars(&self, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {
+        if symbol.kind() == InstrumentKind::OpenFund {
             return self.nav_history(symbol, span).await;
         }
         let (key, rows) = (key(symbol), span.rows.min(ROWS_MAX));
@@ -77,41 +83,43 @@ impl Provider for Sina {
                 ["day", "open", "high", "low", "close", "volume"].map(|key| read::text(&row[key]));
             read::bar(&day, [&open, &high, &low, &close], Traded::parse(&shares, 1), None)
         };
-        let bars = rows.iter().flatten().map(bar).collect::<Reply<_>>()?;
+        let bars = rows.iter().flatten().map(bar).collect::<ProviderResult<_>>()?;
         read::history(symbol, "", bars, None, Source::Sina)
     }
 
-    async fn actions(&self, symbol: Symbol) -> Reply<Vec<Action>> {
+    async fn actions(&self, symbol: Symbol) -> ProviderResult<Vec<Action>> {
         let file = match symbol.kind() {
-            Kind::Stock(_) => "qfq",
-            Kind::ListedFund => "hfq",
-            _ => return Err(Miss::NotOffered),
+            InstrumentKind::Stock(_) => "qfq",
+            InstrumentKind::ListedFund => "hfq",
+            _ => return Err(ProviderError::NotOffered),
         };
         let key = key(symbol);
         let script = self.0.text(&FACTORS, &format!("/realstock/company/{key}/{file}.js")).await?;
         actions(symbol, read::variable(&script, &format!("{key}{file}"))?)
     }
 
-    async fn list(&self, list: List) -> Reply<Vec<Instrument>> {
+    async fn list(&self, list: SymbolList) -> ProviderResult<Vec<Instrument>> {
         match list {
-            List::Stocks => self.node(STOCKS).await,
-            List::ListedFunds => Ok([self.node(ETFS).await?, self.node(LOFS).await?].concat()),
-            List::OpenFunds => Err(Miss::NotOffered),
+            SymbolList::Stocks => self.node(STOCKS).await,
+            SymbolList::ListedFunds => {
+                Ok([self.node(ETFS).await?, self.node(LOFS).await?].concat())
+            }
+            SymbolList::OpenFunds => Err(ProviderError::NotOffered),
         }
     }
 
-    async fn list_start(&self, list: List) -> Reply<Vec<Instrument>> {
+    async fn list_start(&self, list: SymbolList) -> ProviderResult<Vec<Instrument>> {
         let node = match list {
-            List::Stocks => STOCKS,
-            List::ListedFunds => ETFS,
-            List::OpenFunds => return Err(Miss::NotOffered),
+            SymbolList::Stocks => STOCKS,
+            SymbolList::ListedFunds => ETFS,
+            SymbolList::OpenFunds => return Err(ProviderError::NotOffered),
         };
         Ok(read::instruments(self.node_page(node, 1).await?, |code| code.parse().ok()))
     }
 }
 
 impl Sina {
-    async fn node(&self, node: &str) -> Reply<Vec<Instrument>> {
+    async fn node(&self, node: &str) -> ProviderResult<Vec<Instrument>> {
         let path = format!("{MARKET_CENTER}.getHQNodeStockCount?node={node}");
         let total = read::text(&self.0.json(&LISTS, &path).await?);
         let total = total.parse().map_err(|_| malformed())?;
@@ -119,7 +127,7 @@ impl Sina {
         read::paged_list(page, |code| code.parse().ok()).await
     }
 
-    async fn node_page(&self, node: &str, number: usize) -> Reply<Rows> {
+    async fn node_page(&self, node: &str, number: usize) -> ProviderResult<Rows> {
         let path = format!(
             "{MARKET_CENTER}.getHQNodeData?page={number}&num=100&sort=symbol&asc=1&node={node}"
         );
@@ -127,7 +135,7 @@ impl Sina {
         Ok(rows.iter().map(|row| (read::text(&row["symbol"]), read::text(&row["name"]))).collect())
     }
 
-    async fn nav_history(&self, fund: Symbol, span: Span) -> Reply<History> {
+    async fn nav_history(&self, fund: Symbol, span: BarSpan) -> ProviderResult<History> {
         let (code, since) = (fund.code(), span.since);
         let path = format!(
             "/fundInfo/api/openapi.php/CaihuiFundInfoService.getNav?symbol={code}&datefrom={since}&dateto=&page=1&num=10000"
@@ -157,14 +165,14 @@ fn key(symbol: Symbol) -> String {
     read::prefixed(symbol, "f_")
 }
 
-fn quote(symbol: Symbol, line: &str) -> Reply<Quote> {
-    let fields = Fields::split(line, ',', 33)?;
+fn quote(symbol: Symbol, line: &str) -> ProviderResult<Quote> {
+    let fields = ReplyFields::split(line, ',', 33)?;
     let stamped =
         Moment::at(read::date(fields.at(30))?, fields.at(31).parse().map_err(|_| malformed())?);
     // The last price is 0 until something trades.
-    let price = fields.price(3).or(fields.price(2)).ok_or(Miss::Unknown)?;
+    let price = fields.price(3).or(fields.price(2)).ok_or(ProviderError::Unknown)?;
     let quote = Quote::new(symbol, fields.at(0), price, stamped, Source::Sina);
-    let is_in_lots = (symbol.kind(), symbol.venue()) == (Kind::Index, Venue::Shanghai);
+    let is_in_lots = (symbol.kind(), symbol.venue()) == (InstrumentKind::Index, Venue::Shanghai);
     Ok(Quote {
         state: match fields.at(32) {
             "03" => TradingState::Suspended,
@@ -181,11 +189,11 @@ fn quote(symbol: Symbol, line: &str) -> Reply<Quote> {
 }
 
 /// No change is given: the previous value here is from before any payout, which would look like a loss.
-fn nav(symbol: Symbol, line: &str) -> Reply<Quote> {
-    let fields = Fields::split(line, ',', 5)?;
+fn nav(symbol: Symbol, line: &str) -> ProviderResult<Quote> {
+    let fields = ReplyFields::split(line, ',', 5)?;
     let dated = Moment::at(read::date(fields.at(4))?, CLOSE);
     if fields.at(1).is_empty() {
-        return Err(Miss::Unknown);
+        return Err(ProviderError::Unknown);
     }
     // A money fund has no previous value, and puts its income where the price would be.
     if fields.at(3).is_empty() {
@@ -217,7 +225,7 @@ struct Factor {
     u: Option<String>,
 }
 
-fn actions(symbol: Symbol, factors: Factors) -> Reply<Vec<Action>> {
+fn actions(symbol: Symbol, factors: Factors) -> ProviderResult<Vec<Action>> {
     if factors.total != factors.data.len() || factors.data.is_empty() {
         return Err(malformed());
     }
@@ -229,7 +237,7 @@ fn actions(symbol: Symbol, factors: Factors) -> Reply<Vec<Action>> {
             return ratio.map(Effect::Ratio).ok_or_else(malformed);
         }
         if [number(newer.s.as_ref())?, number(older.s.as_ref())?] != [Decimal::ONE; 2] {
-            return Err(Miss::Unknown); // How it counts cash across a split is not known.
+            return Err(ProviderError::Unknown); // How it counts cash across a split is not known.
         }
         let cash = number(newer.u.as_ref())?.checked_sub(number(older.u.as_ref())?);
         Ok(Effect::Payout {

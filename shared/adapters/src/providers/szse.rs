@@ -6,13 +6,13 @@ use async_trait::async_trait;
 use panqian_domain::calendar::is_weekend;
 use panqian_domain::quote::Source;
 use panqian_domain::time::Date;
-use panqian_service::market::{Miss, Provider, Reply};
+use panqian_service::market::{Provider, ProviderError, ProviderResult};
 use serde_json::Value;
 
-use super::fetch::{Fetcher, Site};
+use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed};
 
-static SITE: Site = Site::new("https://www.szse.cn", 300, 3);
+static SITE: ProviderSite = ProviderSite::new("https://www.szse.cn", 300, 3);
 
 pub struct Szse(pub Arc<Fetcher>);
 
@@ -22,7 +22,7 @@ impl Provider for Szse {
         Source::Szse
     }
 
-    async fn month(&self, month: Date) -> Reply<Vec<(Date, bool)>> {
+    async fn month(&self, month: Date) -> ProviderResult<Vec<(Date, bool)>> {
         let path = format!(
             "/api/report/exchange/onepersistenthour/monthList?month={}",
             month.strftime("%Y-%m")
@@ -33,7 +33,7 @@ impl Provider for Szse {
             read::text(&row["jybz"]).as_str(),
         ) {
             (day, _) if day.first_of_month() != month.first_of_month() => {
-                Err(Miss::broken("答复的不是所问的月份"))
+                Err(ProviderError::broken("答复的不是所问的月份"))
             }
             (day, "1") if !is_weekend(day) => Ok((day, true)),
             (day, "0") => Ok((day, false)),
@@ -44,7 +44,7 @@ impl Provider for Szse {
             .ok_or_else(malformed)?
             .iter()
             .map(read)
-            .collect::<Reply<Vec<_>>>()?;
+            .collect::<ProviderResult<Vec<_>>>()?;
         // No month has ever been shut throughout. Believing one would silence every briefing in it.
         if days.is_empty() || days.iter().any(|&(_, open)| open) {
             Ok(days)

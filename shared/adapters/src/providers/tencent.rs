@@ -9,19 +9,21 @@ use panqian_domain::calendar::CLOSE;
 use panqian_domain::money::{Percent, Price, Traded, parse_decimal};
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::series::{Action, Bar, Effect};
-use panqian_domain::symbol::{Board, Kind, Symbol};
+use panqian_domain::symbol::{Board, InstrumentKind, Symbol};
 use panqian_domain::time::{Moment, add_days};
-use panqian_service::market::{History, Miss, Provider, Reply, Span};
+use panqian_service::market::{BarSpan, History, Provider, ProviderError, ProviderResult};
 use regex_lite::Regex;
 use rust_decimal::Decimal;
 use serde_json::Value;
 
-use super::fetch::{Fetcher, Site};
-use super::read::{self, Fields, malformed, wrong_instrument};
+use super::fetch::{Fetcher, ProviderSite};
+use super::read::{self, ReplyFields, malformed, wrong_instrument};
 
-static QUOTES: Site =
-    Site { encoding: encoding_rs::GBK, ..Site::new("https://qt.gtimg.cn", 100, 10) };
-static BARS: Site = Site::new("https://proxy.finance.qq.com", 50, 20);
+static QUOTES: ProviderSite = ProviderSite {
+    encoding: encoding_rs::GBK,
+    ..ProviderSite::new("https://qt.gtimg.cn", 100, 10)
+};
+static BARS: ProviderSite = ProviderSite::new("https://proxy.finance.qq.com", 50, 20);
 
 const SYMBOLS_A_CALL: usize = 60;
 const ROWS_A_CALL: usize = 640;
@@ -34,13 +36,13 @@ impl Provider for Tencent {
         Source::Tencent
     }
 
-    async fn quotes(&self, symbols: &[Symbol]) -> Reply<Vec<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {
         let batches = symbols.chunks(SYMBOLS_A_CALL).map(|batch| async move {
             let asked: BTreeMap<_, _> = batch.iter().map(|&symbol| (key(symbol), symbol)).collect();
             let keys: Vec<_> = asked.keys().map(String::as_str).collect();
             let script = self.0.text(&QUOTES, &format!("/q={}", keys.join(","))).await?;
             read::quote_lines(&script, "v_", &asked, |symbol, line| match symbol.kind() {
-                Kind::OpenFund => nav(symbol, line),
+                InstrumentKind::OpenFund => nav(symbol, line),
                 _ => quote(symbol, line),
             })
         });
@@ -48,7 +50,7 @@ impl Provider for Tencent {
     }
 
     /// Each call gives the newest rows up to an end date, so history is paged backwards.
-    async fn bars(&self, symbol: Symbol, span: Span) -> Reply<History> {
+    async fn bars(&self, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {
         let (key, mut whole) = (key(symbol), Page::default());
         loop {
             let count = (span.rows - whole.bars.len()).min(ROWS_A_CALL);
@@ -70,7 +72,7 @@ impl Provider for Tencent {
             }
         }
         // Funds' rows carry no notes, and a B share's are in another currency.
-        let has_notes = symbol.is_stock() && symbol.kind() != Kind::Stock(Board::BShare);
+        let has_notes = symbol.is_stock() && symbol.kind() != InstrumentKind::Stock(Board::BShare);
         let actions = whole.notes.into_iter().collect::<Option<_>>().filter(|_| has_notes);
         read::history(symbol, &whole.name, whole.bars, actions, Source::Tencent)
     }
@@ -82,16 +84,16 @@ fn key(symbol: Symbol) -> String {
 
 /// Volume comes in lots of 100, except on STAR.
 fn volume(symbol: Symbol, text: &str) -> Option<Traded> {
-    Traded::parse(text, if symbol.kind() == Kind::Stock(Board::Star) { 1 } else { 100 })
+    Traded::parse(text, if symbol.kind() == InstrumentKind::Stock(Board::Star) { 1 } else { 100 })
 }
 
-fn stamp(text: &str) -> Reply<Moment> {
+fn stamp(text: &str) -> ProviderResult<Moment> {
     let at = DateTime::strptime("%Y%m%d%H%M%S", text).map_err(|_| malformed())?;
     Ok(Moment::at(read::date(&at.date().to_string())?, at.time()))
 }
 
-fn quote(symbol: Symbol, line: &str) -> Reply<Quote> {
-    let fields = Fields::split(line, '~', 49)?;
+fn quote(symbol: Symbol, line: &str) -> ProviderResult<Quote> {
+    let fields = ReplyFields::split(line, '~', 49)?;
     let markets = ["1", "51", "62"];
     if fields.at(2) != symbol.code() || markets.get(symbol.venue() as usize) != Some(&fields.at(0))
     {
@@ -102,7 +104,7 @@ fn quote(symbol: Symbol, line: &str) -> Reply<Quote> {
         "D" | "U" | "C" => Some(TradingState::NotListed),
         _ => None,
     };
-    let price = fields.price(3).or(fields.price(4)).ok_or(Miss::Unknown)?;
+    let price = fields.price(3).or(fields.price(4)).ok_or(ProviderError::Unknown)?;
     let quote = Quote::new(symbol, fields.at(1), price, stamp(fields.at(30))?, Source::Tencent);
     Ok(Quote {
         state: state.unwrap_or(quote.state),
@@ -113,20 +115,21 @@ fn quote(symbol: Symbol, line: &str) -> Reply<Quote> {
         amount: fields.at(35).split('/').nth(2).and_then(|yuan| Traded::parse(yuan, 1)),
         limit_up: fields.price(47),
         limit_down: fields.price(48),
-        premium_pct: Percent::parse(fields.at(77)).filter(|_| symbol.kind() == Kind::ListedFund),
+        premium_pct: Percent::parse(fields.at(77))
+            .filter(|_| symbol.kind() == InstrumentKind::ListedFund),
         ..quote.moved_from(fields.price(4))
     })
 }
 
-fn nav(symbol: Symbol, line: &str) -> Reply<Quote> {
-    let fields = Fields::split(line, '~', 9)?;
+fn nav(symbol: Symbol, line: &str) -> ProviderResult<Quote> {
+    let fields = ReplyFields::split(line, '~', 9)?;
     if fields.at(0) != symbol.code() {
         return Err(wrong_instrument());
     }
     // Nothing here marks a money fund, whose figure is income. It would have no daily change.
     let change = parse_decimal(fields.at(7))
         .filter(|change| !change.is_zero() && !fields.at(1).contains("货币"));
-    let (nav, change): (Price, _) = fields.price(5).zip(change).ok_or(Miss::Unknown)?;
+    let (nav, change): (Price, _) = fields.price(5).zip(change).ok_or(ProviderError::Unknown)?;
     let quote = Quote::new(
         symbol,
         fields.at(1),
@@ -145,11 +148,12 @@ struct Page {
     notes: Vec<Option<Action>>,
 }
 
-fn page(symbol: Symbol, reply: &Value) -> Reply<Page> {
+fn page(symbol: Symbol, reply: &Value) -> ProviderResult<Page> {
     let key = key(symbol);
     let data =
         reply["data"].as_object().ok_or_else(malformed)?.get(&key).ok_or_else(wrong_instrument)?;
-    let rows = data["day"].as_array().ok_or_else(|| Miss::broken("答复里没有不复权的日线"))?;
+    let rows =
+        data["day"].as_array().ok_or_else(|| ProviderError::broken("答复里没有不复权的日线"))?;
     let quote = &data["qt"][&key];
     let taken = stamp(&read::text(&quote[30])).ok().filter(|taken| taken.time() < CLOSE);
     let mut page = Page { name: read::text(&quote[1]), ..Page::default() };

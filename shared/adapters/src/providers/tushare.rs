@@ -6,16 +6,16 @@ use async_trait::async_trait;
 use panqian_domain::money::{Price, Traded};
 use panqian_domain::quote::Source;
 use panqian_domain::series::{Action, Bar, Effect};
-use panqian_domain::symbol::{Kind, Symbol};
-use panqian_service::market::{History, Miss, Provider, Reply, Span};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
+use panqian_service::market::{BarSpan, History, Provider, ProviderError, ProviderResult};
 use panqian_service::vault::Secrets;
 use serde_json::{Value, json};
 
-use super::fetch::{Fetcher, Site};
+use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed, wrong_instrument};
 
 /// A free account may call 50 times a minute.
-static API: Site = Site::new("https://api.tushare.pro", 1_500, 10);
+static API: ProviderSite = ProviderSite::new("https://api.tushare.pro", 1_500, 10);
 
 const FIELDS: [&str; 9] =
     ["ts_code", "trade_date", "open", "high", "low", "close", "pre_close", "vol", "amount"];
@@ -31,16 +31,16 @@ impl Provider for Tushare {
         Source::Tushare
     }
 
-    async fn bars(&self, symbol: Symbol, span: Span) -> Reply<History> {
+    async fn bars(&self, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {
         let token = self
             .secrets
             .outside_token("tushare")
             .await
-            .map_err(Miss::broken)?
-            .ok_or(Miss::NotOffered)?;
+            .map_err(ProviderError::broken)?
+            .ok_or(ProviderError::NotOffered)?;
         let table = match symbol.kind() {
-            Kind::ListedFund => "fund_daily",
-            Kind::Index => "index_daily",
+            InstrumentKind::ListedFund => "fund_daily",
+            InstrumentKind::Index => "index_daily",
             _ => "daily",
         };
         let params =
@@ -52,7 +52,9 @@ impl Provider for Tushare {
             Some(0) | None => return Err(malformed()),
             // Its message is left out, since it may repeat the token.
             Some(code) => {
-                return Err(Miss::broken(format!("拒绝了请求（code {code}），请检查令牌和积分")));
+                return Err(ProviderError::broken(format!(
+                    "拒绝了请求（code {code}），请检查令牌和积分"
+                )));
             }
         }
         let (mut bars, mut actions) = (Vec::<Bar>::new(), Vec::new());

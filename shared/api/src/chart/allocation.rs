@@ -7,22 +7,24 @@ use super::{key, nothing_to_draw};
 /// As many as the stylesheet has colours.
 const SLICES_MAX: usize = 8;
 
-pub struct Slice {
+pub struct AllocationSlice {
     pub name: String,
     pub value: f64,
 }
 
 /// Largest first, and the smallest together as the last. Only positive values have a share.
-pub fn allocation(title: &str, mut slices: Vec<Slice>) -> Markup {
+pub fn allocation(title: &str, mut slices: Vec<AllocationSlice>) -> Markup {
     slices.retain(|slice| slice.value.is_finite() && slice.value > 0.0);
     slices.sort_by(|a, b| b.value.total_cmp(&a.value));
     if slices.is_empty() {
         return nothing_to_draw(title);
     }
-    let sum = |slices: &[Slice]| slices.iter().map(|slice| slice.value).sum::<f64>();
+    let sum = |slices: &[AllocationSlice]| slices.iter().map(|slice| slice.value).sum::<f64>();
     if slices.len() > SLICES_MAX {
         let rest = slices.split_off(SLICES_MAX - 1);
-        slices.push(Slice { name: format!("其余 {} 项", rest.len()), value: sum(&rest) });
+        slices.push(AllocationSlice {
+            name: format!("其余 {} 项", rest.len()), value: sum(&rest)
+        });
     }
     let percent = |value: f64| 100.0 * value / sum(&slices);
     html! {

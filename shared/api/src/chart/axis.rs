@@ -77,7 +77,7 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// Only `shapes` are stretched. Text and `marks` keep their size, on a phone as on a desk.
+    /// Only `shapes` are stretched. Text and `marks` keep their size, on a phone as on a desktop.
     pub fn around(&self, shapes: Markup, marks: Markup, legend: Markup) -> Markup {
         let [first, middle, last] = self.dates;
         html! {

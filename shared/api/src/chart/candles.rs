@@ -10,23 +10,23 @@ use super::{key, nothing_to_draw};
 /// Past this, each candle stands for several days.
 const CANDLES_MAX: usize = 130;
 
-pub struct Mark {
+pub struct Marker {
     /// A mark on a day outside the chart is left out.
     pub date: Date,
-    pub side: Side,
+    pub side: MarkerSide,
     /// For the legend, such as 买入.
     pub name: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Side {
+pub enum MarkerSide {
     /// Points up, from below the candle.
     Bullish,
     /// Points down, from above it.
     Bearish,
 }
 
-impl Side {
+impl MarkerSide {
     fn class(self) -> &'static str {
         match self {
             Self::Bullish => "bullish",
@@ -36,7 +36,7 @@ impl Side {
 }
 
 /// `bars` are oldest first. `title` is for screen readers.
-pub fn candles(title: &str, bars: &[Bar], marks: &[Mark]) -> Markup {
+pub fn candles(title: &str, bars: &[Bar], marks: &[Marker]) -> Markup {
     let scale = Scale::holding(bars.iter().flat_map(|bar| [bar.low.into(), bar.high.into()]));
     let (Some(scale), Some(first), Some(last)) = (scale, bars.first(), bars.last()) else {
         return nothing_to_draw(title);
@@ -67,8 +67,8 @@ pub fn candles(title: &str, bars: &[Bar], marks: &[Mark]) -> Markup {
         @for mark in &shown {
             @let index = candles.partition_point(|bar| bar.date < mark.date);
             @let (price, pointer) = match mark.side {
-                Side::Bullish => (candles[index].low, "M0,4l4.5,8h-9Z"),
-                Side::Bearish => (candles[index].high, "M0,-4l4.5,-8h-9Z"),
+                MarkerSide::Bullish => (candles[index].low, "M0,4l4.5,8h-9Z"),
+                MarkerSide::Bearish => (candles[index].high, "M0,-4l4.5,-8h-9Z"),
             };
             svg x=(placed(x(index))) y=(placed(scale.y(price.into()))) {
                 path.(mark.side.class()) d=(pointer) { title { (mark.date) " " (mark.name) } }
@@ -76,7 +76,7 @@ pub fn candles(title: &str, bars: &[Bar], marks: &[Mark]) -> Markup {
         }
     };
     let legend = html! {
-        @for side in [Side::Bullish, Side::Bearish] {
+        @for side in [MarkerSide::Bullish, MarkerSide::Bearish] {
             @if let Some(mark) = shown.iter().find(|mark| mark.side == side) {
                 (key(side.class(), mark.name))
             }

@@ -11,13 +11,13 @@ const POINTS_MAX: usize = 400;
 
 pub struct Line {
     pub name: String,
-    pub look: Look,
+    pub look: LineStyle,
     /// Oldest first. What is not a finite number is left out.
     pub points: Vec<(Date, f64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Look {
+pub enum LineStyle {
     Plain,
     /// Shaded towards zero.
     Area,
@@ -38,9 +38,9 @@ pub fn lines(title: &str, unit: Unit, lines: &[Line]) -> Markup {
     let days_in = |date: Date| date.duration_since(first).as_secs() / DAY;
     let x = |date| SIDE * days_in(date) as f64 / days_in(last).max(1) as f64;
     let colour = |index: usize| match lines[index].look {
-        Look::Plain | Look::Area => format!("s{}", index % 8),
-        Look::Reference => "reference".to_owned(),
-        Look::Loss => "down".to_owned(),
+        LineStyle::Plain | LineStyle::Area => format!("s{}", index % 8),
+        LineStyle::Reference => "reference".to_owned(),
+        LineStyle::Loss => "down".to_owned(),
     };
     let shapes = html! {
         // The first is drawn last, and so on top.
@@ -48,7 +48,7 @@ pub fn lines(title: &str, unit: Unit, lines: &[Line]) -> Markup {
             @if let [(from, _), _, ..] = points[..] {
                 @let path: String =
                     points.iter().map(|&(date, value)| format!("{:.1},{:.0} ", x(date), scale.y(value))).collect();
-                @if matches!(lines[index].look, Look::Area | Look::Loss) {
+                @if matches!(lines[index].look, LineStyle::Area | LineStyle::Loss) {
                     @let back = format!("V{:.0}H{:.1}Z", scale.y(0.0), x(from));
                     path.area.(colour(index)) d={ "M" (path) (back) } {}
                 }
@@ -108,8 +108,12 @@ mod tests {
     #[test]
     fn a_chart_of_nothing_or_of_one_day_has_no_broken_figure() {
         let draw = |points| {
-            lines("<净值>", Unit::Number, &[Line { name: String::new(), look: Look::Area, points }])
-                .0
+            lines(
+                "<净值>",
+                Unit::Number,
+                &[Line { name: String::new(), look: LineStyle::Area, points }],
+            )
+            .0
         };
         assert!(draw(vec![(date(2026, 8, 3), f64::NAN)]).contains("&lt;净值&gt;：暂无数据"));
         assert!(draw(vec![(date(2026, 8, 3), 1.0)]).contains(r#"cx="0.0%" cy="50.0%""#));

@@ -8,10 +8,10 @@ mod lines;
 
 use maud::{Markup, html};
 
-pub use self::allocation::{Slice, allocation};
+pub use self::allocation::{AllocationSlice, allocation};
 pub use self::axis::Unit;
-pub use self::candles::{Mark, Side, candles};
-pub use self::lines::{Line, Look, lines};
+pub use self::candles::{Marker, MarkerSide, candles};
+pub use self::lines::{Line, LineStyle, lines};
 
 fn nothing_to_draw(title: &str) -> Markup {
     html! { p.empty { (title) "：暂无数据" } }

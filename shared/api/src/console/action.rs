@@ -14,7 +14,7 @@ pub enum Answer {
     /// On the next page, with whatever was typed into a form that was refused.
     Shown(Notice, Option<Typed>),
     /// The form was about something that is not there, or not this person's.
-    TurnedAway(Refusal),
+    Refused(Refusal),
 }
 
 pub async fn run(
@@ -38,7 +38,7 @@ pub async fn run(
             let page = notice.page.unwrap_or_else(|| visit.back());
             (cookies::SUBMISSION.set(visit.site, &id, MINUTE), Redirect::to(&page)).into_response()
         }
-        Ok(Answer::TurnedAway(refusal)) | Err(refusal) => layout::respond(&visit, Err(refusal)),
+        Ok(Answer::Refused(refusal)) | Err(refusal) => layout::respond(&visit, Err(refusal)),
     }
 }
 
@@ -48,7 +48,7 @@ fn answer(visit: &Visit, done: Result<Notice>) -> Answer {
         Err(refusal) => refusal,
     };
     match (refusal.code, Typed::of(&visit.fields)) {
-        (Code::Forbidden, _) | (Code::NotFound, None) => Answer::TurnedAway(refusal),
+        (Code::Forbidden, _) | (Code::NotFound, None) => Answer::Refused(refusal),
         (_, typed) => Answer::Shown(Notice::failed(refusal), typed),
     }
 }

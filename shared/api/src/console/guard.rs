@@ -42,7 +42,7 @@ pub async fn guard(State(app): State<Arc<App>>, mut request: Request, next: Next
             request.extensions_mut().insert(site);
             next.run(request).await
         }
-        Err(refusal) => layout::turn_away(&refusal),
+        Err(refusal) => layout::refuse(&refusal),
     };
     (CONFINEMENT, response).into_response()
 }

@@ -95,9 +95,9 @@ pub fn respond(visit: &Visit, page: Result<Page>) -> Response {
 }
 
 /// A page for someone who may not be signed in.
-pub fn doorstep(title: &str, body: Markup) -> Html<String> {
+pub fn signed_out_page(title: &str, body: Markup) -> Html<String> {
     let body = html! {
-        main.doorstep {
+        main.signed_out_page {
             img src={ (ROOT) "/icon.svg" } width="64" height="64" alt="";
             h1 { "盘前" }
             section.card { h2 { (title) } (body) }
@@ -106,7 +106,7 @@ pub fn doorstep(title: &str, body: Markup) -> Html<String> {
     document(title, body)
 }
 
-pub fn turn_away(refusal: &Refusal) -> Response {
+pub fn refuse(refusal: &Refusal) -> Response {
     let (status, title) = verdict(refusal);
     let body = html! {
         @if status.is_server_error() {
@@ -124,7 +124,7 @@ pub fn turn_away(refusal: &Refusal) -> Response {
             a.button href=(ROOT) { "回到首页" }
         }
     };
-    (status, doorstep(title, body)).into_response()
+    (status, signed_out_page(title, body)).into_response()
 }
 
 fn verdict(refusal: &Refusal) -> (StatusCode, &'static str) {

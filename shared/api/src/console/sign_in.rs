@@ -18,20 +18,20 @@ use super::guard::Site;
 use super::{ROOT, cookies, layout};
 
 #[derive(Default, Deserialize)]
-pub struct Link {
+pub struct SignInForm {
     key: String,
     once: Option<String>,
 }
 
 /// A link without its key is as bad as any other.
-fn or_bad(link: Result<Form<Link>, FormRejection>) -> Link {
+fn or_bad(link: Result<Form<SignInForm>, FormRejection>) -> SignInForm {
     link.map(|Form(link)| link).unwrap_or_default()
 }
 
 pub async fn ask(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
-    link: Result<Form<Link>, FormRejection>,
+    link: Result<Form<SignInForm>, FormRejection>,
 ) -> Response {
     let key = or_bad(link).key;
     let cookie = cookies::SESSION.read(&headers).unwrap_or_default();
@@ -39,7 +39,7 @@ pub async fn ask(
         Ok(user) => user,
         // People come back by the link that first brought them.
         Err(_) if app.person(cookie).await.is_ok() => return Redirect::to(ROOT).into_response(),
-        Err(refusal) => return layout::turn_away(&refusal),
+        Err(refusal) => return layout::refuse(&refusal),
     };
     let body = html! {
         p { "以 " b { (user) } " 的身份在这台设备上登录。" }
@@ -49,17 +49,17 @@ pub async fn ask(
         }
         p.muted { "链接只能用一次。登录保持 " (SESSION_LIFE / DAY) " 天，可以随时退出。" }
     };
-    layout::doorstep("登录", body).into_response()
+    layout::signed_out_page("登录", body).into_response()
 }
 
 pub async fn start(
     State(app): State<Arc<App>>,
     Extension(site): Extension<Site>,
     headers: HeaderMap,
-    link: Result<Form<Link>, FormRejection>,
+    link: Result<Form<SignInForm>, FormRejection>,
 ) -> Response {
     let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok());
-    let Link { key, once } = or_bad(link);
+    let SignInForm { key, once } = or_bad(link);
     match app
         .sign_in(&key, &once.unwrap_or_else(random_id), &device(agent.unwrap_or_default()))
         .await
@@ -67,7 +67,7 @@ pub async fn start(
         Ok(secret) => {
             (cookies::SESSION.set(site, &secret, SESSION_LIFE), Redirect::to(ROOT)).into_response()
         }
-        Err(refusal) => layout::turn_away(&refusal),
+        Err(refusal) => layout::refuse(&refusal),
     }
 }
 

@@ -48,7 +48,7 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
             request.extensions_mut().insert(Arc::new(visit));
             next.run(request).await
         }
-        Err(refusal) => layout::turn_away(&refusal),
+        Err(refusal) => layout::refuse(&refusal),
     }
 }
 
@@ -66,7 +66,7 @@ impl Admitted {
         };
         let (notice, typed) = match answer {
             Some(Answer::Shown(notice, typed)) => (Some(notice), typed),
-            Some(Answer::TurnedAway(_)) | None => (None, None),
+            Some(Answer::Refused(_)) | None => (None, None),
         };
 
         let fields = Fields::read(request).await?;

@@ -2,19 +2,19 @@
 
 use std::hint::black_box;
 
-use super::program::{Eve, Program, Reason, Signals, Size, Stake};
-use super::stage::{Stage, Tape, count};
+use super::panel::{Panel, SymbolBars, count};
+use super::program::{DecidingClose, OpenPosition, Program, RuleSignals, Size, TradeReason};
 use crate::rules::exact::{Fen, Parts, fen};
-use crate::rules::{Deal, Means, Order, Side, Unfilled, entitlement};
+use crate::rules::{BuyingPower, FillRequest, IntegerFill, Side, Unfilled, entitlement};
 
 const NEVER: u32 = u32::MAX;
 
 pub struct Run {
     pub cash: Fen,
-    /// By tape.
+    /// By symbol.
     pub held: Vec<Parts>,
     pub dividends: Fen,
-    pub deals: Vec<Attempt<Dealt>>,
+    pub deals: Vec<Attempt<ExecutedTrade>>,
     pub misses: Vec<Attempt<(Side, Unfilled)>>,
     /// By day, in fen at the close. The two add up to equity.
     pub idle: Vec<f64>,
@@ -23,13 +23,13 @@ pub struct Run {
 
 pub struct Attempt<T> {
     pub day: u32,
-    pub tape: u16,
-    pub reason: Reason,
+    pub symbol_bars: u16,
+    pub reason: TradeReason,
     pub result: T,
 }
 
-pub struct Dealt {
-    pub deal: Deal,
+pub struct ExecutedTrade {
+    pub deal: IntegerFill,
     /// Where it ends a position, what that made after fees and with dividends.
     pub gain: Option<Fen>,
 }
@@ -46,17 +46,19 @@ impl Run {
     }
 
     /// Exact, where the curve is for statistics.
-    pub fn final_equity(&self, stage: &Stage) -> Fen {
-        let worth = |(tape, &held): (&Tape, _)| Some(tape.book.worth(held, tape.last_bar()?.close));
-        self.cash + stage.tapes.iter().zip(&self.held).filter_map(worth).sum::<Fen>()
+    pub fn final_equity(&self, panel: &Panel) -> Fen {
+        let worth = |(symbol_bars, &held): (&SymbolBars, _)| {
+            Some(symbol_bars.book.worth(held, symbol_bars.last_bar()?.close))
+        };
+        self.cash + panel.symbols_bars.iter().zip(&self.held).filter_map(worth).sum::<Fen>()
     }
 }
 
 /// One symbol's state.
 #[derive(Clone, Copy, Default)]
-struct Seat {
-    stake: Option<Stake>,
-    due: Option<Due>,
+struct PositionState {
+    open_position: Option<OpenPosition>,
+    due: Option<PendingOrder>,
     /// The cash that the position has taken and given.
     net: Fen,
     /// The position is in the curve up to this day.
@@ -66,49 +68,50 @@ struct Seat {
 
 /// A decision at the close of `bar`, which meets the market on `day`.
 #[derive(Clone, Copy)]
-struct Due {
+struct PendingOrder {
     bar: usize,
     day: u32,
-    reason: Reason,
+    reason: TradeReason,
 }
 
-impl Seat {
+impl PositionState {
     fn held(&self) -> Parts {
-        self.stake.map_or(0, |stake| stake.held)
+        self.open_position.map_or(0, |open_position| open_position.held)
     }
 }
 
 struct Engine<'a> {
-    stage: &'a Stage,
+    panel: &'a Panel,
     program: &'a Program<'a>,
-    signals: &'a [Signals],
-    seats: Vec<Seat>,
-    /// By tape, the next day on which something happens to it.
+    signals: &'a [RuleSignals],
+    position_states: Vec<PositionState>,
+    /// By symbol, the next day on which something happens to it.
     wakes: Vec<u32>,
     day: u32,
     run: Run,
 }
 
-pub fn run(stage: &Stage, program: &Program, signals: &[Signals], cash: Fen) -> Run {
-    let (tapes, days) = (stage.tapes.len(), stage.days.len());
+pub fn run(panel: &Panel, program: &Program, signals: &[RuleSignals], cash: Fen) -> Run {
+    let (symbols_bars, days) = (panel.symbols_bars.len(), panel.days.len());
     let run = Run {
         cash,
         held: Vec::new(),
         dividends: 0,
-        deals: Vec::with_capacity(stage.bars() as usize / 16),
+        deals: Vec::with_capacity(panel.bars() as usize / 16),
         misses: Vec::new(),
         idle: Vec::with_capacity(days),
         invested: vec![0.0; days],
     };
-    let (seats, wakes) = (vec![Seat::default(); tapes], vec![NEVER; tapes]);
-    Engine { stage, program, signals, seats, wakes, day: 0, run }.finish()
+    let (position_states, wakes) =
+        (vec![PositionState::default(); symbols_bars], vec![NEVER; symbols_bars]);
+    Engine { panel, program, signals, position_states, wakes, day: 0, run }.finish()
 }
 
 impl Engine<'_> {
     fn finish(mut self) -> Run {
-        let (tapes, end) = (0..self.seats.len(), self.stage.days.len() as u32);
-        for index in tapes.clone() {
-            self.plan(index, self.stage.tapes[index].start);
+        let (symbols_bars, end) = (0..self.position_states.len(), self.panel.days.len() as u32);
+        for index in symbols_bars.clone() {
+            self.plan(index, self.panel.symbols_bars[index].start);
             self.set_alarm(index);
         }
         let (mut awake, mut orders) = (Vec::new(), Vec::new());
@@ -119,26 +122,27 @@ impl Engine<'_> {
                 break;
             }
             awake.clear();
-            awake.extend(tapes.clone().filter(|&index| self.wakes[index] == self.day));
+            awake.extend(symbols_bars.clone().filter(|&index| self.wakes[index] == self.day));
             if awake.len() > 1 {
                 awake.iter().for_each(|&index| self.warm(index));
             }
             self.open_day(&awake, &mut orders);
         }
-        tapes.for_each(|index| self.mark(index));
-        Run { held: self.seats.iter().map(Seat::held).collect(), ..self.run }
+        symbols_bars.for_each(|index| self.mark(index));
+        Run { held: self.position_states.iter().map(PositionState::held).collect(), ..self.run }
     }
 
     /// Reads what an order will need. A large portfolio does not fit the processor's cache, and
     /// reads that come together wait for memory side by side.
     fn warm(&self, index: usize) {
-        let (seat, tape) = (&self.seats[index], &self.stage.tapes[index]);
-        let Some(Due { bar, .. }) = seat.due else { return };
-        let bars = tape.columns.bars();
+        let (position_state, symbol_bars) =
+            (&self.position_states[index], &self.panel.symbols_bars[index]);
+        let Some(PendingOrder { bar, .. }) = position_state.due else { return };
+        let bars = symbol_bars.columns.bars();
         black_box((bars[bar].close, bars.get(bar + 1).map(|next| (next.open, next.low))));
         black_box(self.signals[index].at(bar));
-        if seat.stake.is_some() {
-            let held = &tape.marks[seat.marked_to as usize..self.day as usize];
+        if position_state.open_position.is_some() {
+            let held = &symbol_bars.marks[position_state.marked_to as usize..self.day as usize];
             held.iter().step_by(8).for_each(|&mark| _ = black_box(mark));
         }
     }
@@ -147,20 +151,28 @@ impl Engine<'_> {
     fn open_day(
         &mut self,
         awake: &[usize],
-        orders: &mut Vec<(usize, Due, Side, Size<Fen, Parts>)>,
+        orders: &mut Vec<(usize, PendingOrder, Side, Size<Fen, Parts>)>,
     ) {
         let mut equity = None;
         orders.clear();
         for &index in awake {
-            let (seat, tape) = (&self.seats[index], &self.stage.tapes[index]);
-            let Some(due) = seat.due.filter(|due| due.day == self.day) else { continue };
+            let (position_state, symbol_bars) =
+                (&self.position_states[index], &self.panel.symbols_bars[index]);
+            let Some(due) = position_state.due.filter(|due| due.day == self.day) else { continue };
             let reference = || {
-                let is_trading = tape.day(due.bar + 1) == Some(self.day);
-                is_trading.then(|| tape.columns.reference(due.bar + 1))?
+                let is_trading = symbol_bars.day(due.bar + 1) == Some(self.day);
+                is_trading.then(|| symbol_bars.columns.reference(due.bar + 1))?
             };
-            let eve = Eve { close: tape.columns.bars()[due.bar].close, reference };
+            let eve = DecidingClose { close: symbol_bars.columns.bars()[due.bar].close, reference };
             let equity = || *equity.get_or_insert_with(|| self.last_equity());
-            match self.program.order(index, &tape.book, due.reason, seat.held(), eve, equity) {
+            match self.program.order(
+                index,
+                &symbol_bars.book,
+                due.reason,
+                position_state.held(),
+                eve,
+                equity,
+            ) {
                 Some((side, size)) => orders.push((index, due, side, size)),
                 None => self.plan(index, due.bar + 1),
             }
@@ -175,27 +187,36 @@ impl Engine<'_> {
     }
 
     fn last_equity(&self) -> Fen {
-        let held = self.seats.iter().map(Seat::held);
-        equity_at(self.stage, self.day as usize - 1, self.run.cash, held)
+        let held = self.position_states.iter().map(PositionState::held);
+        equity_at(self.panel, self.day as usize - 1, self.run.cash, held)
     }
 
-    fn trade(&mut self, index: usize, due: Due, side: Side, size: Size<Fen, Parts>) {
-        let (tape, day, bar) = (&self.stage.tapes[index], self.day, due.bar + 1);
-        let open = tape.open(bar, day, self.stage.days[day as usize]);
+    fn trade(&mut self, index: usize, due: PendingOrder, side: Side, size: Size<Fen, Parts>) {
+        let (symbol_bars, day, bar) = (&self.panel.symbols_bars[index], self.day, due.bar + 1);
+        let open = symbol_bars.open(bar, day, self.panel.days[day as usize]);
         // A symbol gets one order a day, at the open, so nothing that it holds is of today.
-        let means = Means { cash: self.run.cash, held: self.seats[index].held(), bought_today: 0 };
-        let order = Order { side, shares: size.parts(side, &tape.book, open, means), limit: None };
+        let buying_power = BuyingPower {
+            cash: self.run.cash,
+            held: self.position_states[index].held(),
+            bought_today: 0,
+        };
+        let order = FillRequest {
+            side,
+            shares: size.parts(side, &symbol_bars.book, open, buying_power),
+            limit: None,
+        };
         let (reason, at) = (due.reason, index as u16);
-        match tape.book.deal(order, open, means) {
+        match symbol_bars.book.deal(order, open, buying_power) {
             Ok(deal) => {
-                let result = Dealt { gain: self.book(index, bar, &deal), deal };
-                self.run.deals.push(Attempt { day, tape: at, reason, result });
+                let result = ExecutedTrade { gain: self.book(index, bar, &deal), deal };
+                self.run.deals.push(Attempt { day, symbol_bars: at, reason, result });
             }
             Err(why) => {
                 let why = if open.price.is_none() { Unfilled::Suspended } else { why };
-                self.run.misses.push(Attempt { day, tape: at, reason, result: (side, why) });
+                self.run.misses.push(Attempt { day, symbol_bars: at, reason, result: (side, why) });
                 if why == Unfilled::Suspended && reason.is_exit() {
-                    self.seats[index].due = tape.day(bar).map(|day| Due { day, ..due });
+                    self.position_states[index].due =
+                        symbol_bars.day(bar).map(|day| PendingOrder { day, ..due });
                     return;
                 }
             }
@@ -204,34 +225,39 @@ impl Engine<'_> {
     }
 
     /// Returns the position's gain if this ends it.
-    fn book(&mut self, index: usize, bar: usize, deal: &Deal) -> Option<Fen> {
+    fn book(&mut self, index: usize, bar: usize, deal: &IntegerFill) -> Option<Fen> {
         self.mark(index);
-        let seat = &mut self.seats[index];
+        let position_state = &mut self.position_states[index];
         self.run.cash += deal.cash();
-        seat.net += deal.cash();
-        let stake = seat.stake.get_or_insert_with(|| {
-            let payouts = &self.stage.tapes[index].payouts;
-            seat.next_payout = payouts.partition_point(|&(before, _)| before <= bar) as u32;
-            Stake { held: 0, bar, price: deal.price }
+        position_state.net += deal.cash();
+        let open_position = position_state.open_position.get_or_insert_with(|| {
+            let payouts = &self.panel.symbols_bars[index].payouts;
+            position_state.next_payout =
+                payouts.partition_point(|&(before, _)| before <= bar) as u32;
+            OpenPosition { held: 0, bar, price: deal.price }
         });
-        stake.held += if deal.side == Side::Buy { deal.parts } else { -deal.parts };
-        seat.stake.take_if(|stake| stake.held == 0).map(|_| std::mem::take(&mut seat.net))
+        open_position.held += if deal.side == Side::Buy { deal.parts } else { -deal.parts };
+        position_state
+            .open_position
+            .take_if(|open_position| open_position.held == 0)
+            .map(|_| std::mem::take(&mut position_state.net))
     }
 
     fn pay_out(&mut self, index: usize) {
-        let tape = &self.stage.tapes[index];
+        let symbol_bars = &self.panel.symbols_bars[index];
         while self.payout_day(index) == self.day {
             self.mark(index);
-            let seat = &mut self.seats[index];
-            let (bar, effect) = tape.payouts[seat.next_payout as usize];
-            seat.next_payout += 1;
-            let close = tape.columns.bars()[bar - 1].close;
-            if let Some(stake) = &mut seat.stake
-                && let Some(due) = entitlement(tape.book.shares(stake.held), close, effect)
+            let position_state = &mut self.position_states[index];
+            let (bar, effect) = symbol_bars.payouts[position_state.next_payout as usize];
+            position_state.next_payout += 1;
+            let close = symbol_bars.columns.bars()[bar - 1].close;
+            if let Some(open_position) = &mut position_state.open_position
+                && let Some(due) =
+                    entitlement(symbol_bars.book.shares(open_position.held), close, effect)
             {
                 let cash = fen(due.cash.decimal());
-                stake.held = tape.book.parts(due.shares);
-                seat.net += cash;
+                open_position.held = symbol_bars.book.parts(due.shares);
+                position_state.net += cash;
                 self.run.cash += cash;
                 self.run.dividends += cash;
             }
@@ -240,36 +266,50 @@ impl Engine<'_> {
 
     #[inline]
     fn payout_day(&self, index: usize) -> u32 {
-        let (seat, tape) = (&self.seats[index], &self.stage.tapes[index]);
-        let next = tape.payouts.get(seat.next_payout as usize).filter(|_| seat.stake.is_some());
-        next.and_then(|&(bar, _)| tape.day(bar)).unwrap_or(NEVER)
+        let (position_state, symbol_bars) =
+            (&self.position_states[index], &self.panel.symbols_bars[index]);
+        let next = symbol_bars
+            .payouts
+            .get(position_state.next_payout as usize)
+            .filter(|_| position_state.open_position.is_some());
+        next.and_then(|&(bar, _)| symbol_bars.day(bar)).unwrap_or(NEVER)
     }
 
     /// Brings the curve up to today, before the position changes.
     fn mark(&mut self, index: usize) {
-        let seat = &mut self.seats[index];
-        let days = std::mem::replace(&mut seat.marked_to, self.day) as usize..self.day as usize;
-        if let Some(held) = seat.stake.map(|stake| count(stake.held)) {
-            let marks = &self.stage.tapes[index].marks[days.clone()];
+        let position_state = &mut self.position_states[index];
+        let days =
+            std::mem::replace(&mut position_state.marked_to, self.day) as usize..self.day as usize;
+        if let Some(held) =
+            position_state.open_position.map(|open_position| count(open_position.held))
+        {
+            let marks = &self.panel.symbols_bars[index].marks[days.clone()];
             let curve = self.run.invested[days].iter_mut();
             curve.zip(marks).for_each(|(invested, mark)| *invested += held * mark);
         }
     }
 
     fn plan(&mut self, index: usize, from: usize) {
-        let (seat, tape) = (&mut self.seats[index], &self.stage.tapes[index]);
-        let next = self.program.next(tape, &self.signals[index], seat.stake, from);
-        seat.due =
-            next.and_then(|(bar, reason)| Some(Due { bar, day: tape.day(bar)? + 1, reason }));
+        let (position_state, symbol_bars) =
+            (&mut self.position_states[index], &self.panel.symbols_bars[index]);
+        let next = self.program.next(
+            symbol_bars,
+            &self.signals[index],
+            position_state.open_position,
+            from,
+        );
+        position_state.due = next.and_then(|(bar, reason)| {
+            Some(PendingOrder { bar, day: symbol_bars.day(bar)? + 1, reason })
+        });
     }
 
     fn set_alarm(&mut self, index: usize) {
-        let order_day = self.seats[index].due.map_or(NEVER, |due| due.day);
+        let order_day = self.position_states[index].due.map_or(NEVER, |due| due.day);
         self.wakes[index] = order_day.min(self.payout_day(index));
     }
 }
 
-pub fn equity_at(stage: &Stage, day: usize, cash: Fen, held: impl Iterator<Item = Parts>) -> Fen {
-    let held = stage.tapes.iter().zip(held).filter(|&(_, held)| held > 0);
-    cash + (held.map(|(tape, held)| tape.value(held, day)).sum::<f64>() + 0.5) as Fen
+pub fn equity_at(panel: &Panel, day: usize, cash: Fen, held: impl Iterator<Item = Parts>) -> Fen {
+    let held = panel.symbols_bars.iter().zip(held).filter(|&(_, held)| held > 0);
+    cash + (held.map(|(symbol_bars, held)| symbol_bars.value(held, day)).sum::<f64>() + 0.5) as Fen
 }

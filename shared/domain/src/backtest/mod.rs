@@ -4,10 +4,10 @@
 mod engine;
 pub(crate) mod metrics;
 mod notes;
+mod panel;
 mod paper;
 mod program;
 mod report;
-mod stage;
 mod strategy;
 mod sweep;
 mod wording;
@@ -17,14 +17,16 @@ use serde::{Deserialize, Serialize};
 use self::engine::Run;
 pub use self::metrics::{Drawdown, Metrics};
 pub(crate) use self::notes::SAMPLE_MIN;
-pub use self::paper::{Instruction, Position, Standing, next_orders};
+pub use self::panel::InstrumentHistory;
+use self::panel::Panel;
+pub use self::paper::{Instruction, StrategyAccount, StrategyPosition, next_orders};
 use self::program::Program;
-pub use self::program::{Reason, Size};
-pub use self::report::{Benchmark, Holding, Miss, Point, Report, Summary, Trade};
-pub use self::stage::Feed;
-use self::stage::Stage;
-pub use self::strategy::{Period, Plan, Rules, Sizing, Strategy};
-use self::sweep::Grid;
+pub use self::program::{Size, TradeReason};
+pub use self::report::{
+    BacktestReport, BacktestSummary, Benchmark, FinalHolding, Point, Trade, UnfilledOrder,
+};
+pub use self::strategy::{Period, Rules, Sizing, Strategy, TradingPlan};
+use self::sweep::ParameterGrid;
 pub use self::sweep::{Axis, Sweep, Trial};
 pub(crate) use self::wording::unsigned;
 use crate::amount::Money;
@@ -59,29 +61,29 @@ impl Experiment {
         spread.chain([grid.runs() - 1]).try_for_each(|run| program.check(&grid.values(run)))
     }
 
-    fn compile(&self) -> Result<(Program<'_>, Grid<'_>)> {
+    fn compile(&self) -> Result<(Program<'_>, ParameterGrid<'_>)> {
         if !self.cash.is_positive() || self.cash > CASH_MAX.into() {
             return Err(invalid("初始资金应大于 0，且不超过一百亿"));
         }
         if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from >= to) {
             return Err(invalid(format!("起始日期 {from} 应早于结束日期 {to}")));
         }
-        let grid = Grid::new(&self.strategy, &self.sweep)?;
+        let grid = ParameterGrid::new(&self.strategy, &self.sweep)?;
         Ok((Program::new(&self.strategy, &grid.names())?, grid))
     }
 }
 
 /// Told the steps done and the steps in all, now and then. An error stops the work.
-pub type Watch<'a> = &'a (dyn Fn(usize, usize) -> Result<()> + Sync);
+pub type ProgressCallback<'a> = &'a (dyn Fn(usize, usize) -> Result<()> + Sync);
 
 /// An experiment with its bars laid out.
 pub struct Backtest {
     experiment: Experiment,
-    stage: Stage,
+    panel: Panel,
 }
 
 /// The engine's result, from which [`Backtest::report`] works.
-pub struct Outcome {
+pub struct BacktestResult {
     /// In a sweep, the run that was chosen.
     run: Run,
     /// With that run's parameters.
@@ -90,29 +92,34 @@ pub struct Outcome {
 }
 
 impl Backtest {
-    /// `feeds` has one entry for each of the strategy's symbols, in their order.
-    pub fn new(experiment: Experiment, feeds: &[Feed], calendar: &Calendar) -> Result<Self> {
+    /// `histories` has one entry for each of the strategy's symbols, in their order.
+    pub fn new(
+        experiment: Experiment,
+        histories: &[InstrumentHistory],
+        calendar: &Calendar,
+    ) -> Result<Self> {
         let Experiment { strategy, from, to, .. } = &experiment;
-        let stage = Stage::new(strategy, feeds, *from, *to, calendar)?;
-        stage.check_long_enough(feeds)?;
-        Ok(Self { experiment, stage })
+        let panel = Panel::new(strategy, histories, *from, *to, calendar)?;
+        panel.check_long_enough(histories)?;
+        Ok(Self { experiment, panel })
     }
 
     /// Compiles the rules, computes their indicators, fills the orders and draws the equity curve.
     /// A sweep does so for each of its runs, on every core.
-    pub fn run(&self, watch: Watch) -> Result<Outcome> {
+    pub fn run(&self, watch: ProgressCallback) -> Result<BacktestResult> {
         let ((program, grid), cash) = (self.experiment.compile()?, self.cash());
-        if grid.runs() as u64 * self.stage.bars() > BARS_MAX {
+        if grid.runs() as u64 * self.panel.bars() > BARS_MAX {
             return Err(invalid("计算量超过一百亿根日线，请减少参数组合、标的或年数"));
         }
-        let swept = grid.is_sweep().then(|| sweep::run(&self.stage, &program, &grid, cash, watch));
+        let swept = grid.is_sweep().then(|| sweep::run(&self.panel, &program, &grid, cash, watch));
         let (chosen, sweep) = swept.transpose()?.unzip();
         let values = grid.values(chosen.unwrap_or(0));
-        let step =
-            |done| if grid.is_sweep() { Ok(()) } else { watch(done, self.stage.tapes.len()) };
-        let signals = program.signals(&self.stage, &values, &mut Evaluator::default(), 0, step)?;
-        Ok(Outcome {
-            run: engine::run(&self.stage, &program, &signals, cash),
+        let step = |done| {
+            if grid.is_sweep() { Ok(()) } else { watch(done, self.panel.symbols_bars.len()) }
+        };
+        let signals = program.signals(&self.panel, &values, &mut Evaluator::default(), 0, step)?;
+        Ok(BacktestResult {
+            run: engine::run(&self.panel, &program, &signals, cash),
             strategy: self.experiment.strategy.with_parameters(grid.named(&values)),
             sweep,
         })

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use rust_decimal::Decimal;
 
 use super::Backtest;
-use super::engine::{Attempt, Dealt, Run};
-use super::report::{Holding, days_a_year};
-use super::stage::{Stage, Tape};
-use super::strategy::{Plan, Strategy};
+use super::engine::{Attempt, ExecutedTrade, Run};
+use super::panel::{Panel, SymbolBars};
+use super::report::{FinalHolding, days_a_year};
+use super::strategy::{Strategy, TradingPlan};
 use crate::quote::Source;
 use crate::refusal::Result;
 use crate::rules::Commission;
@@ -23,17 +23,19 @@ const VOLUME_SHARE_MAX: f64 = 0.1;
 const GAP_DAYS: i64 = 12;
 const NAMED_MAX: usize = 3;
 
-pub fn title(stage: &Stage, strategy: &Strategy) -> String {
-    let names = some_of(stage.tapes.iter().map(|tape| tape.instrument.to_string()));
+pub fn title(panel: &Panel, strategy: &Strategy) -> String {
+    let names =
+        some_of(panel.symbols_bars.iter().map(|symbol_bars| symbol_bars.instrument.to_string()));
     format!("{names} {}", strategy.plan.name())
 }
 
-pub fn assumptions(stage: &Stage, strategy: &Strategy) -> Vec<String> {
+pub fn assumptions(panel: &Panel, strategy: &Strategy) -> Vec<String> {
     let symbol = strategy.symbols[0];
     let commission = strategy.costs.commission.unwrap_or_else(|| Commission::usual_for(symbol));
     let (rate, minimum) =
         ((commission.rate * Decimal::ONE_HUNDRED).normalize(), commission.minimum);
-    let sources: BTreeSet<_> = stage.tapes.iter().map(|tape| tape.source.to_string()).collect();
+    let sources: BTreeSet<_> =
+        panel.symbols_bars.iter().map(|symbol_bars| symbol_bars.source.to_string()).collect();
     let lines = [
         (true, "收盘时决策，下一个开盘价成交；止损止盈也按收盘价判断".to_owned()),
         (
@@ -57,7 +59,7 @@ pub fn assumptions(stage: &Stage, strategy: &Strategy) -> Vec<String> {
         ),
         (strategy.symbols.len() > 1, "资金共用：先卖后买，按标的的顺序分配".to_owned()),
         (
-            matches!(strategy.plan, Plan::Dca { .. }),
+            matches!(strategy.plan, TradingPlan::Dca { .. }),
             "定投只计实际投入的钱；年化收益、回撤和夏普按时间加权".to_owned(),
         ),
         (true, format!("一年按 {} 天，无风险利率为 0，现金不计息", days_a_year(strategy))),
@@ -70,36 +72,42 @@ pub fn assumptions(stage: &Stage, strategy: &Strategy) -> Vec<String> {
 pub fn warnings(
     test: &Backtest,
     run: &Run,
-    holdings: &[Holding],
+    holdings: &[FinalHolding],
     round_trips: usize,
     has_market: bool,
 ) -> Result<Vec<String>> {
-    let Backtest { experiment, stage } = test;
+    let Backtest { experiment, panel } = test;
     let (program, _) = experiment.compile()?;
-    let (first, last) = (stage.days[0], stage.days[stage.days.len() - 1]);
+    let (first, last) = (panel.days[0], panel.days[panel.days.len() - 1]);
     let has_rules = experiment.strategy.rules().is_some();
-    let name = |tape: &Tape| tape.instrument.to_string();
-    let late = |tape: &&Tape| {
-        tape.day(tape.start).is_none_or(|day| stage.days[day as usize] > add_days(first, GAP_DAYS))
+    let name = |symbol_bars: &SymbolBars| symbol_bars.instrument.to_string();
+    let late = |symbol_bars: &&SymbolBars| {
+        symbol_bars
+            .day(symbol_bars.start)
+            .is_none_or(|day| panel.days[day as usize] > add_days(first, GAP_DAYS))
     };
-    let late = some_of(stage.tapes.iter().filter(late).map(name));
+    let late = some_of(panel.symbols_bars.iter().filter(late).map(name));
     let stale = holdings.iter().filter(|holding| holding.as_of < last);
     let stale = some_of(stale.map(|holding| format!("{}（{}）", holding.symbol, holding.as_of)));
-    let large = run.deals.iter().filter(|done| is_large(stage, done)).count();
-    let is_cold = has_rules && stage.tapes.iter().any(|tape| tape.start < WARM_UP_BARS);
+    let large = run.deals.iter().filter(|done| is_large(panel, done)).count();
+    let is_cold =
+        has_rules && panel.symbols_bars.iter().any(|symbol_bars| symbol_bars.start < WARM_UP_BARS);
     let falls_short = experiment.from.is_some_and(|from| add_days(from, GAP_DAYS) < first)
         || experiment.to.is_some_and(|to| add_days(last, GAP_DAYS) < to);
-    let is_sample = stage.tapes.iter().any(|tape| tape.source == Source::Sample);
-    let lacks_actions = |tape: &&Tape| {
-        tape.source == Source::Folder
-            && tape.instrument.symbol.is_on_exchange()
-            && !tape.has_actions
+    let is_sample =
+        panel.symbols_bars.iter().any(|symbol_bars| symbol_bars.source == Source::Sample);
+    let lacks_actions = |symbol_bars: &&SymbolBars| {
+        symbol_bars.source == Source::Folder
+            && symbol_bars.instrument.symbol.is_on_exchange()
+            && !symbol_bars.has_actions
     };
-    let unpaid = some_of(stage.tapes.iter().filter(lacks_actions).map(name));
-    let unconfirmed = some_of(stage.tapes.iter().filter(|tape| tape.has_unconfirmed).map(name));
+    let unpaid = some_of(panel.symbols_bars.iter().filter(lacks_actions).map(name));
+    let unconfirmed = some_of(
+        panel.symbols_bars.iter().filter(|symbol_bars| symbol_bars.has_unconfirmed).map(name),
+    );
     let unaffordable = run.unaffordable();
     let invested = match &experiment.strategy.plan {
-        Plan::Rebalance { weights, .. } if !weights.is_empty() => weights.iter().sum(),
+        TradingPlan::Rebalance { weights, .. } if !weights.is_empty() => weights.iter().sum(),
         _ => 100.0_f64,
     };
     let lines = [
@@ -146,9 +154,11 @@ pub fn warnings(
     Ok(lines.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect())
 }
 
-fn is_large(stage: &Stage, done: &Attempt<Dealt>) -> bool {
-    let (tape, date) = (&stage.tapes[usize::from(done.tape)], stage.days[done.day as usize]);
-    let (bars, shares) = (tape.columns.bars(), f64::from(tape.book.shares(done.result.deal.parts)));
+fn is_large(panel: &Panel, done: &Attempt<ExecutedTrade>) -> bool {
+    let (symbol_bars, date) =
+        (&panel.symbols_bars[usize::from(done.symbol_bars)], panel.days[done.day as usize]);
+    let (bars, shares) =
+        (symbol_bars.columns.bars(), f64::from(symbol_bars.book.shares(done.result.deal.parts)));
     let volume = bars[bars.partition_point(|bar| bar.date < date)].volume;
     volume.is_some_and(|volume| shares > f64::from(volume) * VOLUME_SHARE_MAX)
 }

@@ -4,18 +4,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::stage::{Stage, Tape};
-use super::strategy::{Plan, Rules, Sizing, Strategy};
+use super::panel::{Panel, SymbolBars};
+use super::strategy::{Rules, Sizing, Strategy, TradingPlan};
 use crate::amount::{Money, Shares};
-use crate::formula::{Evaluator, Formula, Role, Truths};
+use crate::formula::{Evaluator, Formula, FormulaRole, Truths};
 use crate::money::Price;
 use crate::refusal::{Code, Result};
 use crate::rules::exact::{Fen, Parts, fen};
-use crate::rules::{Means, Rulebook, Session, Side};
+use crate::rules::{BuyingPower, Rulebook, Side, TradingSession};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Reason {
+pub enum TradeReason {
     Entry,
     Exit,
     StopLoss,
@@ -24,7 +24,7 @@ pub enum Reason {
     Rebalance,
 }
 
-impl Reason {
+impl TradeReason {
     /// A sale of the whole position, which is tried again each day until it fills.
     pub fn is_exit(self) -> bool {
         matches!(self, Self::Exit | Self::StopLoss | Self::TakeProfit)
@@ -48,12 +48,12 @@ impl Size<Fen, Parts> {
         self,
         side: Side,
         book: &Rulebook,
-        open: Session,
-        means: Means<Fen, Parts>,
+        open: TradingSession,
+        buying_power: BuyingPower<Fen, Parts>,
     ) -> Parts {
         let most = |budget: Fen| match side {
-            Side::Buy => book.parts_within(budget.min(means.cash), open),
-            Side::Sell => means.held,
+            Side::Buy => book.parts_within(budget.min(buying_power.cash), open),
+            Side::Sell => buying_power.held,
         };
         match self {
             Self::Budget(budget) => most(budget),
@@ -65,25 +65,25 @@ impl Size<Fen, Parts> {
 
 /// A position, and its first purchase.
 #[derive(Clone, Copy)]
-pub struct Stake {
+pub struct OpenPosition {
     pub held: Parts,
     pub bar: usize,
     pub price: Price,
 }
 
 /// The deciding close, and the price from which the next open moves.
-pub struct Eve<Reference> {
+pub struct DecidingClose<Reference> {
     pub close: Price,
     pub reference: Reference,
 }
 
-pub struct Signals {
+pub struct RuleSignals {
     /// Or the first bar of each period.
     entry: Truths,
     exit: Option<Truths>,
 }
 
-impl Signals {
+impl RuleSignals {
     pub fn at(&self, bar: usize) -> (bool, bool) {
         (self.entry.holds(bar), self.exit.as_ref().is_some_and(|exit| exit.holds(bar)))
     }
@@ -105,11 +105,15 @@ impl<'a> Program<'a> {
         };
         let program = Self {
             strategy,
-            entry: parse(Role::Entry, strategy.rules().map(|rules| &rules.entry))?,
-            exit: parse(Role::Exit, strategy.rules().and_then(|rules| rules.exit.as_ref()))?,
+            entry: parse(FormulaRole::Entry, strategy.rules().map(|rules| &rules.entry))?,
+            exit: parse(FormulaRole::Exit, strategy.rules().and_then(|rules| rules.exit.as_ref()))?,
             amount: match strategy.plan {
-                Plan::Rules(Rules { sizing: Sizing::Amount(amount), .. }) => fen(amount.decimal()),
-                Plan::Dca { amount, .. } => fen(amount.decimal()) / strategy.symbols.len() as Fen,
+                TradingPlan::Rules(Rules { sizing: Sizing::Amount(amount), .. }) => {
+                    fen(amount.decimal())
+                }
+                TradingPlan::Dca { amount, .. } => {
+                    fen(amount.decimal()) / strategy.symbols.len() as Fen
+                }
                 _ => 0,
             },
         };
@@ -130,31 +134,33 @@ impl<'a> Program<'a> {
         self.formulas().try_for_each(|formula| formula.check(parameters))
     }
 
-    /// For each tape. `evaluator` keeps up to `keep_bytes` of indicators for later calls.
+    /// For each symbol. `evaluator` keeps up to `keep_bytes` of indicators for later calls.
     pub fn signals<'s>(
         &self,
-        stage: &'s Stage,
+        panel: &'s Panel,
         parameters: &[f64],
         evaluator: &mut Evaluator<'s>,
         keep_bytes: usize,
         on_step: impl Fn(usize) -> Result<()>,
-    ) -> Result<Vec<Signals>> {
-        let signals = |(done, tape): (usize, &'s Tape)| {
+    ) -> Result<Vec<RuleSignals>> {
+        let signals = |(done, symbol_bars): (usize, &'s SymbolBars)| {
             on_step(done)?;
             evaluator.keep_within(keep_bytes);
             let mut truths = |formula: &Option<Formula>| {
-                formula.as_ref().map(|of| evaluator.truths(of, &tape.columns, parameters))
+                formula.as_ref().map(|of| evaluator.truths(of, &symbol_bars.columns, parameters))
             };
-            let entry = truths(&self.entry).unwrap_or_else(|| Ok(self.schedule(tape)))?;
-            Ok(Signals { entry, exit: truths(&self.exit).transpose()? })
+            let entry = truths(&self.entry).unwrap_or_else(|| Ok(self.schedule(symbol_bars)))?;
+            Ok(RuleSignals { entry, exit: truths(&self.exit).transpose()? })
         };
-        stage.tapes.iter().enumerate().map(signals).collect()
+        panel.symbols_bars.iter().enumerate().map(signals).collect()
     }
 
-    fn schedule(&self, tape: &Tape) -> Truths {
-        let bars = tape.columns.bars();
+    fn schedule(&self, symbol_bars: &SymbolBars) -> Truths {
+        let bars = symbol_bars.columns.bars();
         let is_due = |bar: usize| match self.strategy.plan {
-            Plan::Dca { every, .. } | Plan::Rebalance { every, .. } if bar > tape.start => {
+            TradingPlan::Dca { every, .. } | TradingPlan::Rebalance { every, .. }
+                if bar > symbol_bars.start =>
+            {
                 every.of(bars[bar].date) != every.of(bars[bar - 1].date)
             }
             _ => true,
@@ -166,21 +172,22 @@ impl<'a> Program<'a> {
     #[inline]
     pub fn next(
         &self,
-        tape: &Tape,
-        signals: &Signals,
-        stake: Option<Stake>,
+        symbol_bars: &SymbolBars,
+        signals: &RuleSignals,
+        open_position: Option<OpenPosition>,
         from: usize,
-    ) -> Option<(usize, Reason)> {
+    ) -> Option<(usize, TradeReason)> {
         let entry = |reason| Some((signals.entry.next(from)?, reason));
-        match (&self.strategy.plan, stake) {
-            (Plan::Rules(_) | Plan::Hold, None) => entry(Reason::Entry),
-            (Plan::Rules(rules), Some(stake)) => {
-                first_exit(rules, tape, signals, stake).map(|(bar, why)| (bar.max(from), why))
+        match (&self.strategy.plan, open_position) {
+            (TradingPlan::Rules(_) | TradingPlan::Hold, None) => entry(TradeReason::Entry),
+            (TradingPlan::Rules(rules), Some(open_position)) => {
+                first_exit(rules, symbol_bars, signals, open_position)
+                    .map(|(bar, why)| (bar.max(from), why))
             }
-            (Plan::Hold, Some(_)) => None,
-            (Plan::Dca { .. }, _) => entry(Reason::Instalment),
-            (Plan::Rebalance { .. }, None) => Some((from, Reason::Rebalance)),
-            (Plan::Rebalance { .. }, Some(_)) => entry(Reason::Rebalance),
+            (TradingPlan::Hold, Some(_)) => None,
+            (TradingPlan::Dca { .. }, _) => entry(TradeReason::Instalment),
+            (TradingPlan::Rebalance { .. }, None) => Some((from, TradeReason::Rebalance)),
+            (TradingPlan::Rebalance { .. }, Some(_)) => entry(TradeReason::Rebalance),
         }
     }
 
@@ -191,9 +198,9 @@ impl<'a> Program<'a> {
         &self,
         index: usize,
         book: &Rulebook,
-        reason: Reason,
+        reason: TradeReason,
         held: Parts,
-        Eve { close, reference }: Eve<impl FnOnce() -> Option<Price>>,
+        DecidingClose { close, reference }: DecidingClose<impl FnOnce() -> Option<Price>>,
         equity: impl FnOnce() -> Fen,
     ) -> Option<(Side, Size<Fen, Parts>)> {
         let count = self.strategy.symbols.len() as Fen;
@@ -204,19 +211,20 @@ impl<'a> Program<'a> {
             |sum| book.parts_worth(sum, reference().filter(is_split).unwrap_or(close));
         let size = match &self.strategy.plan {
             _ if reason.is_exit() => return Some((Side::Sell, Size::All)),
-            Plan::Dca { .. } | Plan::Rules(Rules { sizing: Sizing::Amount(_), .. }) => {
+            TradingPlan::Dca { .. }
+            | TradingPlan::Rules(Rules { sizing: Sizing::Amount(_), .. }) => {
                 Size::Budget(self.amount)
             }
-            Plan::Hold | Plan::Rules(Rules { sizing: Sizing::Equal, .. }) => {
+            TradingPlan::Hold | TradingPlan::Rules(Rules { sizing: Sizing::Equal, .. }) => {
                 Size::Budget(equity() / count)
             }
-            Plan::Rules(Rules { sizing: Sizing::Percent(percent), .. }) => {
+            TradingPlan::Rules(Rules { sizing: Sizing::Percent(percent), .. }) => {
                 Size::UpTo(parts_worth(percent_of(equity(), *percent)))
             }
-            Plan::Rules(Rules { sizing: Sizing::Shares(shares), .. }) => {
+            TradingPlan::Rules(Rules { sizing: Sizing::Shares(shares), .. }) => {
                 Size::UpTo(book.parts(*shares))
             }
-            Plan::Rebalance { weights, .. } => {
+            TradingPlan::Rebalance { weights, .. } => {
                 let weight = weights.get(index).copied().unwrap_or(100.0 / count as f64);
                 let short = percent_of(equity(), weight) - book.worth(held, close);
                 match parts_worth(short.abs()) {
@@ -233,25 +241,27 @@ impl<'a> Program<'a> {
 #[inline]
 fn first_exit(
     rules: &Rules,
-    tape: &Tape,
-    signals: &Signals,
-    stake: Stake,
-) -> Option<(usize, Reason)> {
-    let by_rule = signals.exit.as_ref().and_then(|exit| exit.next(stake.bar));
-    let by_rule = by_rule.map(|bar| (bar, Reason::Exit));
+    symbol_bars: &SymbolBars,
+    signals: &RuleSignals,
+    open_position: OpenPosition,
+) -> Option<(usize, TradeReason)> {
+    let by_rule = signals.exit.as_ref().and_then(|exit| exit.next(open_position.bar));
+    let by_rule = by_rule.map(|bar| (bar, TradeReason::Exit));
     if rules.stop_loss_pct.is_none() && rules.take_profit_pct.is_none() {
         return by_rule;
     }
     // On adjusted closes, so that a dividend trips no stop. A close on the level itself counts.
-    let paid = f64::from(stake.price) * tape.columns.factor(stake.bar);
+    let paid = f64::from(open_position.price) * symbol_bars.columns.factor(open_position.bar);
     let level = |percent: f64| paid * (1.0 + percent / 100.0 - percent.signum() * 1e-11);
     let floor = rules.stop_loss_pct.map_or(0.0, |percent| level(-percent));
     let ceiling = rules.take_profit_pct.map_or(f64::INFINITY, level);
-    let closes = tape.columns.closes();
+    let closes = symbol_bars.columns.closes();
     let stopped = |bar: usize| match closes[bar] {
-        close if close <= floor => Some((bar, Reason::StopLoss)),
-        close if close >= ceiling => Some((bar, Reason::TakeProfit)),
+        close if close <= floor => Some((bar, TradeReason::StopLoss)),
+        close if close >= ceiling => Some((bar, TradeReason::TakeProfit)),
         _ => None,
     };
-    (stake.bar..by_rule.map_or(closes.len(), |(bar, _)| bar + 1)).find_map(stopped).or(by_rule)
+    (open_position.bar..by_rule.map_or(closes.len(), |(bar, _)| bar + 1))
+        .find_map(stopped)
+        .or(by_rule)
 }

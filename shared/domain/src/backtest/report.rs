@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::engine::{self, Attempt, Dealt, Run};
+use super::engine::{self, Attempt, ExecutedTrade, Run};
 use super::metrics::{Metrics, drawdowns, hundredths, mean, percent, ratio};
-use super::program::{Program, Reason};
-use super::stage::{Stage, Tape};
-use super::strategy::{Plan, Strategy};
+use super::panel::{Panel, SymbolBars};
+use super::program::{Program, TradeReason};
+use super::strategy::{Strategy, TradingPlan};
 use super::sweep::Sweep;
-use super::{Backtest, CASH_MAX, Outcome, notes};
+use super::{Backtest, BacktestResult, CASH_MAX, notes};
 use crate::amount::{Money, Shares};
 use crate::formula::Evaluator;
 use crate::money::{Percent, Price};
@@ -22,19 +22,19 @@ use crate::symbol::Symbol;
 use crate::time::Date;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct BacktestReport {
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: BacktestSummary,
     /// With the parameters that a sweep chose.
     pub strategy: Strategy,
-    pub holdings: Vec<Holding>,
+    pub holdings: Vec<FinalHolding>,
     pub trades: Vec<Trade>,
-    pub unfilled: Vec<Miss>,
+    pub unfilled: Vec<UnfilledOrder>,
     pub curve: Vec<Point>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Summary {
+pub struct BacktestSummary {
     pub title: String,
     #[schemars(with = "String")]
     pub from: Date,
@@ -83,7 +83,7 @@ pub struct Trade {
     pub shares: Shares,
     pub price: Price,
     pub fees: Money,
-    pub reason: Reason,
+    pub reason: TradeReason,
     /// 清仓时这笔买卖的盈亏，含费用和分红
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gain: Option<Money>,
@@ -91,7 +91,7 @@ pub struct Trade {
 
 /// An order that did not fill.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Miss {
+pub struct UnfilledOrder {
     #[schemars(with = "String")]
     pub date: Date,
     pub symbol: Symbol,
@@ -101,7 +101,7 @@ pub struct Miss {
 
 /// What is held at the end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Holding {
+pub struct FinalHolding {
     pub symbol: Symbol,
     pub name: String,
     pub shares: Shares,
@@ -130,17 +130,18 @@ struct Curve {
 }
 
 impl Curve {
-    fn of(stage: &Stage, run: &Run, plan: &Plan, cash: Fen) -> Self {
-        let pays_as_it_goes = matches!(plan, Plan::Dca { .. });
+    fn of(panel: &Panel, run: &Run, plan: &TradingPlan, cash: Fen) -> Self {
+        let pays_as_it_goes = matches!(plan, TradingPlan::Dca { .. });
         let mut deals = run.deals.iter().filter(|_| pays_as_it_goes).peekable();
         let paid_in = if pays_as_it_goes { 0 } else { cash };
         let mut curve =
             Self { paid_in: vec![paid_in], equity: vec![paid_in as f64], growth: vec![1.0] };
-        for day in 1..stage.days.len() {
+        for day in 1..panel.days.len() {
             let (mut spent, mut bought) = (0, 0.0);
             while let Some(done) = deals.next_if(|done| done.day as usize == day) {
                 spent -= done.result.deal.cash();
-                bought += stage.tapes[usize::from(done.tape)].value(done.result.deal.parts, day);
+                bought += panel.symbols_bars[usize::from(done.symbol_bars)]
+                    .value(done.result.deal.parts, day);
             }
             let paid_in = cash.min(curve.paid_in[day - 1] + spent);
             let equity = run.equity(day) - (cash - paid_in) as f64;
@@ -159,12 +160,16 @@ impl Curve {
 
 impl Backtest {
     /// `index` is the market to compare with, and its name.
-    pub fn report(&self, outcome: Outcome, index: Option<(&str, &Series)>) -> Result<Report> {
-        let (Outcome { run, strategy, sweep }, days) = (outcome, &self.stage.days);
+    pub fn report(
+        &self,
+        outcome: BacktestResult,
+        index: Option<(&str, &Series)>,
+    ) -> Result<BacktestReport> {
+        let (BacktestResult { run, strategy, sweep }, days) = (outcome, &self.panel.days);
         let (curve, last) =
-            (Curve::of(&self.stage, &run, &strategy.plan, self.cash()), days.len() - 1);
+            (Curve::of(&self.panel, &run, &strategy.plan, self.cash()), days.len() - 1);
         let paid_in = curve.paid_in[last];
-        let final_equity = run.final_equity(&self.stage) - (self.cash() - paid_in);
+        let final_equity = run.final_equity(&self.panel) - (self.cash() - paid_in);
         let days_a_year = days_a_year(&strategy);
         let held = self.buy_and_hold()?;
         let market = index.and_then(|(name, index)| market(name, index, days));
@@ -175,11 +180,11 @@ impl Backtest {
         let traded: f64 = deals().map(|dealt| dealt.deal.gross as f64).sum();
         let shares = run.invested.iter().zip(&curve.equity).filter_map(|(&a, &b)| ratio(a, b));
         let shares: Vec<f64> = shares.collect();
-        let holdings: Vec<_> = (self.stage.tapes.iter().zip(&run.held))
-            .filter_map(|(tape, &held)| self.holding(tape, held))
+        let holdings: Vec<_> = (self.panel.symbols_bars.iter().zip(&run.held))
+            .filter_map(|(symbol_bars, &held)| self.holding(symbol_bars, held))
             .collect();
-        let summary = Summary {
-            title: notes::title(&self.stage, &strategy),
+        let summary = BacktestSummary {
+            title: notes::title(&self.panel, &strategy),
             from: days[0],
             to: days[last],
             currency: strategy.currency().to_owned(),
@@ -200,18 +205,18 @@ impl Backtest {
             dividends: money(run.dividends),
             warnings: notes::warnings(self, &run, &holdings, gains.len(), market.is_some())?,
             benchmarks: [benchmark("买入持有", &held)].into_iter().chain(market).collect(),
-            bars: self.stage.bars() * sweep.as_ref().map_or(1, |sweep| sweep.runs as u64),
-            assumptions: notes::assumptions(&self.stage, &strategy),
+            bars: self.panel.bars() * sweep.as_ref().map_or(1, |sweep| sweep.runs as u64),
+            assumptions: notes::assumptions(&self.panel, &strategy),
             sweep,
         };
-        let is_dca = matches!(strategy.plan, Plan::Dca { .. });
+        let is_dca = matches!(strategy.plan, TradingPlan::Dca { .. });
         let point = |(day, fall): (usize, f64)| Point {
             date: days[day],
             equity: curve.equity[day].round() / 100.0,
             baseline: if is_dca { curve.paid_in[day] as f64 } else { held[day].round() } / 100.0,
             drawdown_pct: hundredths(fall * 100.0),
         };
-        Ok(Report {
+        Ok(BacktestReport {
             curve: drawdowns(&curve.growth).enumerate().map(point).collect(),
             trades: run.deals.iter().map(|done| self.trade(done)).collect(),
             unfilled: run.misses.iter().map(|missed| self.miss(missed)).collect(),
@@ -224,11 +229,11 @@ impl Backtest {
     /// Its equity by day, under the same rules and costs. Where the cash buys no lot, it would wait
     /// for a low price, so it is run with plenty and scaled down.
     fn buy_and_hold(&self) -> Result<Vec<f64>> {
-        let strategy = Strategy { plan: Plan::Hold, ..self.experiment.strategy.clone() };
+        let strategy = Strategy { plan: TradingPlan::Hold, ..self.experiment.strategy.clone() };
         let program = Program::new(&strategy, &[])?;
         let signals =
-            program.signals(&self.stage, &[], &mut Evaluator::default(), 0, |_| Ok(()))?;
-        let with = |cash| (engine::run(&self.stage, &program, &signals, cash), cash);
+            program.signals(&self.panel, &[], &mut Evaluator::default(), 0, |_| Ok(()))?;
+        let with = |cash| (engine::run(&self.panel, &program, &signals, cash), cash);
         let (run, cash) = Some(with(self.cash()))
             .filter(|(run, _)| run.unaffordable() == 0)
             .unwrap_or_else(|| with(CASH_MAX * 100));
@@ -236,26 +241,26 @@ impl Backtest {
         Ok((0..run.idle.len()).map(|day| run.equity(day) * scale).collect())
     }
 
-    fn holding(&self, tape: &Tape, held: i128) -> Option<Holding> {
-        let last = tape.last_bar().filter(|_| held > 0)?;
-        Some(Holding {
-            symbol: tape.instrument.symbol,
-            name: tape.instrument.name.clone(),
-            shares: tape.book.shares(held),
+    fn holding(&self, symbol_bars: &SymbolBars, held: i128) -> Option<FinalHolding> {
+        let last = symbol_bars.last_bar().filter(|_| held > 0)?;
+        Some(FinalHolding {
+            symbol: symbol_bars.instrument.symbol,
+            name: symbol_bars.instrument.name.clone(),
+            shares: symbol_bars.book.shares(held),
             price: last.close,
             as_of: last.date,
-            value: money(tape.book.worth(held, last.close)),
+            value: money(symbol_bars.book.worth(held, last.close)),
         })
     }
 
-    fn trade(&self, done: &Attempt<Dealt>) -> Trade {
-        let (tape, Dealt { deal, gain }) =
-            (&self.stage.tapes[usize::from(done.tape)], &done.result);
+    fn trade(&self, done: &Attempt<ExecutedTrade>) -> Trade {
+        let (symbol_bars, ExecutedTrade { deal, gain }) =
+            (&self.panel.symbols_bars[usize::from(done.symbol_bars)], &done.result);
         Trade {
-            date: self.stage.days[done.day as usize],
-            symbol: tape.instrument.symbol,
+            date: self.panel.days[done.day as usize],
+            symbol: symbol_bars.instrument.symbol,
             side: deal.side,
-            shares: tape.book.shares(deal.parts),
+            shares: symbol_bars.book.shares(deal.parts),
             price: deal.price,
             fees: money(deal.fees()),
             reason: done.reason,
@@ -263,10 +268,10 @@ impl Backtest {
         }
     }
 
-    fn miss(&self, missed: &Attempt<(Side, Unfilled)>) -> Miss {
-        Miss {
-            date: self.stage.days[missed.day as usize],
-            symbol: self.stage.tapes[usize::from(missed.tape)].instrument.symbol,
+    fn miss(&self, missed: &Attempt<(Side, Unfilled)>) -> UnfilledOrder {
+        UnfilledOrder {
+            date: self.panel.days[missed.day as usize],
+            symbol: self.panel.symbols_bars[usize::from(missed.symbol_bars)].instrument.symbol,
             side: missed.result.0,
             why: match missed.result.1 {
                 Unfilled::NoShares => "可用的资金不足一手".to_owned(),

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::program::Program;
-use super::sweep::Grid;
+use super::sweep::ParameterGrid;
 use crate::amount::{Money, Shares};
 use crate::refusal::{Result, invalid};
 use crate::rules::{Costs, Lot, Rulebook};
@@ -21,13 +21,13 @@ const SLIPPAGE_BPS_MAX: u16 = 500;
 pub struct Strategy {
     /// They share one pool of cash, and claim it in this order.
     pub symbols: Vec<Symbol>,
-    pub plan: Plan,
+    pub plan: TradingPlan,
     pub costs: Costs,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Plan {
+pub enum TradingPlan {
     Rules(Rules),
     /// Equal parts, bought at the first chance and kept.
     Hold,
@@ -95,7 +95,7 @@ impl Period {
 impl Strategy {
     /// Refuses one that could not run.
     pub fn check(&self) -> Result<()> {
-        let grid = Grid::new(self, &[])?;
+        let grid = ParameterGrid::new(self, &[])?;
         Program::new(self, &grid.names())?.check(&grid.values(0))
     }
 
@@ -109,11 +109,13 @@ impl Strategy {
         let of_cash =
             |percent| Some(cash * Decimal::try_from(percent).ok()? / Decimal::ONE_HUNDRED);
         let sum = match &self.plan {
-            Plan::Rules(Rules { sizing: Sizing::Shares(_), .. }) => return None,
-            Plan::Rules(Rules { sizing: Sizing::Amount(amount), .. }) => amount.decimal(),
-            Plan::Rules(Rules { sizing: Sizing::Percent(percent), .. }) => of_cash(*percent)?,
-            Plan::Dca { amount, .. } => amount.decimal() / count,
-            Plan::Rebalance { weights, .. } if !weights.is_empty() => {
+            TradingPlan::Rules(Rules { sizing: Sizing::Shares(_), .. }) => return None,
+            TradingPlan::Rules(Rules { sizing: Sizing::Amount(amount), .. }) => amount.decimal(),
+            TradingPlan::Rules(Rules { sizing: Sizing::Percent(percent), .. }) => {
+                of_cash(*percent)?
+            }
+            TradingPlan::Dca { amount, .. } => amount.decimal() / count,
+            TradingPlan::Rebalance { weights, .. } if !weights.is_empty() => {
                 of_cash(weights.iter().copied().fold(0.0, f64::max))?
             }
             _ => cash / count,
@@ -123,14 +125,14 @@ impl Strategy {
 
     pub(super) fn rules(&self) -> Option<&Rules> {
         match &self.plan {
-            Plan::Rules(rules) => Some(rules),
+            TradingPlan::Rules(rules) => Some(rules),
             _ => None,
         }
     }
 
     pub(super) fn with_parameters(&self, parameters: BTreeMap<String, f64>) -> Self {
         let mut bound = self.clone();
-        if let Plan::Rules(rules) = &mut bound.plan {
+        if let TradingPlan::Rules(rules) = &mut bound.plan {
             rules.parameters = parameters;
         }
         bound
@@ -155,11 +157,11 @@ impl Strategy {
             require(within(dec!(1000), commission.minimum), "最低佣金应为 0 至 1000")?;
         }
         match plan {
-            Plan::Rules(rules) => rules.check_terms(symbols),
-            Plan::Hold => Ok(()),
-            Plan::Dca { amount, .. } => require(amount.is_positive(), "每期金额应大于 0"),
-            Plan::Rebalance { weights, .. } if weights.is_empty() => Ok(()),
-            Plan::Rebalance { weights, .. } => {
+            TradingPlan::Rules(rules) => rules.check_terms(symbols),
+            TradingPlan::Hold => Ok(()),
+            TradingPlan::Dca { amount, .. } => require(amount.is_positive(), "每期金额应大于 0"),
+            TradingPlan::Rebalance { weights, .. } if weights.is_empty() => Ok(()),
+            TradingPlan::Rebalance { weights, .. } => {
                 require(weights.len() == symbols.len(), "权重的个数应与标的相同")?;
                 let total: f64 = weights.iter().sum();
                 let is_sound = weights.iter().all(|&weight| weight > 0.0) && total < 100.001;

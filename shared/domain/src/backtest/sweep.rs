@@ -12,10 +12,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::metrics::{median, percent};
+use super::panel::Panel;
 use super::program::Program;
-use super::stage::Stage;
 use super::strategy::{Strategy, require};
-use super::{Watch, engine};
+use super::{ProgressCallback, engine};
 use crate::amount::Money;
 use crate::formula::{Evaluator, parameter_name};
 use crate::money::{Percent, parse_decimal};
@@ -74,12 +74,12 @@ impl FromStr for Axis {
 }
 
 /// Each parameter's values. A run is a number whose digits index them, the last parameter's lowest.
-pub struct Grid<'a> {
+pub struct ParameterGrid<'a> {
     axes: Vec<(&'a String, Vec<f64>)>,
     runs: usize,
 }
 
-impl<'a> Grid<'a> {
+impl<'a> ParameterGrid<'a> {
     pub fn new(strategy: &'a Strategy, swept: &'a [Axis]) -> Result<Self> {
         let runs = swept.iter().fold(1, |runs: usize, axis| runs.saturating_mul(axis.count));
         if runs > RUNS_MAX {
@@ -170,27 +170,27 @@ struct Score {
 
 /// Returns the chosen run too.
 pub fn run(
-    stage: &Stage,
+    panel: &Panel,
     program: &Program,
-    grid: &Grid,
+    grid: &ParameterGrid,
     cash: Fen,
-    watch: Watch,
+    watch: ProgressCallback,
 ) -> Result<(usize, Sweep)> {
-    if stage.days.len() < DAYS_MIN {
+    if panel.days.len() < DAYS_MIN {
         let why = format!("参数扫描要留出样本外区间，至少需要 {DAYS_MIN} 个交易日");
         return Err(Code::InsufficientHistory.because(why));
     }
-    let (split, done) = (stage.days.len() * IN_SAMPLE_TENTHS / 10 - 1, AtomicUsize::new(0));
+    let (split, done) = (panel.days.len() * IN_SAMPLE_TENTHS / 10 - 1, AtomicUsize::new(0));
     let scores: Vec<Score> = (0..grid.runs)
         .into_par_iter()
         .with_min_len(RUNS_A_TASK)
         .map_init(Evaluator::default, |evaluator, run| {
             let done = done.fetch_add(1, Ordering::Relaxed);
             let step = |_| watch(done, grid.runs);
-            let signals = program.signals(stage, &grid.values(run), evaluator, KEEP_BYTES, step)?;
-            let run = engine::run(stage, program, &signals, cash);
+            let signals = program.signals(panel, &grid.values(run), evaluator, KEEP_BYTES, step)?;
+            let run = engine::run(panel, program, &signals, cash);
             let bought = run.deals.iter().filter(|done| done.result.deal.side == Side::Buy);
-            let final_equity = run.final_equity(stage);
+            let final_equity = run.final_equity(panel);
             Ok(Score {
                 growth_in: run.equity(split) / cash as f64,
                 growth_out: final_equity as f64 / run.equity(split),
@@ -214,7 +214,7 @@ pub fn run(
     let total: Decimal = scores.iter().map(|score| Decimal::new(score.final_equity, 2)).sum();
     let sweep = Sweep {
         runs,
-        in_sample_to: stage.days[split],
+        in_sample_to: panel.days[split],
         best: ranked.iter().take(LEADERS).map(|&run| trial(run)).collect(),
         neighbours: grid.neighbours(chosen).map(trial).collect(),
         out_of_sample_rank: ahead.count() + 1,

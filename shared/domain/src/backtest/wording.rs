@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use super::program::Reason;
-use super::report::{Benchmark, Holding, Miss, Summary, Trade};
-use super::strategy::{Period, Plan, Rules, Sizing};
+use super::program::TradeReason;
+use super::report::{BacktestSummary, Benchmark, FinalHolding, Trade, UnfilledOrder};
+use super::strategy::{Period, Rules, Sizing, TradingPlan};
 use super::sweep::{Sweep, Trial};
 use crate::money::Percent;
 use crate::text::one_line;
 
 const UNDEFINED: &str = "—";
 
-impl Plan {
+impl TradingPlan {
     pub fn name(&self) -> String {
         match self {
             Self::Rules(_) => "规则策略".to_owned(),
@@ -60,7 +60,7 @@ impl Rules {
     }
 }
 
-impl Summary {
+impl BacktestSummary {
     /// The figures, each with a label.
     pub fn figures(&self) -> [(&'static str, String); 12] {
         let or_undefined = |figure: Option<String>| figure.unwrap_or(UNDEFINED.to_owned());
@@ -143,7 +143,7 @@ impl Trade {
     }
 }
 
-impl Miss {
+impl UnfilledOrder {
     pub const HEADINGS: [&str; 4] = ["日期", "标的", "方向", "原因"];
 
     pub fn cells(&self) -> [String; 4] {
@@ -151,7 +151,7 @@ impl Miss {
     }
 }
 
-impl Holding {
+impl FinalHolding {
     pub const HEADINGS: [&str; 5] = ["标的", "数量", "价格", "价格日期", "市值"];
 
     pub fn cells(&self) -> [String; 5] {
@@ -201,7 +201,7 @@ impl Display for Period {
     }
 }
 
-impl Display for Reason {
+impl Display for TradeReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Entry => "建仓",

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::refusal::{Code, Result};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, HOUR, Moment, Time, add_days, time};
 
 pub const AUCTION: Time = time(9, 15, 0, 0);
@@ -88,8 +88,8 @@ impl Calendar {
     pub fn last_final(&self, symbol: Symbol, now: Moment) -> Date {
         match symbol.kind() {
             // A crypto day is a UTC day, and ends at 08:00 here.
-            Kind::Crypto => add_days(now.plus(-8 * HOUR).date(), -1),
-            Kind::OpenFund => self.last_day_past(NAV_PUBLISHED, now),
+            InstrumentKind::Crypto => add_days(now.plus(-8 * HOUR).date(), -1),
+            InstrumentKind::OpenFund => self.last_day_past(NAV_PUBLISHED, now),
             _ => self.last_day_past(BAR_FINAL, now),
         }
     }
@@ -99,9 +99,11 @@ impl Calendar {
         let expected = self.last_final(symbol, now);
         let missing = days_after(last).take_while(|&day| day <= expected);
         match symbol.kind() {
-            Kind::Crypto => missing.count(),
+            InstrumentKind::Crypto => missing.count(),
             // Funds that invest abroad publish a trading day late, and a code does not tell which.
-            Kind::OpenFund => missing.filter(|&day| self.may_be_open(day)).skip(1).count(),
+            InstrumentKind::OpenFund => {
+                missing.filter(|&day| self.may_be_open(day)).skip(1).count()
+            }
             _ => missing.filter(|&day| self.may_be_open(day)).count(),
         }
     }

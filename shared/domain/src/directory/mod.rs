@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::names::{Fit, Name};
 pub use self::resolve::Resolved;
-use crate::symbol::{Kind, Symbol, Venue, is_six_digits};
+use crate::symbol::{InstrumentKind, Symbol, Venue, is_six_digits};
 use crate::text::{fold, one_line};
 
 const NAME_CHARS_MAX: usize = 60;
@@ -56,12 +56,12 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    fn includes(self, kind: Kind) -> bool {
+    fn includes(self, kind: InstrumentKind) -> bool {
         match kind {
-            Kind::Stock(_) => self.stocks,
-            Kind::ListedFund => self.listed_funds,
-            Kind::OpenFund => self.open_funds,
-            Kind::Index | Kind::Crypto => false,
+            InstrumentKind::Stock(_) => self.stocks,
+            InstrumentKind::ListedFund => self.listed_funds,
+            InstrumentKind::OpenFund => self.open_funds,
+            InstrumentKind::Index | InstrumentKind::Crypto => false,
         }
     }
 }
@@ -154,7 +154,7 @@ impl Directory {
         let may_exist = |symbol: &Symbol| !self.coverage.includes(symbol.kind());
         let unlisted = match known.first().map(|best| best.kind()) {
             // A fund is meant only where no listed security has its digits.
-            Some(Kind::OpenFund) => Symbol::listed(code).filter(may_exist),
+            Some(InstrumentKind::OpenFund) => Symbol::listed(code).filter(may_exist),
             Some(_) => None,
             // A listed code may be new. Any six digits could be a fund's, a bond's included.
             None => {
@@ -168,7 +168,8 @@ impl Directory {
     fn is_reit(&self, listed: Symbol) -> bool {
         let fund = Symbol::new(Venue::OffExchange, listed.code());
         let name = fund.and_then(|fund| self.names.get(&fund));
-        listed.kind() == Kind::ListedFund && name.is_some_and(|name| name.ends_with("REIT"))
+        listed.kind() == InstrumentKind::ListedFund
+            && name.is_some_and(|name| name.ends_with("REIT"))
     }
 
     fn matches(&self, typed: &str) -> Vec<(Fit, Symbol)> {
@@ -185,8 +186,8 @@ impl Directory {
     /// Fund lists repeat each ETF and LOF under its exchange code.
     fn listed_twin(&self, fund: Symbol) -> Option<Symbol> {
         let listed = Symbol::listed(fund.code())?;
-        let is_twin = fund.kind() == Kind::OpenFund
-            && listed.kind() == Kind::ListedFund
+        let is_twin = fund.kind() == InstrumentKind::OpenFund
+            && listed.kind() == InstrumentKind::ListedFund
             && self.contains(listed);
         is_twin.then_some(listed)
     }

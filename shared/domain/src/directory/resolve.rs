@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use super::names::{Fit, Name};
 use super::{Directory, Instrument, beijing};
 use crate::refusal::{Code, Refusal, Result, invalid};
-use crate::symbol::{Board, Kind, Symbol, Venue, is_six_digits};
+use crate::symbol::{Board, InstrumentKind, Symbol, Venue, is_six_digits};
 use crate::text::{echo, fold};
 
 const QUERY_CHARS_MAX: usize = 80;
@@ -65,7 +65,7 @@ impl Directory {
         if is_six_digits(&folded) {
             let first = *Symbol::readings(&folded).first()?;
             let is_known_fund =
-                first.kind() == Kind::ListedFund && built_in.names.contains_key(&first);
+                first.kind() == InstrumentKind::ListedFund && built_in.names.contains_key(&first);
             let is_plain = is_known_fund
                 || (first.is_stock()
                     && first.venue() != Venue::Beijing
@@ -111,7 +111,7 @@ impl Directory {
     fn by_code(&self, code: &str) -> Result<Resolved> {
         let readings = self.readings(code);
         let (&chosen, others) = readings.split_first().ok_or_else(|| no_such_code(code))?;
-        let may_be_fund = others.iter().any(|other| other.kind() == Kind::OpenFund)
+        let may_be_fund = others.iter().any(|other| other.kind() == InstrumentKind::OpenFund)
             || (!self.coverage.open_funds && shares_digits_with_funds(chosen));
         let others = others.iter().filter(|&&other| self.listed_twin(other) != Some(chosen));
         Ok(Resolved {
@@ -212,7 +212,7 @@ fn no_such_code(code: &str) -> Refusal {
 fn shares_digits_with_funds(listed: Symbol) -> bool {
     matches!(
         (listed.kind(), listed.venue()),
-        (Kind::Stock(Board::Main), Venue::Shenzhen) | (Kind::ListedFund, _)
+        (InstrumentKind::Stock(Board::Main), Venue::Shenzhen) | (InstrumentKind::ListedFund, _)
     )
 }
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use crate::money::{Price, Traded};
 use crate::refusal::Result;
 use crate::series::{Bar, Series};
-use crate::symbol::Kind;
+use crate::symbol::InstrumentKind;
 
 /// One value a bar. NaN is "undefined".
-pub type Column = Arc<Vec<f64>>;
+pub type BarColumn = Arc<Vec<f64>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Field {
@@ -43,8 +43,8 @@ pub struct Columns {
     series: Option<Series>,
     first: usize,
     /// `None` where no action falls among the bars.
-    factors: Option<Column>,
-    made: [OnceLock<Column>; 6],
+    factors: Option<BarColumn>,
+    made: [OnceLock<BarColumn>; 6],
 }
 
 impl Columns {
@@ -79,12 +79,13 @@ impl Columns {
     }
 
     /// `None` for a factor that is 1 throughout.
-    pub(super) fn column(&self, field: Field) -> Option<&Column> {
+    pub(super) fn column(&self, field: Field) -> Option<&BarColumn> {
         let bars = self.bars().iter();
         let traded = |of: fn(&Bar) -> Option<Traded>, unit: f64| {
             bars.clone().map(|bar| of(bar).map_or(f64::NAN, f64::from) / unit).collect()
         };
-        let is_coin = self.series.as_ref().is_some_and(|of| of.symbol().kind() == Kind::Crypto);
+        let is_coin =
+            self.series.as_ref().is_some_and(|of| of.symbol().kind() == InstrumentKind::Crypto);
         let make = || match field {
             Field::Open => self.adjusted(|bar| bar.open),
             Field::High => self.adjusted(|bar| bar.high),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::columns::{Column, Columns};
+use super::columns::{BarColumn, Columns};
 use super::graph::Op;
-use super::windows::{self, Span};
-use super::{Fault, Formula};
+use super::windows::{self, WindowLength};
+use super::{Formula, FormulaError};
 use crate::refusal::Result;
 use crate::signal::{self, Window};
 
@@ -53,7 +53,7 @@ impl FromIterator<bool> for Truths {
 #[derive(Clone, Debug)]
 enum Value {
     Constant(f64),
-    Numbers(Column),
+    Numbers(BarColumn),
     Truths(Arc<Vec<u8>>),
 }
 
@@ -70,7 +70,7 @@ impl Value {
         }
     }
 
-    fn numbers(&self, bars: usize) -> Column {
+    fn numbers(&self, bars: usize) -> BarColumn {
         match self {
             Self::Constant(value) => Arc::new(vec![*value; bars]),
             Self::Numbers(column) => column.clone(),
@@ -114,7 +114,12 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     /// The formula's last output at each bar. NaN is "undefined".
-    pub fn values(&mut self, of: &Formula, on: &'a Columns, parameters: &[f64]) -> Result<Column> {
+    pub fn values(
+        &mut self,
+        of: &Formula,
+        on: &'a Columns,
+        parameters: &[f64],
+    ) -> Result<BarColumn> {
         Ok(self.run(of, on, parameters)?.numbers(on.bars().len()))
     }
 
@@ -148,7 +153,7 @@ impl<'a> Evaluator<'a> {
                     let operand = |index| node.operands.get(index).map(|&id| &values[id]);
                     let operands = [0, 1, 2].map(|at| operand(at).unwrap_or(&Value::Constant(0.0)));
                     self.recall_or_compute(op, operands, bars).map_err(|why| {
-                        Fault { at: node.at, why }.shown(formula.role.title(), &formula.text)
+                        FormulaError { at: node.at, why }.shown(formula.role.title(), &formula.text)
                     })?
                 }
             });
@@ -177,11 +182,11 @@ fn compute(op: Op, [x, y, z]: [&Value; 3], bars: usize) -> Result<Value, String>
     use Value::Constant;
     let numbers = |column| Value::Numbers(Arc::new(column));
     let truths = |column| Value::Truths(Arc::new(column));
-    let over = |run: fn(&[f64], Span) -> Vec<f64>, least| {
+    let over = |run: fn(&[f64], WindowLength) -> Vec<f64>, least| {
         let spans = y.numbers(if matches!(y, Constant(_)) { 0 } else { bars });
         let span = match y {
-            Constant(_) => Span::Fixed(period(y, least)?),
-            _ => Span::Each(&spans),
+            Constant(_) => WindowLength::Fixed(period(y, least)?),
+            _ => WindowLength::Each(&spans),
         };
         Ok::<_, String>(numbers(run(&x.numbers(bars), span)))
     };

@@ -6,7 +6,7 @@
 //! in `C>100`, the lower is scaled up by that day's adjustment factor.
 
 use super::columns::Field;
-use super::{Fault, fault};
+use super::{FormulaError, fault};
 
 const NODES_MAX: usize = 1000;
 
@@ -83,11 +83,11 @@ impl Graph {
         &self.0
     }
 
-    pub fn number(&mut self, value: f64, at: usize) -> Result<Id, Fault> {
+    pub fn number(&mut self, value: f64, at: usize) -> Result<Id, FormulaError> {
         self.push(Op::Number(value.to_bits()), Vec::new(), at, (value != 0.0).then_some(0.0))
     }
 
-    pub fn apply(&mut self, op: Op, operands: &[Id], at: usize) -> Result<Id, Fault> {
+    pub fn apply(&mut self, op: Op, operands: &[Id], at: usize) -> Result<Id, FormulaError> {
         use Op::*;
         let mut operands = operands.to_vec();
         let power = |index: usize| self.0[operands[index]].power;
@@ -129,7 +129,7 @@ impl Graph {
     }
 
     /// Rounded in the prices of its own day, and then a price like any other.
-    pub fn rounded_to(&mut self, value: Id, places: Id, at: usize) -> Result<Id, Fault> {
+    pub fn rounded_to(&mut self, value: Id, places: Id, at: usize) -> Result<Id, FormulaError> {
         let ten = self.number(10.0, at)?;
         let scale = self.apply(Op::Power, &[ten, places], at)?;
         let scaled = self.apply(Op::Multiply, &[value, scale], at)?;
@@ -189,11 +189,11 @@ impl Graph {
     }
 
     /// In the prices of each bar's own day.
-    pub fn unadjusted(&mut self, id: Id, at: usize) -> Result<Id, Fault> {
+    pub fn unadjusted(&mut self, id: Id, at: usize) -> Result<Id, FormulaError> {
         self.raised_to(0.0, id, at)
     }
 
-    fn align(&mut self, operands: &mut [Id], at: usize) -> Result<Option<f64>, Fault> {
+    fn align(&mut self, operands: &mut [Id], at: usize) -> Result<Option<f64>, FormulaError> {
         let highest = operands.iter().filter_map(|&id| self.0[id].power).reduce(f64::max);
         for id in operands {
             *id = self.raised_to(highest.unwrap_or(0.0), *id, at)?;
@@ -201,7 +201,7 @@ impl Graph {
         Ok(highest)
     }
 
-    fn raised_to(&mut self, power: f64, id: Id, at: usize) -> Result<Id, Fault> {
+    fn raised_to(&mut self, power: f64, id: Id, at: usize) -> Result<Id, FormulaError> {
         let Some(own) = self.0[id].power.filter(|&own| own != power) else { return Ok(id) };
         let factor = self.apply(Op::Field(Field::Factor), &[], at)?;
         let exponent = self.number(power - own, at)?;
@@ -215,7 +215,7 @@ impl Graph {
         operands: Vec<Id>,
         at: usize,
         power: Option<f64>,
-    ) -> Result<Id, Fault> {
+    ) -> Result<Id, FormulaError> {
         match self.0.iter().position(|node| node.op == op && node.operands == operands) {
             Some(same) => Ok(same),
             None if self.0.len() == NODES_MAX => {

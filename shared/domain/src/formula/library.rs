@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::graph::Op;
-use super::tokens::{self, Token};
+use super::tokens::{self, FormulaToken};
 use crate::text::echo;
 
 const FUTURE: [&str; 14] = [
@@ -36,7 +36,7 @@ pub enum Function {
 pub struct Written {
     name: &'static str,
     pub parameters: Vec<&'static str>,
-    pub body: Vec<(Token, usize)>,
+    pub body: Vec<(FormulaToken, usize)>,
 }
 
 const BUILT_IN: [(&str, usize, Function); 27] = {

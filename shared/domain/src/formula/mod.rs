@@ -23,7 +23,7 @@ const EXCERPT_CHARS: usize = 24;
 
 #[derive(Clone, Debug)]
 pub struct Formula {
-    role: Role,
+    role: FormulaRole,
     text: String,
     graph: Graph,
     result: Id,
@@ -32,14 +32,14 @@ pub struct Formula {
 
 /// What a formula is read for.
 #[derive(Clone, Copy, Debug)]
-pub enum Role {
+pub enum FormulaRole {
     /// Any figure, to look at.
     Line,
     Entry,
     Exit,
 }
 
-impl Role {
+impl FormulaRole {
     fn title(self) -> &'static str {
         match self {
             Self::Line => "公式",
@@ -60,18 +60,18 @@ impl Role {
 
 /// What is wrong, and at which character.
 #[derive(Debug)]
-struct Fault {
+struct FormulaError {
     at: usize,
     why: String,
 }
 
-fn fault<T>(at: usize, why: impl Into<String>) -> Result<T, Fault> {
-    Err(Fault { at, why: why.into() })
+fn fault<T>(at: usize, why: impl Into<String>) -> Result<T, FormulaError> {
+    Err(FormulaError { at, why: why.into() })
 }
 
 impl Formula {
     /// `parameters` are names whose values are given later.
-    pub fn parse(role: Role, text: &str, parameters: &[String]) -> Result<Self> {
+    pub fn parse(role: FormulaRole, text: &str, parameters: &[String]) -> Result<Self> {
         let title = role.title();
         if text.chars().nth(CHARS_MAX).is_some() {
             return Err(Code::BadRule.because(format!("{title}不能超过 {CHARS_MAX} 个字符")));
@@ -100,14 +100,14 @@ impl Formula {
 /// A parameter's name as a formula spells it. `None` if it is no name, or the name of a price.
 pub fn parameter_name(typed: &str) -> Option<String> {
     match &tokens::read(typed).ok()?[..] {
-        [(tokens::Token::Name(name), _), _end] if columns::Field::named(name).is_none() => {
+        [(tokens::FormulaToken::Name(name), _), _end] if columns::Field::named(name).is_none() => {
             Some(name.clone())
         }
         _ => None,
     }
 }
 
-impl Fault {
+impl FormulaError {
     fn shown(self, title: &str, text: &str) -> Refusal {
         let Self { at, why } = self;
         let start = at.saturating_sub(EXCERPT_CHARS);

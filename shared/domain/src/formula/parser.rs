@@ -3,8 +3,8 @@
 use super::columns::Field;
 use super::graph::{Graph, Id, Nature, Op};
 use super::library::{self, Function};
-use super::tokens::{self, Token};
-use super::{Fault, Role, fault};
+use super::tokens::{self, FormulaToken};
+use super::{FormulaError, FormulaRole, fault};
 
 const NESTING_MAX: usize = 40;
 const COMPARISONS: &[&str] = &[">", "<", ">=", "<=", "=", "<>"];
@@ -17,7 +17,7 @@ pub struct Parsed {
     pub skips_drawing: bool,
 }
 
-pub fn parse(role: Role, text: &str, parameters: &[String]) -> Result<Parsed, Fault> {
+pub fn parse(role: FormulaRole, text: &str, parameters: &[String]) -> Result<Parsed, FormulaError> {
     let (tokens, mut graph) = (tokens::read(text)?, Graph::default());
     let mut parser = Parser {
         rest: &tokens,
@@ -43,8 +43,8 @@ struct Output<'a> {
 }
 
 struct Parser<'a> {
-    /// Never empty: [`Token::End`] is not taken.
-    rest: &'a [(Token, usize)],
+    /// Never empty: [`FormulaToken::End`] is not taken.
+    rest: &'a [(FormulaToken, usize)],
     graph: &'a mut Graph,
     parameters: &'a [String],
     names: Vec<(&'a str, Id)>,
@@ -57,16 +57,18 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// The outputs, and whether any drawing was skipped.
-    fn statements(&mut self) -> Result<(Vec<Output<'a>>, bool), Fault> {
+    fn statements(&mut self) -> Result<(Vec<Output<'a>>, bool), FormulaError> {
         let (mut outputs, mut skipped) = (Vec::new(), false);
         loop {
             match self.rest {
-                [(Token::End, _), ..] => break,
-                [(Token::Sign(";"), _), ..] => self.skip(1),
-                [(Token::Name(name), _), (Token::Sign("("), _), ..]
+                [(FormulaToken::End, _), ..] => break,
+                [(FormulaToken::Sign(";"), _), ..] => self.skip(1),
+                [(FormulaToken::Name(name), _), (FormulaToken::Sign("("), _), ..]
                     if library::is_drawing(name) =>
                 {
-                    let ends = |(token, _): &_| matches!(token, Token::Sign(";") | Token::End);
+                    let ends = |(token, _): &_| {
+                        matches!(token, FormulaToken::Sign(";") | FormulaToken::End)
+                    };
                     self.skip(self.rest.iter().position(ends).unwrap_or_default());
                     skipped = true;
                 }
@@ -81,7 +83,7 @@ impl<'a> Parser<'a> {
 
     /// A formula that was written for a chart has lines and conditions in any order, so the last is
     /// taken only where nothing else could be meant.
-    fn choose(&self, role: Role, outputs: &[Output]) -> Result<Id, Fault> {
+    fn choose(&self, role: FormulaRole, outputs: &[Output]) -> Result<Id, FormulaError> {
         let Some(last) = outputs.last() else {
             return fault(self.at(), "缺少条件：最后应有一句不带 := 的语句，如 C>MA(C,20)");
         };
@@ -108,8 +110,10 @@ impl<'a> Parser<'a> {
     }
 
     /// `None` for one that only names a value.
-    fn statement(&mut self) -> Result<Option<Output<'a>>, Fault> {
-        let [(Token::Name(name), at), (Token::Sign(sign @ (":=" | ":")), _), ..] = self.rest else {
+    fn statement(&mut self) -> Result<Option<Output<'a>>, FormulaError> {
+        let [(FormulaToken::Name(name), at), (FormulaToken::Sign(sign @ (":=" | ":")), _), ..] =
+            self.rest
+        else {
             let at = self.at();
             return Ok(Some(Output { name: "", value: self.expression()?, at }));
         };
@@ -123,28 +127,28 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads to the end of a statement, and says whether it had any styling.
-    fn styles(&mut self) -> Result<bool, Fault> {
+    fn styles(&mut self) -> Result<bool, FormulaError> {
         let before = self.rest.len();
-        while let [(Token::Sign(","), _), (Token::Name(style), _), ..] = self.rest
+        while let [(FormulaToken::Sign(","), _), (FormulaToken::Name(style), _), ..] = self.rest
             && library::is_style(style)
         {
             self.skip(2);
         }
         match self.rest[0].0 {
-            Token::Sign(";") | Token::End => Ok(self.rest.len() < before),
-            Token::Sign(")") => fault(self.at(), "多了一个右括号"),
+            FormulaToken::Sign(";") | FormulaToken::End => Ok(self.rest.len() < before),
+            FormulaToken::Sign(")") => fault(self.at(), "多了一个右括号"),
             _ => fault(self.at(), "这里应是运算符、AND、OR 或分号"),
         }
     }
 
-    fn expression(&mut self) -> Result<Id, Fault> {
+    fn expression(&mut self) -> Result<Id, FormulaError> {
         self.level(0)
     }
 
-    fn level(&mut self, level: usize) -> Result<Id, Fault> {
+    fn level(&mut self, level: usize) -> Result<Id, FormulaError> {
         let Some(&signs) = LEVELS.get(level) else { return self.operand() };
         let (mut left, mut is_chained) = (self.level(level + 1)?, false);
-        while let (Token::Sign(sign), at) = (&self.rest[0].0, self.at())
+        while let (FormulaToken::Sign(sign), at) = (&self.rest[0].0, self.at())
             && signs.contains(sign)
         {
             // 通达信 takes it, compares a truth with 70, and finds 30<X<70 always true.
@@ -158,7 +162,7 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn binary(&mut self, sign: &str, left: Id, right: Id, at: usize) -> Result<Id, Fault> {
+    fn binary(&mut self, sign: &str, left: Id, right: Id, at: usize) -> Result<Id, FormulaError> {
         let opposite = |parser: &mut Self, sign| {
             let opposite = parser.binary(sign, left, right, at)?;
             parser.graph.apply(Op::Not, &[opposite], at)
@@ -182,22 +186,24 @@ impl<'a> Parser<'a> {
         self.graph.apply(op, &operands, at)
     }
 
-    fn operand(&mut self) -> Result<Id, Fault> {
+    fn operand(&mut self) -> Result<Id, FormulaError> {
         let (token, at) = (&self.rest[0].0, self.at());
         if self.nesting == NESTING_MAX {
             return fault(at, format!("嵌套不能超过 {NESTING_MAX} 层"));
         }
-        if *token == Token::End {
+        if *token == FormulaToken::End {
             return fault(at, "规则没有写完");
         }
         self.skip(1);
         self.nesting += 1;
         let value = match token {
-            Token::Number(value) => self.graph.number(*value, at),
-            Token::Name(name) => self.named(name, at),
-            Token::Sign("(") => self.expression().and_then(|inner| self.close().map(|()| inner)),
-            Token::Sign("+") => self.operand(),
-            Token::Sign("-") => {
+            FormulaToken::Number(value) => self.graph.number(*value, at),
+            FormulaToken::Name(name) => self.named(name, at),
+            FormulaToken::Sign("(") => {
+                self.expression().and_then(|inner| self.close().map(|()| inner))
+            }
+            FormulaToken::Sign("+") => self.operand(),
+            FormulaToken::Sign("-") => {
                 let operands = [self.graph.number(0.0, at)?, self.operand()?];
                 self.graph.apply(Op::Subtract, &operands, at)
             }
@@ -207,7 +213,7 @@ impl<'a> Parser<'a> {
         value
     }
 
-    fn named(&mut self, name: &str, at: usize) -> Result<Id, Fault> {
+    fn named(&mut self, name: &str, at: usize) -> Result<Id, FormulaError> {
         let is_call = self.takes("(");
         if !is_call {
             if let Some(&(known, value)) = self.names.iter().rfind(|(known, _)| *known == name) {
@@ -229,11 +235,17 @@ impl<'a> Parser<'a> {
             }
             self.close()?;
         }
-        let function = library::find(name, arguments.len()).map_err(|why| Fault { at, why })?;
+        let function =
+            library::find(name, arguments.len()).map_err(|why| FormulaError { at, why })?;
         self.call(function, arguments, at)
     }
 
-    fn call(&mut self, function: Function, arguments: Vec<Id>, at: usize) -> Result<Id, Fault> {
+    fn call(
+        &mut self,
+        function: Function,
+        arguments: Vec<Id>,
+        at: usize,
+    ) -> Result<Id, FormulaError> {
         match function {
             Function::Op(op) => self.graph.apply(op, &arguments, at),
             Function::Cross => {
@@ -258,12 +270,12 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn close(&mut self) -> Result<(), Fault> {
+    fn close(&mut self) -> Result<(), FormulaError> {
         if self.takes(")") { Ok(()) } else { fault(self.at(), "这里应是右括号") }
     }
 
     fn takes(&mut self, sign: &'static str) -> bool {
-        let is_next = self.rest[0].0 == Token::Sign(sign);
+        let is_next = self.rest[0].0 == FormulaToken::Sign(sign);
         self.skip(is_next.into());
         is_next
     }

@@ -7,7 +7,7 @@ use crate::series::Series;
 const CLOSES: [f64; 6] = [10.0, 11.0, 12.0, 11.0, 11.0, 13.0];
 
 fn values(text: &str, series: &Series) -> Result<Vec<f64>> {
-    let formula = Formula::parse(Role::Line, text, &["N".to_owned()])?;
+    let formula = Formula::parse(FormulaRole::Line, text, &["N".to_owned()])?;
     let columns = Columns::new(series, 0)?;
     Ok(Evaluator::default().values(&formula, &columns, &[2.0])?.to_vec())
 }
@@ -106,7 +106,7 @@ fn formulas_are_taken_as_people_write_them() {
     let pasted =
         "{均线} 均线：＝ma（close，2）；\nXG:C>均线 && 1+2*3==7,COLORRED;DRAWTEXT(XG,L,'买;');";
     check(pasted, "? 1 1 0 0 1");
-    assert!(Formula::parse(Role::Line, pasted, &[]).unwrap().skips_drawing());
+    assert!(Formula::parse(FormulaRole::Line, pasted, &[]).unwrap().skips_drawing());
     check("-C*2+30>=8 OR 0 AND 0", "1 1 0 1 1 0");
 }
 
@@ -119,12 +119,15 @@ fn a_rule_is_the_one_condition_that_can_be_meant() {
         Ok::<_, String>(Vec::from_iter((0..6).filter(|&day| values[day] != 0.0)))
     };
     let expert = "ENTERLONG:C>12; exitlong:C<11; M:MA(C,2);";
-    assert_eq!((days(Role::Entry, expert), days(Role::Exit, expert)), (Ok(vec![5]), Ok(vec![0])));
-    assert_eq!(days(Role::Entry, "高:C>10; XG:IF(高 AND C<12,100,0)"), Ok(vec![1, 3, 4]));
+    assert_eq!(
+        (days(FormulaRole::Entry, expert), days(FormulaRole::Exit, expert)),
+        (Ok(vec![5]), Ok(vec![0]))
+    );
+    assert_eq!(days(FormulaRole::Entry, "高:C>10; XG:IF(高 AND C<12,100,0)"), Ok(vec![1, 3, 4]));
     for marked in ["IF(C>12,L*0.98,0)", "(C>12)*C", "上涨:COUNT(C>O,2); XG:C>12"] {
-        assert_eq!(days(Role::Entry, marked), Ok(vec![5]), "{marked}");
+        assert_eq!(days(FormulaRole::Entry, marked), Ok(vec![5]), "{marked}");
     }
-    let refusal = |text| days(Role::Entry, text).unwrap_err();
+    let refusal = |text| days(FormulaRole::Entry, text).unwrap_err();
     for two in ["买:C>12; 卖:C<=12", "买:IF(C>12,1,0); 卖:IF(C<11,1,0)", "(C>12)*50; (C<11)*50"]
     {
         assert!(refusal(two).contains("不止一个条件"), "{two}");
@@ -174,7 +177,7 @@ fn size_and_nesting_are_limited() {
 fn every_function_compiles() {
     for (name, arguments, _) in library::all() {
         let text = format!("1+{name}({})", vec!["1"; arguments].join(","));
-        Formula::parse(Role::Line, &text, &[]).unwrap().check(&[]).unwrap();
+        Formula::parse(FormulaRole::Line, &text, &[]).unwrap().check(&[]).unwrap();
     }
 }
 

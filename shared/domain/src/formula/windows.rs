@@ -5,12 +5,12 @@ use std::iter::repeat_n;
 
 /// How many bars a window holds. Zero means all since the first defined value.
 #[derive(Clone, Copy)]
-pub enum Span<'a> {
+pub enum WindowLength<'a> {
     Fixed(usize),
     Each(&'a [f64]),
 }
 
-impl Span<'_> {
+impl WindowLength<'_> {
     fn at(self, bar: usize) -> Option<usize> {
         match self {
             Self::Fixed(bars) => Some(bars),
@@ -33,31 +33,33 @@ impl Span<'_> {
     }
 }
 
-pub fn earlier(x: &[f64], back: Span) -> Vec<f64> {
+pub fn earlier(x: &[f64], back: WindowLength) -> Vec<f64> {
     match back {
-        Span::Fixed(bars) => padded(x.len(), x[..x.len().saturating_sub(bars)].iter().copied()),
-        Span::Each(_) => {
+        WindowLength::Fixed(bars) => {
+            padded(x.len(), x[..x.len().saturating_sub(bars)].iter().copied())
+        }
+        WindowLength::Each(_) => {
             or_undefined((0..x.len()).map(|bar| Some(x[bar.checked_sub(back.at(bar)?)?])))
         }
     }
 }
 
-pub fn sum(x: &[f64], span: Span) -> Vec<f64> {
+pub fn sum(x: &[f64], span: WindowLength) -> Vec<f64> {
     scaled_sum(x, span, |_| 1.0)
 }
 
-pub fn mean(x: &[f64], span: Span) -> Vec<f64> {
+pub fn mean(x: &[f64], span: WindowLength) -> Vec<f64> {
     scaled_sum(x, span, |bars| 1.0 / bars as f64)
 }
 
-fn scaled_sum(x: &[f64], span: Span, scale: impl Fn(usize) -> f64) -> Vec<f64> {
+fn scaled_sum(x: &[f64], span: WindowLength, scale: impl Fn(usize) -> f64) -> Vec<f64> {
     let mut totals = vec![0.0; x.len() + 1];
     let mut total = 0.0;
     for (slot, &value) in totals[1..].iter_mut().zip(x) {
         total += if value.is_finite() { value } else { 0.0 };
         *slot = total;
     }
-    if let Span::Fixed(bars @ 1..) = span {
+    if let WindowLength::Fixed(bars @ 1..) = span {
         let (ends, by) = (totals.get(bars..).unwrap_or_default(), scale(bars));
         let sums = ends.iter().zip(&totals).map(|(end, start)| (end - start) * by);
         return with_gaps(padded(x.len(), sums), x, bars);
@@ -69,21 +71,21 @@ fn scaled_sum(x: &[f64], span: Span, scale: impl Fn(usize) -> f64) -> Vec<f64> {
     )
 }
 
-pub fn highest(x: &[f64], span: Span) -> Vec<f64> {
+pub fn highest(x: &[f64], span: WindowLength) -> Vec<f64> {
     extreme(x, span, |a, b| a > b)
 }
 
-pub fn lowest(x: &[f64], span: Span) -> Vec<f64> {
+pub fn lowest(x: &[f64], span: WindowLength) -> Vec<f64> {
     extreme(x, span, |a, b| a < b)
 }
 
-pub fn bars_since_highest(x: &[f64], span: Span) -> Vec<f64> {
+pub fn bars_since_highest(x: &[f64], span: WindowLength) -> Vec<f64> {
     let places = extreme_places(x, span, |a, b| a > b).enumerate();
     or_undefined(places.map(|(bar, place)| Some((bar - place?) as f64)))
 }
 
-fn extreme(x: &[f64], span: Span, beats: impl Fn(f64, f64) -> bool) -> Vec<f64> {
-    let Span::Fixed(bars @ 1..) = span else {
+fn extreme(x: &[f64], span: WindowLength, beats: impl Fn(f64, f64) -> bool) -> Vec<f64> {
+    let WindowLength::Fixed(bars @ 1..) = span else {
         return or_undefined(extreme_places(x, span, beats).map(|place| Some(x[place?])));
     };
     // Each pass joins two windows into one up to twice as long, with no branch to mispredict.
@@ -100,7 +102,7 @@ fn extreme(x: &[f64], span: Span, beats: impl Fn(f64, f64) -> bool) -> Vec<f64> 
 /// Where each window's extreme lies. Of equals, the latest counts.
 fn extreme_places(
     x: &[f64],
-    span: Span,
+    span: WindowLength,
     beats: impl Fn(f64, f64) -> bool,
 ) -> impl Iterator<Item = Option<usize>> {
     let mut unbeaten: Vec<usize> = Vec::new();

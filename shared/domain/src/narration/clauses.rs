@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 
 use super::facts::Facts;
 use super::vocabulary::{FILLER, OPINIONS, VOCABULARY, act, aside, claim};
-use super::words::{Act, Aside, Claim, Share, Topic, Word};
+use super::words::{AdvisedAction, Aside, Claim, Share, Topic, Word};
 use crate::money::parse_decimal;
 use crate::signal::Direction::{Buy, Hold, Sell};
 
@@ -92,7 +92,11 @@ fn word_at(text: &str, at: usize, facts: &Facts<'_>) -> Option<(Word, usize)> {
     let names_signal = before
         .ends_with(|c: char| "为是由从属于成到持分入只:".contains(c) || c.is_ascii_digit())
         || (before.ends_with(',') && rest.chars().nth(2).is_none_or(|next| ",.;".contains(next)));
-    let bare = [("买入", Buy, Act::Add), ("持有", Hold, Act::Keep), ("卖出", Sell, Act::Reduce)];
+    let bare = [
+        ("买入", Buy, AdvisedAction::Add),
+        ("持有", Hold, AdvisedAction::Keep),
+        ("卖出", Sell, AdvisedAction::Reduce),
+    ];
     let bare = bare.map(|(spelling, signal, advice)| {
         (if names_signal { claim(Claim::Signal(signal)) } else { act(advice) }, spelling)
     });
@@ -116,7 +120,7 @@ fn waiting(text: &str) -> Option<(Word, usize)> {
     WAITING
         .find(text)
         .filter(|found| !found.as_str().ends_with('再'))
-        .map(|found| (act(Act::Wait), found.len()))
+        .map(|found| (act(AdvisedAction::Wait), found.len()))
 }
 
 /// A number, in digits or in Chinese, with what its unit makes of it.

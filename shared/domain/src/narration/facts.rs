@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rust_decimal::Decimal;
 
 use crate::directory::short_names;
-use crate::evidence::{Evidence, Reading};
+use crate::evidence::{Evidence, SignalReading};
 use crate::money::{Percent, Price, round_half_up};
 use crate::profile::RiskLevel;
 use crate::refusal::Code;
@@ -15,7 +15,7 @@ use crate::text::narrow;
 use crate::time::Date;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum InstrumentRole {
     /// 大盘, whose signal is the CSI 300's.
     Market,
     Index,
@@ -27,16 +27,16 @@ pub enum Role {
 }
 
 pub struct Thing<'a> {
-    pub role: Role,
+    pub role: InstrumentRole,
     /// Narrowed, as the text is.
     pub names: Vec<String>,
     pub price: Option<Decimal>,
     pub change: Option<Decimal>,
-    pub reading: Option<&'a Reading>,
+    pub reading: Option<&'a SignalReading>,
 }
 
 impl<'a> Thing<'a> {
-    fn new(role: Role, symbol: Option<Symbol>, name: &str) -> Self {
+    fn new(role: InstrumentRole, symbol: Option<Symbol>, name: &str) -> Self {
         let codes =
             symbol.into_iter().flat_map(|symbol| [symbol.to_string(), symbol.code().to_owned()]);
         let short = symbol
@@ -50,7 +50,7 @@ impl<'a> Thing<'a> {
     }
 
     fn priced(
-        role: Role,
+        role: InstrumentRole,
         symbol: Symbol,
         name: &str,
         price: Price,
@@ -83,13 +83,14 @@ impl<'a> Facts<'a> {
     /// Stale figures are left out, since a sentence would not carry their date.
     pub fn new(day: Date, evidence: &'a Evidence) -> Self {
         let trend = evidence.overview.trend.as_ref().filter(|trend| !trend.stale);
-        let mut things = vec![Thing { reading: trend, ..Thing::new(Role::Market, None, "") }];
+        let mut things =
+            vec![Thing { reading: trend, ..Thing::new(InstrumentRole::Market, None, "") }];
         things.extend(evidence.overview.indices.iter().map(|index| match index.stale {
-            true => Thing::new(Role::Index, Some(index.symbol), &index.name),
+            true => Thing::new(InstrumentRole::Index, Some(index.symbol), &index.name),
             false => Thing {
                 reading: trend.filter(|trend| trend.symbol == index.symbol),
                 ..Thing::priced(
-                    Role::Index,
+                    InstrumentRole::Index,
                     index.symbol,
                     &index.name,
                     index.price,
@@ -98,20 +99,31 @@ impl<'a> Facts<'a> {
             },
         }));
         things.extend(evidence.signals.signals.iter().map(|of| match of.stale {
-            true => Thing::new(Role::Unscored { is_cash_like: false }, Some(of.symbol), &of.name),
+            true => Thing::new(
+                InstrumentRole::Unscored { is_cash_like: false },
+                Some(of.symbol),
+                &of.name,
+            ),
             false => Thing {
                 reading: Some(of),
-                ..Thing::priced(Role::Holding, of.symbol, &of.name, of.close, of.change_pct)
+                ..Thing::priced(
+                    InstrumentRole::Holding,
+                    of.symbol,
+                    &of.name,
+                    of.close,
+                    of.change_pct,
+                )
             },
         }));
         things.extend(evidence.signals.unavailable.iter().map(|item| {
-            let role = Role::Unscored { is_cash_like: item.refusal.code == Code::CashLike };
+            let role =
+                InstrumentRole::Unscored { is_cash_like: item.refusal.code == Code::CashLike };
             Thing::new(role, item.symbol.parse().ok(), &item.name)
         }));
         Self { things, day, as_of: evidence.as_of, risk: evidence.risk_level }
     }
 
-    pub fn all(&self, role: Role) -> Vec<usize> {
+    pub fn all(&self, role: InstrumentRole) -> Vec<usize> {
         (0..self.things.len()).filter(|&index| self.things[index].role == role).collect()
     }
 }

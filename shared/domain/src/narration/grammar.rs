@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::facts::Role;
-use super::words::{Act, Aside, Claim, Share, Topic, Word};
+use super::facts::InstrumentRole;
+use super::words::{AdvisedAction, Aside, Claim, Share, Topic, Word};
 use crate::signal::Direction::{Buy, Sell};
 
 /// A claim, with the words around it that change its meaning.
@@ -21,7 +21,7 @@ pub struct Said {
 #[derive(Default)]
 pub struct Head {
     pub named: Vec<usize>,
-    pub group: Option<Role>,
+    pub group: Option<InstrumentRole>,
     pub counts: Vec<usize>,
     shares: Vec<Share>,
     /// The first claim that can pick some of a group.
@@ -85,11 +85,11 @@ pub fn claims(words: &[Word]) -> Option<Vec<Said>> {
                     topic = Some(Topic::Score);
                 }
                 let is_conditional =
-                    said.iter().any(|earlier| earlier.claim == Claim::Act(Act::StopLoss));
+                    said.iter().any(|earlier| earlier.claim == Claim::Act(AdvisedAction::StopLoss));
                 // 不追高加仓 denies both.
                 let follows_chase =
-                    said.last().is_some_and(|last| last.claim == Claim::Act(Act::Chase));
-                if !(follows_chase && claim == Claim::Act(Act::Add)) {
+                    said.last().is_some_and(|last| last.claim == Claim::Act(AdvisedAction::Chase));
+                if !(follows_chase && claim == Claim::Act(AdvisedAction::Add)) {
                     said.push(Said { claim, is_denied, is_of_day_before, topic, is_conditional });
                 }
                 (is_denied, is_of_day_before) = (false, false);
@@ -121,7 +121,8 @@ pub fn claims(words: &[Word]) -> Option<Vec<Said>> {
             if !last.is_denied
                 && matches!(
                     last.claim,
-                    Claim::Act(Act::Add | Act::Chase) | Claim::Aside(Aside::NewPosition)
+                    Claim::Act(AdvisedAction::Add | AdvisedAction::Chase)
+                        | Claim::Aside(Aside::NewPosition)
                 ) =>
         {
             last.is_denied = true

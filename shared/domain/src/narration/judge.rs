@@ -5,9 +5,9 @@ use std::cmp::Ordering::{self, Greater, Less};
 use rust_decimal::Decimal;
 
 use super::clauses::Clause;
-use super::facts::{Facts, MARKET, Role, Thing};
+use super::facts::{Facts, InstrumentRole, MARKET, Thing};
 use super::grammar::{Head, Said, claims};
-use super::words::{Act, Aside, Claim, Rank, Share, Topic, Word};
+use super::words::{AdvisedAction, Aside, Claim, Rank, Share, Topic, Word};
 use crate::profile::RiskLevel;
 use crate::signal::Direction::{Buy, Sell};
 use crate::time::add_days;
@@ -51,7 +51,10 @@ impl<'a> Judge<'a> {
         let is_cautious = asides.iter().any(|said| said.claim == Claim::Aside(Aside::Caution));
         let is_reversed = is_cautious
             && said.iter().any(|said| {
-                matches!(said.claim, Claim::Moved(_) | Claim::Act(Act::Add | Act::Reduce))
+                matches!(
+                    said.claim,
+                    Claim::Moved(_) | Claim::Act(AdvisedAction::Add | AdvisedAction::Reduce)
+                )
             });
         // One claim cannot be held to two instruments that it compares.
         let names = clause.words.iter().filter(|word| matches!(word, Word::Name(_))).count();
@@ -90,8 +93,9 @@ impl<'a> Judge<'a> {
             .subjects
             .first()
             .map(|&at| self.facts.things[at].role)
-            .filter(|&role| role == Role::Index);
-        let mut members = self.facts.all(head.group.or(last_role).unwrap_or(Role::Holding));
+            .filter(|&role| role == InstrumentRole::Index);
+        let mut members =
+            self.facts.all(head.group.or(last_role).unwrap_or(InstrumentRole::Holding));
         let others =
             if self.in_sentence.is_empty() { &self.in_paragraph } else { &self.in_sentence };
         members.retain(|at| !head.has(Share::Rest) || !others.contains(at));
@@ -114,32 +118,32 @@ impl<'a> Judge<'a> {
             !head.has(Share::Only) && head.counts.iter().any(|&count| count > head.named.len());
         let is_named = !(head.named.is_empty() || is_setting || is_example);
 
-        let subjects = if is_named
-            && head.named == [MARKET]
-            && says(|claim| matches!(claim, Claim::Moved(_)))
-        {
-            self.facts.all(Role::Index)
-        } else if is_named {
-            head.named.clone()
-        } else if head.has(Share::All) && !is_grouped && self.in_sentence.len() > 1 {
-            self.in_sentence.clone()
-        } else if is_compared || !(is_grouped || implies_holdings) {
-            self.subjects.clone()
-        } else if head.group == Some(Role::Index) && says(|claim| matches!(claim, Claim::Trend(_)))
-        {
-            vec![MARKET]
-        } else {
-            let half = members.len() / 2;
-            match (&counts[..], head.picker) {
-                // 没有一个下跌 is about them all.
-                ([1], Some(by)) if by.is_denied => return Some(members),
-                ([_], Some(by)) => self.picked(members, by),
-                ([], Some(by)) if head.has(Share::Most) => {
-                    Some(self.picked(members, by)).filter(|most| most.len() > half)?
+        let subjects =
+            if is_named && head.named == [MARKET] && says(|claim| matches!(claim, Claim::Moved(_)))
+            {
+                self.facts.all(InstrumentRole::Index)
+            } else if is_named {
+                head.named.clone()
+            } else if head.has(Share::All) && !is_grouped && self.in_sentence.len() > 1 {
+                self.in_sentence.clone()
+            } else if is_compared || !(is_grouped || implies_holdings) {
+                self.subjects.clone()
+            } else if head.group == Some(InstrumentRole::Index)
+                && says(|claim| matches!(claim, Claim::Trend(_)))
+            {
+                vec![MARKET]
+            } else {
+                let half = members.len() / 2;
+                match (&counts[..], head.picker) {
+                    // 没有一个下跌 is about them all.
+                    ([1], Some(by)) if by.is_denied => return Some(members),
+                    ([_], Some(by)) => self.picked(members, by),
+                    ([], Some(by)) if head.has(Share::Most) => {
+                        Some(self.picked(members, by)).filter(|most| most.len() > half)?
+                    }
+                    _ => members,
                 }
-                _ => members,
-            }
-        };
+            };
         let has_examples = head.named.iter().all(|at| *at == MARKET || subjects.contains(at));
         (has_examples && counts.iter().all(|&count| count == subjects.len())).then_some(subjects)
     }
@@ -184,14 +188,14 @@ impl<'a> Judge<'a> {
             Claim::Signal(direction) | Claim::Trend(direction) => direction == thing.direction()?,
             Claim::Turned => previous()?.direction != thing.direction()?,
             // A briefing does not say what the market's trend was.
-            Claim::Still if thing.role != Role::Holding => true,
+            Claim::Still if thing.role != InstrumentRole::Holding => true,
             Claim::Unchanged if said.topic == Some(Topic::Score) => {
                 self.measure(said.topic, thing)?.is_zero()
             }
             Claim::Still | Claim::Unchanged => previous()?.direction == thing.direction()?,
             Claim::Among(places, by) => {
                 let merit = |of: &Thing<'_>| match of.role {
-                    Role::Index => of.change,
+                    InstrumentRole::Index => of.change,
                     _ => of.reading.map(|reading| reading.signal.score.into()),
                 };
                 let key = |of: &Thing<'_>| match by {
@@ -205,8 +209,8 @@ impl<'a> Judge<'a> {
                     (key(thing)?, self.facts.things.iter().filter(|of| of.role == thing.role));
                 kin.filter_map(key).filter(|&other| other > own).count() < places
             }
-            Claim::Unscored => matches!(thing.role, Role::Unscored { .. }),
-            Claim::CashLike => thing.role == Role::Unscored { is_cash_like: true },
+            Claim::Unscored => matches!(thing.role, InstrumentRole::Unscored { .. }),
+            Claim::CashLike => thing.role == InstrumentRole::Unscored { is_cash_like: true },
             Claim::Act(_) | Claim::Aside(_) => return None,
         })
     }
@@ -225,26 +229,32 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether it goes no further than the advice that 0.1.0 gave, whose texts are still audited.
-    fn is_advised(&self, act: Act, said: &Said, thing: &Thing<'_>) -> bool {
-        let (risk, direction) =
-            (self.facts.risk as u8, thing.direction().filter(|_| thing.role == Role::Holding));
+    fn is_advised(&self, act: AdvisedAction, said: &Said, thing: &Thing<'_>) -> bool {
+        let (risk, direction) = (
+            self.facts.risk as u8,
+            thing.direction().filter(|_| thing.role == InstrumentRole::Holding),
+        );
         let none_is = |direction| {
             self.facts
-                .all(Role::Holding)
+                .all(InstrumentRole::Holding)
                 .iter()
                 .all(|&at| self.facts.things[at].direction() != Some(direction))
         };
         match (act, said.is_denied) {
-            (Act::Chase, is_denied) => is_denied,
-            (Act::StopLoss, is_denied) => !is_denied,
-            (Act::Add, false) => direction == Some(Buy) && risk > RiskLevel::Conservative as u8,
-            (Act::Add, true) => direction != Some(Buy) || risk < RiskLevel::Balanced as u8,
-            (Act::Reduce, false) => {
+            (AdvisedAction::Chase, is_denied) => is_denied,
+            (AdvisedAction::StopLoss, is_denied) => !is_denied,
+            (AdvisedAction::Add, false) => {
+                direction == Some(Buy) && risk > RiskLevel::Conservative as u8
+            }
+            (AdvisedAction::Add, true) => {
+                direction != Some(Buy) || risk < RiskLevel::Balanced as u8
+            }
+            (AdvisedAction::Reduce, false) => {
                 direction == Some(Sell) || (said.is_conditional && direction.is_some())
             }
-            (Act::Wait, false) => direction != Some(Buy),
-            (Act::Keep | Act::Wait, true) => false,
-            (Act::Keep, false) | (Act::Reduce, true) => {
+            (AdvisedAction::Wait, false) => direction != Some(Buy),
+            (AdvisedAction::Keep | AdvisedAction::Wait, true) => false,
+            (AdvisedAction::Keep, false) | (AdvisedAction::Reduce, true) => {
                 direction.map_or_else(|| none_is(Sell), |direction| direction != Sell)
             }
         }
@@ -254,7 +264,10 @@ impl<'a> Judge<'a> {
         let Facts { things, day, as_of, risk } = self.facts;
         let Claim::Aside(aside) = said.claim else { return false };
         let moved = |way: Ordering| {
-            things.iter().filter(|of| of.role == Role::Index && of.moved() == Some(way)).count()
+            things
+                .iter()
+                .filter(|of| of.role == InstrumentRole::Index && of.moved() == Some(way))
+                .count()
         };
         let (date, is_weak) =
             (if is_today { day } else { as_of }, things[MARKET].direction() == Some(Sell));

@@ -3,15 +3,15 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use super::facts::{MARKET, Role};
-use super::words::{Act, Aside, Claim, Rank, Share, Topic, Word};
+use super::facts::{InstrumentRole, MARKET};
+use super::words::{AdvisedAction, Aside, Claim, Rank, Share, Topic, Word};
 use crate::signal::Direction::{Buy, Hold, Sell};
 
 pub const fn claim(claim: Claim) -> Word {
     Word::Claim(claim)
 }
 
-pub const fn act(act: Act) -> Word {
+pub const fn act(act: AdvisedAction) -> Word {
     claim(Claim::Act(act))
 }
 
@@ -22,8 +22,8 @@ pub const fn aside(aside: Aside) -> Word {
 /// The longest match wins.
 pub const VOCABULARY: &[(Word, &str)] = &[
     (Word::Name(MARKET), "大盘 市场 沪深两市 两市 A股"),
-    (Word::Group(Role::Index), "指数 股指 各大指数"),
-    (Word::Group(Role::Holding), "标的 品种 股票 个股 持仓 组合"),
+    (Word::Group(InstrumentRole::Index), "指数 股指 各大指数"),
+    (Word::Group(InstrumentRole::Holding), "标的 品种 股票 个股 持仓 组合"),
     (
         Word::Share(Share::All),
         "均 都 全线 两者 二者 三者 也都 全都 全部 全数 悉数 集体 双双 一同 一起 一齐 齐 携手 同属 同为 皆 普遍 普 各 清一色",
@@ -75,17 +75,20 @@ pub const VOCABULARY: &[(Word, &str)] = &[
         "暂无评分 没有评分 无评分 不作评分 不评分 不参与评分 没有走势和评分 无走势和评分",
     ),
     (claim(Claim::CashLike), "货币基金 与现金相当 相当于现金 视同现金"),
-    (act(Act::Add), "加 加仓 加码 追加 出手 捡便宜 增持 补 补仓 介入 参与 进场"),
-    (act(Act::Chase), "追 再追高 追高 追涨 抄底"),
-    (act(Act::Reduce), "减 减仓 减持 卖 往下减 减少仓位 降仓 降低仓位 仓位降 降下来 仓位降下来"),
+    (act(AdvisedAction::Add), "加 加仓 加码 追加 出手 捡便宜 增持 补 补仓 介入 参与 进场"),
+    (act(AdvisedAction::Chase), "追 再追高 追高 追涨 抄底"),
     (
-        act(Act::Keep),
+        act(AdvisedAction::Reduce),
+        "减 减仓 减持 卖 往下减 减少仓位 降仓 降低仓位 仓位降 降下来 仓位降下来",
+    ),
+    (
+        act(AdvisedAction::Keep),
         "现有仓位 原有仓位 不必多操作 不用多操作 不增不减 不必调整 只持有 持有即可 持有为宜 多看少动 持仓观望 原仓位 原状 照旧 宜静不宜动 不宜多动 不用调整 无需调整 不作调整 不做调整 暂不调整 先别加减 放着 拿着等 继续拿 持有为主 \
         以不变为宜 暂不行动 暂不操作 减少操作 少做调整 静观 安心持有 耐心持有 不必频繁操作 避免频繁操作 持仓不动 仓位不动 持股 维持仓位 保持仓位 仓位不变 仓位维持不变 仓位保持不变 原样 现状 少动 不动 不必多动 不用动 少操作 \
         按兵不动 观望 观察 继续观察 拿着 拿住 留着 保留 继续持有 继续拿着 继续保持 以持有为主",
     ),
     (
-        act(Act::StopLoss),
+        act(AdvisedAction::StopLoss),
         "止损 止损位 止损线 止损不能少 止损别含糊 跌穿止损位 止损位失守 止损位一破 止损位跌破 止损位被跌破 跌破止损 跌破止损位 跌破止损线 失守止损位 破止损 破止损位 破了止损 破了止损位 跌破",
     ),
     (

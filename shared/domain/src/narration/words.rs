@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 
 use rust_decimal::Decimal;
 
-use super::facts::Role;
+use super::facts::InstrumentRole;
 use crate::signal::Direction;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Word {
     /// By its place in `Facts::things`.
     Name(usize),
-    Group(Role),
+    Group(InstrumentRole),
     Share(Share),
     Claim(Claim),
     Not,
@@ -60,7 +60,7 @@ pub enum Claim {
     /// That score, or one beyond it that way.
     ScoreFrom(Decimal, Ordering),
     Price(Decimal),
-    Act(Act),
+    Act(AdvisedAction),
     /// True or false of the briefing as a whole, whatever the subject.
     Aside(Aside),
 }
@@ -75,7 +75,7 @@ pub enum Rank {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Act {
+pub enum AdvisedAction {
     Add,
     /// Buying a high or a low, which no advice recommends.
     Chase,

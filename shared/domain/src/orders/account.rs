@@ -16,14 +16,14 @@ use crate::time::Date;
 const LATE_BARS: usize = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Account {
+pub struct PaperAccount {
     pub cash: BTreeMap<Currency, Money>,
     /// One that was sold stays, with no shares, while a dividend may still be owed on it.
-    pub holdings: BTreeMap<Symbol, Holding>,
+    pub holdings: BTreeMap<Symbol, PaperHolding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Holding {
+pub struct PaperHolding {
     pub name: String,
     pub shares: Shares,
     /// What the shares still held cost, with fees.
@@ -51,7 +51,7 @@ pub struct Payout {
     pub cash: Money,
 }
 
-impl Account {
+impl PaperAccount {
     pub fn cash(&self, currency: Currency) -> Money {
         self.cash.get(&currency).copied().unwrap_or_default()
     }
@@ -61,13 +61,13 @@ impl Account {
     }
 
     /// The holdings that have shares.
-    pub fn held(&self) -> impl Iterator<Item = (Symbol, &Holding)> {
+    pub fn held(&self) -> impl Iterator<Item = (Symbol, &PaperHolding)> {
         let holdings = self.holdings.iter().map(|(&symbol, holding)| (symbol, holding));
         holdings.filter(|(_, holding)| holding.shares.is_positive())
     }
 
-    pub(super) fn holding(&mut self, symbol: Symbol, name: &str, day: Date) -> &mut Holding {
-        self.holdings.entry(symbol).or_insert_with(|| Holding {
+    pub(super) fn holding(&mut self, symbol: Symbol, name: &str, day: Date) -> &mut PaperHolding {
+        self.holdings.entry(symbol).or_insert_with(|| PaperHolding {
             name: name.to_owned(),
             shares: Shares::ZERO,
             cost: Money::ZERO,
@@ -107,7 +107,7 @@ impl Account {
     }
 }
 
-impl Holding {
+impl PaperHolding {
     pub fn bought_since(&self, day: Date) -> Shares {
         self.moves.range(day..).map(|(_, traded)| traded.bought).sum()
     }
@@ -165,8 +165,8 @@ mod tests {
     use crate::rules::Fees;
     use crate::time::date;
 
-    fn traded(trades: &[(i8, Side, i64)]) -> Account {
-        let mut account = Account::default();
+    fn traded(trades: &[(i8, Side, i64)]) -> PaperAccount {
+        let mut account = PaperAccount::default();
         for &(day, side, shares) in trades {
             let (shares, price) = (Shares::from(shares), price("10"));
             let fill = Fill { side, shares, price, gross: shares.at(price), fees: Fees::default() };

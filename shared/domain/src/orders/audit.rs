@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Book, Choice, Currency, Order, Payout, Stage, Status, Tier};
+use super::{Choice, Currency, Order, OrderStatus, Payout, ReviewStage, Tier, TradingBook};
 use crate::amount::{Money, Shares};
 use crate::profile::Handle;
 use crate::rules::{Fill, Side};
@@ -12,8 +12,8 @@ use crate::symbol::Symbol;
 use crate::time::Moment;
 
 #[derive(Debug, Default)]
-pub struct Audit {
-    pub flows: Vec<Flow>,
+pub struct OrderAudit {
+    pub flows: Vec<SourceTotals>,
     /// Records that disagree, or a fill that nothing allowed.
     pub faults: Vec<String>,
     /// Tickets whose day has passed without a word from a person.
@@ -22,7 +22,7 @@ pub struct Audit {
 
 /// What one source has done to one account, in one currency.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Flow {
+pub struct SourceTotals {
     pub user: Handle,
     pub account: Tier,
     pub source: String,
@@ -33,7 +33,7 @@ pub struct Flow {
 }
 
 /// `orders` are all of the user's, and `payouts` all since the paper account was opened.
-pub fn audit(book: &Book, orders: &[Order], payouts: &[Payout], now: Moment) -> Audit {
+pub fn audit(book: &TradingBook, orders: &[Order], payouts: &[Payout], now: Moment) -> OrderAudit {
     let mut faults = Vec::new();
     if orders.len() as u64 != book.numbered {
         faults.push(format!("应有 {} 笔委托记录，现有 {} 笔", book.numbered, orders.len()));
@@ -49,7 +49,7 @@ pub fn audit(book: &Book, orders: &[Order], payouts: &[Payout], now: Moment) -> 
     let current: Vec<_> = orders.iter().filter(counts).collect();
     faults.extend(imbalances(book, &current, payouts));
     let overdue = book.working().iter().filter(|order| order.is_ticket() && order.good_until < now);
-    Audit {
+    OrderAudit {
         flows: flows(&book.user, &current),
         faults,
         overdue: overdue.map(|ticket| format!("{}（{}）", ticket.id, ticket.day)).collect(),
@@ -58,11 +58,11 @@ pub fn audit(book: &Book, orders: &[Order], payouts: &[Payout], now: Moment) -> 
 
 fn flaw(order: &Order) -> Option<&'static str> {
     let (terms, has_filled) =
-        (order.terms, matches!(order.status, Status::Filled | Status::Unknown));
+        (order.terms, matches!(order.status, OrderStatus::Filled | OrderStatus::Unknown));
     if has_filled != order.fill.is_some() {
         return Some("的状态与成交记录不符");
     }
-    if !has_filled && order.status != Status::Open {
+    if !has_filled && order.status != OrderStatus::Open {
         return None;
     }
     let is_timely = order.decision.as_ref().is_some_and(|made| {
@@ -71,7 +71,7 @@ fn flaw(order: &Order) -> Option<&'static str> {
             && !(made.standing && terms.account == Tier::Live)
     });
     let is_cleared = (order.reviews.last())
-        .is_some_and(|last| last.stage == Stage::Execution && last.choice != Choice::Reject);
+        .is_some_and(|last| last.stage == ReviewStage::Execution && last.choice != Choice::Reject);
     let is_as_approved = |Fill { side, shares, price, .. }| {
         let is_within = |limit| if side == Side::Buy { price <= limit } else { price >= limit };
         let is_whole =
@@ -87,7 +87,7 @@ fn flaw(order: &Order) -> Option<&'static str> {
     }
 }
 
-fn imbalances(book: &Book, orders: &[&Order], payouts: &[Payout]) -> Vec<String> {
+fn imbalances(book: &TradingBook, orders: &[&Order], payouts: &[Payout]) -> Vec<String> {
     let (mut cash, mut shares) = (book.opening.cash.clone(), BTreeMap::<Symbol, Shares>::new());
     let fills =
         orders.iter().filter(|order| order.terms.account == Tier::Paper).filter_map(|order| {
@@ -124,12 +124,12 @@ fn imbalances(book: &Book, orders: &[&Order], payouts: &[Payout]) -> Vec<String>
     faults
 }
 
-fn flows(user: &Handle, orders: &[&Order]) -> Vec<Flow> {
+fn flows(user: &Handle, orders: &[&Order]) -> Vec<SourceTotals> {
     let mut flows = BTreeMap::new();
     for order in orders {
         let key @ (account, source, currency) =
             (order.terms.account, order.source.kind(), order.terms.currency());
-        let flow = flows.entry(key).or_insert_with(|| Flow {
+        let flow = flows.entry(key).or_insert_with(|| SourceTotals {
             user: user.clone(),
             account,
             source: source.to_owned(),

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Currency, Limits, Order, OrderId, Payout, Runner, Sight, Status, Tier};
+use super::{
+    Currency, MarketSnapshot, Order, OrderId, OrderStatus, PaperAccount, Payout, Runner, Tier,
+    TradingLimits,
+};
 use crate::amount::Money;
 use crate::calendar::OPEN;
 use crate::profile::Handle;
@@ -15,17 +18,17 @@ use crate::symbol::Symbol;
 use crate::time::{Date, Moment};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Book {
+pub struct TradingBook {
     pub user: Handle,
     pub opening: Opening,
-    pub(super) paper: Account,
+    pub(super) paper: PaperAccount,
     /// For shares and funds. `None` is the usual one.
     pub commission: Option<Commission>,
-    pub paper_limits: Limits,
+    pub paper_limits: TradingLimits,
     /// `None` while the live tier is off.
-    pub live_limits: Option<Limits>,
+    pub live_limits: Option<TradingLimits>,
     /// What the user has still to be told.
-    pub outbox: Vec<(Letter, OrderId)>,
+    pub outbox: Vec<(OrderNotification, OrderId)>,
     pub(super) working: Vec<Order>,
     pub(super) runners: Vec<Runner>,
     /// The number of the latest order.
@@ -62,7 +65,7 @@ pub(super) struct Today {
 // Plain comments, since documented variants would make the schema a `oneOf`, which Dify cannot read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Letter {
+pub enum OrderNotification {
     // Please decide.
     Request,
     // Please enter this at your broker.
@@ -71,16 +74,16 @@ pub enum Letter {
     Recall,
 }
 
-impl Book {
+impl TradingBook {
     pub fn new(user: Handle, now: Moment) -> Self {
         let cash =
             BTreeMap::from([(Currency::Cny, 1_000_000.into()), (Currency::Usdt, 100_000.into())]);
         Self {
             user,
-            paper: Account { cash: cash.clone(), ..Account::default() },
+            paper: PaperAccount { cash: cash.clone(), ..PaperAccount::default() },
             opening: Opening { at: now, cash, round: 0, after: 0 },
             commission: None,
-            paper_limits: Limits::paper(),
+            paper_limits: TradingLimits::paper(),
             live_limits: None,
             outbox: Vec::new(),
             working: Vec::new(),
@@ -92,7 +95,7 @@ impl Book {
         }
     }
 
-    pub fn paper(&self) -> &Account {
+    pub fn paper(&self) -> &PaperAccount {
         &self.paper
     }
 
@@ -115,10 +118,10 @@ impl Book {
             return Err(invalid("初始资金不能为负"));
         }
         for mut order in self.take_all(|order| order.terms.account == Tier::Paper) {
-            order.close(Status::Cancelled, "模拟盘已重置", now);
+            order.close(OrderStatus::Cancelled, "模拟盘已重置", now);
             self.file(order);
         }
-        self.paper = Account { cash: cash.clone(), ..Account::default() };
+        self.paper = PaperAccount { cash: cash.clone(), ..PaperAccount::default() };
         self.opening =
             Opening { at: now, cash, round: self.opening.round + 1, after: self.numbered };
         self.payouts.clear();
@@ -127,16 +130,17 @@ impl Book {
     }
 
     /// Applies what time and corporate actions have done. Every other change comes after this.
-    pub fn catch_up(&mut self, sight: &Sight) {
-        let today = sight.now.date();
+    pub fn catch_up(&mut self, snapshot: &MarketSnapshot) {
+        let today = snapshot.now.date();
         if self.today.day != today {
             self.today = Today { day: today, ..Today::default() };
         }
-        for mut order in self.take_all(|order| order.expiry().is_some_and(|at| at <= sight.now)) {
-            order.age(sight.now);
+        for mut order in self.take_all(|order| order.expiry().is_some_and(|at| at <= snapshot.now))
+        {
+            order.age(snapshot.now);
             self.file(order);
         }
-        for series in sight.series.values().flatten() {
+        for series in snapshot.series.values().flatten() {
             self.payouts.extend(self.paper.settle(series, today));
         }
     }
@@ -146,7 +150,7 @@ impl Book {
         let due =
             self.working.iter().filter_map(|order| match (order.status, order.terms.account) {
                 _ if self.outbox.iter().any(|(_, id)| *id == order.id) => Some(order.requested_at),
-                (Status::PendingApproval, _) => Some(order.approve_by),
+                (OrderStatus::PendingApproval, _) => Some(order.approve_by),
                 (_, Tier::Paper) if !order.terms.symbol.is_on_exchange() => {
                     Some(order.requested_at)
                 }

@@ -1,8 +1,9 @@
 //! What `cancel` and `flatten` do to one book.
 
-use super::sight::{Hours, session};
+use super::snapshot::{TradingHours, session};
 use super::{
-    Actor, Book, Leftover, Outcome, Proposal, Sight, Source, Status, Switches, Terms, Tier, count,
+    Actor, Leftover, MarketSnapshot, OrderSource, OrderStatus, OrderTerms, Proposal, SwitchResult,
+    Switches, Tier, TradingBook, count,
 };
 use crate::amount::Shares;
 use crate::directory::Instrument;
@@ -11,9 +12,9 @@ use crate::rules::{Costs, Rulebook, Side, Unfilled};
 use crate::symbol::Symbol;
 use crate::time::Moment;
 
-impl Book {
-    pub fn cancel_all(&mut self, by: &Actor, now: Moment) -> Result<Outcome> {
-        let mut outcome = Outcome::default();
+impl TradingBook {
+    pub fn cancel_all(&mut self, by: &Actor, now: Moment) -> Result<SwitchResult> {
+        let mut outcome = SwitchResult::default();
         for id in self.working.iter().map(|order| order.id.clone()).collect::<Vec<_>>() {
             match self.cancel(&id, &format!("{by}全部撤单"), now)? {
                 ticket if ticket.is_ticket() => outcome.left.push(Leftover::open(&ticket)),
@@ -25,13 +26,20 @@ impl Book {
     }
 
     /// Sells at market all of a paper holding that may be sold, and reports the rest.
-    pub fn sell_out(&mut self, symbol: Symbol, by: &Actor, salt: u16, sight: &Sight) -> Outcome {
-        let (mut outcome, mut reasons) = (Outcome::default(), Vec::new());
-        if let Err(why) = self.sell_what_may_go(symbol, by, salt, sight, &mut outcome, &mut reasons)
+    pub fn sell_out(
+        &mut self,
+        symbol: Symbol,
+        by: &Actor,
+        salt: u16,
+        snapshot: &MarketSnapshot,
+    ) -> SwitchResult {
+        let (mut outcome, mut reasons) = (SwitchResult::default(), Vec::new());
+        if let Err(why) =
+            self.sell_what_may_go(symbol, by, salt, snapshot, &mut outcome, &mut reasons)
         {
             reasons.push(why.message);
         }
-        let awaits_shares = sight.awaits_split(symbol);
+        let awaits_shares = snapshot.awaits_split(symbol);
         reasons.extend(
             awaits_shares.then(|| "今日除权，新增的股份收盘后才入账，到时须再清仓一次".into()),
         );
@@ -49,9 +57,9 @@ impl Book {
     }
 
     /// No order reaches a broker from here, so each real holding is for a person to sell.
-    pub fn left_to_sell_by_hand(&self, sight: &Sight) -> Vec<Leftover> {
+    pub fn left_to_sell_by_hand(&self, snapshot: &MarketSnapshot) -> Vec<Leftover> {
         let left = |what, why: &str| Leftover::new(Some(&self.user), what, why);
-        match self.account_of(Tier::Live, sight) {
+        match self.account_of(Tier::Live, snapshot) {
             _ if self.live_limits.is_none() => Vec::new(),
             Ok((account, _)) => (account.held())
                 .map(|(symbol, holding)| {
@@ -71,45 +79,52 @@ impl Book {
         symbol: Symbol,
         by: &Actor,
         salt: u16,
-        sight: &Sight,
-        outcome: &mut Outcome,
+        snapshot: &MarketSnapshot,
+        outcome: &mut SwitchResult,
         reasons: &mut Vec<String>,
     ) -> Result<()> {
-        let (quote, day) =
-            (sight.fresh_quote(symbol)?, Hours::of(symbol, &sight.calendar, sight.now)?.day);
+        let (quote, day) = (
+            snapshot.fresh_quote(symbol)?,
+            TradingHours::of(symbol, &snapshot.calendar, snapshot.now)?.day,
+        );
         let rulebook = Rulebook::new(symbol, &quote.name, Costs::default())?;
-        let means = self.means(&self.paper, Tier::Paper, symbol, day, None);
-        let quantity = rulebook.sellable(means);
-        if means.held < self.paper.shares(symbol) {
+        let buying_power = self.buying_power(&self.paper, Tier::Paper, symbol, day, None);
+        let quantity = rulebook.sellable(buying_power);
+        if buying_power.held < self.paper.shares(symbol) {
             reasons.push("已有卖出委托在等待成交".to_owned());
         }
 
-        if quantity < means.held {
+        if quantity < buying_power.held {
             reasons.push(format!(
                 "{}为当日买入，下一交易日才能卖出（T+1）",
-                count(symbol, means.held - quantity)
+                count(symbol, buying_power.held - quantity)
             ));
         }
         if quantity == Shares::ZERO {
             return Ok(());
         }
-        let terms =
-            Terms { account: Tier::Paper, symbol, side: Side::Sell, quantity, limit_price: None };
-        match rulebook.fill(terms.for_the_rules(), session(quote, day), means) {
-            Err(Unfilled::LimitDown) if sight.is_trading(symbol) => {
+        let terms = OrderTerms {
+            account: Tier::Paper,
+            symbol,
+            side: Side::Sell,
+            quantity,
+            limit_price: None,
+        };
+        match rulebook.fill(terms.for_the_rules(), session(quote, day), buying_power) {
+            Err(Unfilled::LimitDown) if snapshot.is_trading(symbol) => {
                 reasons.push("跌停，没有买盘".to_owned())
             }
             Err(why @ Unfilled::Suspended) => reasons.push(why.to_string()),
             _ => {
                 let proposal =
-                    Proposal { terms, source: Source::Flatten, client_order_id: None, salt };
-                let mut order = self.propose(proposal, &Switches::default(), sight)?;
-                if order.status == Status::PendingApproval {
-                    order = self.execute(order, by, false, sight);
+                    Proposal { terms, source: OrderSource::Flatten, client_order_id: None, salt };
+                let mut order = self.propose(proposal, &Switches::default(), snapshot)?;
+                if order.status == OrderStatus::PendingApproval {
+                    order = self.execute(order, by, false, snapshot);
                 }
                 match order.status {
-                    Status::Filled => outcome.sold.push(order),
-                    Status::Open => {
+                    OrderStatus::Filled => outcome.sold.push(order),
+                    OrderStatus::Open => {
                         reasons.push(format!("已挂出卖单 {}，{}", order.id, order.note))
                     }
                     _ => reasons.push(order.note),

@@ -7,17 +7,17 @@ use std::ops::RangeInclusive;
 
 use rust_decimal::{Decimal, dec};
 
-use super::sight::session;
+use super::snapshot::session;
 use super::wording::unfilled;
 use super::{
-    Account, Book, Check, Choice, Currency, Limits, Order, Reason, Review, Seen, Sight, Source,
-    Stage, Tier, count,
+    Check, Choice, Currency, GateReason, MarketSnapshot, Order, OrderSource, PaperAccount, Review,
+    ReviewStage, ReviewedQuote, Tier, TradingBook, TradingLimits, count,
 };
 use crate::amount::Money;
 use crate::money::{Price, round_half_up};
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Refusal, Result};
-use crate::rules::{self, Fill, Means, Rulebook, Session, Side, Unfilled};
+use crate::rules::{self, BuyingPower, Fill, Rulebook, Side, TradingSession, Unfilled};
 
 /// With these, a book fits in one item, and cancelling everything in one transaction.
 const HOLDINGS_MAX: usize = 50;
@@ -30,16 +30,16 @@ const GAP_TO_REFUSE: Decimal = dec!(15);
 /// An order that has just passed, with the market and the means that it passed on.
 pub(super) struct Cleared {
     rulebook: Rulebook,
-    order: rules::Order,
-    session: Session,
-    means: Means,
+    order: rules::FillRequest,
+    session: TradingSession,
+    buying_power: BuyingPower,
     pub estimate: Fill,
     pub is_trading: bool,
 }
 
 impl Cleared {
     pub fn fill(&self) -> Result<Fill, Unfilled> {
-        self.rulebook.fill(self.order, self.session, self.means)
+        self.rulebook.fill(self.order, self.session, self.buying_power)
     }
 
     pub fn price_limits(&self) -> Option<RangeInclusive<Price>> {
@@ -48,9 +48,9 @@ impl Cleared {
 }
 
 /// Whether a resting paper order has waited long enough: it can fill now, or it never will.
-pub(super) fn is_reached(book: &Book, order: &Order, sight: &Sight) -> bool {
-    let mut gate = Gate { book, order, sight, reasons: Vec::new() };
-    let quote = sight.fresh_quote(order.terms.symbol).ok();
+pub(super) fn is_reached(book: &TradingBook, order: &Order, snapshot: &MarketSnapshot) -> bool {
+    let mut gate = Gate { book, order, snapshot, reasons: Vec::new() };
+    let quote = snapshot.fresh_quote(order.terms.symbol).ok();
     let checked = quote
         .filter(|quote| quote.state == TradingState::Trading)
         .and_then(|quote| gate.rules(book.paper(), quote).ok());
@@ -60,43 +60,43 @@ pub(super) fn is_reached(book: &Book, order: &Order, sight: &Sight) -> bool {
 }
 
 pub(super) fn review(
-    book: &Book,
+    book: &TradingBook,
     order: &Order,
-    stage: Stage,
-    sight: &Sight,
+    stage: ReviewStage,
+    snapshot: &MarketSnapshot,
 ) -> (Review, Option<Cleared>) {
-    let mut gate = Gate { book, order, sight, reasons: Vec::new() };
+    let mut gate = Gate { book, order, snapshot, reasons: Vec::new() };
     let cleared = gate.run(stage).unwrap_or_else(|unknown| {
         gate.reject(Check::Data, unknown);
         None
     });
     let choice = gate.reasons.iter().map(|reason| reason.choice).max().unwrap_or(Choice::Allow);
-    let seen = |&Quote { price, as_of, source, .. }: &Quote| Seen { price, as_of, source };
-    let quote = sight.quote(order.terms.symbol).ok().map(seen);
-    let review = Review { stage, at: sight.now, choice, reasons: gate.reasons, quote };
+    let seen = |&Quote { price, as_of, source, .. }: &Quote| ReviewedQuote { price, as_of, source };
+    let quote = snapshot.quote(order.terms.symbol).ok().map(seen);
+    let review = Review { stage, at: snapshot.now, choice, reasons: gate.reasons, quote };
     (review, cleared.filter(|_| choice != Choice::Reject))
 }
 
 struct Gate<'a> {
-    book: &'a Book,
+    book: &'a TradingBook,
     order: &'a Order,
-    sight: &'a Sight,
-    reasons: Vec<Reason>,
+    snapshot: &'a MarketSnapshot,
+    reasons: Vec<GateReason>,
 }
 
 impl Gate<'_> {
     /// An error is something that could not be found out.
-    fn run(&mut self, stage: Stage) -> Result<Option<Cleared>> {
-        let (book, sight, terms) = (self.book, self.sight, self.order.terms);
+    fn run(&mut self, stage: ReviewStage) -> Result<Option<Cleared>> {
+        let (book, snapshot, terms) = (self.book, self.snapshot, self.order.terms);
         let limits = book.limits_of(terms.account)?;
-        sight.fresh_quote(terms.symbol)?;
-        let quote = &sight.quote_for(terms.symbol, self.order.day)?;
-        let (account, unlisted) = book.account_of(terms.account, sight)?;
+        snapshot.fresh_quote(terms.symbol)?;
+        let quote = &snapshot.quote_for(terms.symbol, self.order.day)?;
+        let (account, unlisted) = book.account_of(terms.account, snapshot)?;
         if (terms.account, terms.side) == (Tier::Live, Side::Buy) {
-            sight.ledger()?.cash_as_of.clone()?;
+            snapshot.ledger()?.cash_as_of.clone()?;
         }
         let Some(cleared) = self.rules(&account, quote)? else { return Ok(None) };
-        if self.order.source == Source::Flatten {
+        if self.order.source == OrderSource::Flatten {
             return Ok(Some(cleared));
         }
         self.price(quote);
@@ -106,34 +106,42 @@ impl Gate<'_> {
             self.concentration(&account, quote, cleared.estimate.gross, worth + unlisted, limits);
             self.daily_loss(gain, worth + unlisted, limits);
         }
-        if stage == Stage::Proposal {
+        if stage == ReviewStage::Proposal {
             self.rate(limits);
         }
         Ok(Some(cleared))
     }
 
-    fn rules(&mut self, account: &Account, quote: &Quote) -> Result<Option<Cleared>> {
+    fn rules(&mut self, account: &PaperAccount, quote: &Quote) -> Result<Option<Cleared>> {
         let Order { terms, day, .. } = self.order;
         // Until it is booked, a sale would part with the old count at the new price.
-        if self.sight.awaits_merger(terms.symbol) {
+        if self.snapshot.awaits_merger(terms.symbol) {
             return Err(Code::AdjustmentUnavailable.because("今日份额折算，折算比例收盘后才能取到"));
         }
         let rulebook = Rulebook::new(terms.symbol, &quote.name, self.book.costs_of(self.order))?;
-        let mut means =
-            self.book.means(account, terms.account, terms.symbol, *day, Some(&self.order.id));
-        means.cash = means.cash.min(self.book.strategy_may_spend(self.order).unwrap_or(means.cash));
+        let mut buying_power = self.book.buying_power(
+            account,
+            terms.account,
+            terms.symbol,
+            *day,
+            Some(&self.order.id),
+        );
+        buying_power.cash = buying_power
+            .cash
+            .min(self.book.strategy_may_spend(self.order).unwrap_or(buying_power.cash));
         if self.order.decision.is_none() {
-            means.cash += self.book.sales_ahead(self.order).filter_map(Order::expected_cash).sum();
+            buying_power.cash +=
+                self.book.sales_ahead(self.order).filter_map(Order::expected_cash).sum();
         }
         let (order, session) = (terms.for_the_rules(), session(quote, *day));
         let is_trading =
-            self.sight.is_trading(terms.symbol) && quote.state == TradingState::Trading;
-        match rulebook.admit(order, session, means) {
+            self.snapshot.is_trading(terms.symbol) && quote.state == TradingState::Trading;
+        match rulebook.admit(order, session, buying_power) {
             Ok(estimate) => {
-                Ok(Some(Cleared { rulebook, order, session, means, estimate, is_trading }))
+                Ok(Some(Cleared { rulebook, order, session, buying_power, estimate, is_trading }))
             }
             Err(broken) => {
-                let reserved = account.shares(terms.symbol) - means.held;
+                let reserved = account.shares(terms.symbol) - buying_power.held;
                 let aside = match terms.side == Side::Sell && reserved.is_positive() {
                     true => {
                         format!("（另有 {}已被未成交的委托占用）", count(terms.symbol, reserved))
@@ -166,7 +174,7 @@ impl Gate<'_> {
         }
     }
 
-    fn size(&mut self, gross: Money, limits: Limits) {
+    fn size(&mut self, gross: Money, limits: TradingLimits) {
         let currency = self.order.terms.currency();
         let most = limits.order_max(currency);
         if gross > most {
@@ -178,12 +186,12 @@ impl Gate<'_> {
     }
 
     /// The account's worth and the day's gain, in the order's currency.
-    fn valued(&self, account: &Account) -> Result<(Money, Money)> {
-        let (currency, today) = (self.order.terms.currency(), self.sight.now.date());
+    fn valued(&self, account: &PaperAccount) -> Result<(Money, Money)> {
+        let (currency, today) = (self.order.terms.currency(), self.snapshot.now.date());
         let (mut worth, mut gain) = (account.cash(currency), Money::ZERO);
         let own = account.holdings.iter().filter(|(held, _)| Currency::of(**held) == currency);
         for (&symbol, holding) in own.filter(|(_, holding)| holding.counts_on(today)) {
-            match self.sight.quote_for(symbol, today) {
+            match self.snapshot.quote_for(symbol, today) {
                 Ok(quote) => {
                     worth += holding.shares.at(quote.price);
                     gain += holding.gain_on(today, &quote);
@@ -203,11 +211,11 @@ impl Gate<'_> {
 
     fn concentration(
         &mut self,
-        account: &Account,
+        account: &PaperAccount,
         quote: &Quote,
         gross: Money,
         worth: Money,
-        limits: Limits,
+        limits: TradingLimits,
     ) {
         let (Order { id, terms, .. }, most) = (self.order, limits.position_pct);
         let others = self.book.reserved(terms.account, Some(id));
@@ -229,7 +237,7 @@ impl Gate<'_> {
         }
     }
 
-    fn daily_loss(&mut self, gain: Money, worth: Money, limits: Limits) {
+    fn daily_loss(&mut self, gain: Money, worth: Money, limits: TradingLimits) {
         let (lost, most) = (percent(-gain, worth - gain), limits.daily_loss_pct);
         if gain < Money::ZERO && lost >= most.into() {
             self.reject(
@@ -239,7 +247,7 @@ impl Gate<'_> {
         }
     }
 
-    fn rate(&mut self, limits: Limits) {
+    fn rate(&mut self, limits: TradingLimits) {
         let most = limits.orders_a_day;
         if self.book.placed_today(self.order.terms.account) >= most {
             self.reject(Check::Rate, format!("今日已有 {most} 笔委托，达到每日上限"));
@@ -250,11 +258,11 @@ impl Gate<'_> {
     }
 
     fn caution(&mut self, check: Check, text: impl Display) {
-        self.reasons.push(Reason { check, choice: Choice::Caution, text: text.to_string() });
+        self.reasons.push(GateReason { check, choice: Choice::Caution, text: text.to_string() });
     }
 
     fn reject(&mut self, check: Check, text: impl Display) {
-        self.reasons.push(Reason { check, choice: Choice::Reject, text: text.to_string() });
+        self.reasons.push(GateReason { check, choice: Choice::Reject, text: text.to_string() });
     }
 }
 

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::gate::{self, Cleared};
-use super::sight::Hours;
+use super::snapshot::TradingHours;
 use super::wording::unfilled;
 use super::{
-    Actor, Book, Currency, Decision, Letter, Order, OrderId, Review, Sight, Source, Stage, Status,
-    Switches, Terms, Tier,
+    Actor, Currency, Decision, MarketSnapshot, Order, OrderId, OrderNotification, OrderSource,
+    OrderStatus, OrderTerms, Review, ReviewStage, Switches, Tier, TradingBook,
 };
 use crate::amount::Money;
 use crate::refusal::{Code, Result};
@@ -20,8 +20,8 @@ const PENDING_MAX: usize = 10;
 const REJECTIONS_KEPT_A_DAY: u32 = 100;
 
 pub struct Proposal {
-    pub terms: Terms,
-    pub source: Source,
+    pub terms: OrderTerms,
+    pub source: OrderSource,
     pub client_order_id: Option<String>,
     /// Random, for the order's id.
     pub salt: u16,
@@ -29,7 +29,7 @@ pub struct Proposal {
 
 /// A person's approval, given ahead, of one token's paper orders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct StandingApproval {
     pub by: Actor,
     pub until: Moment,
     pub currency: Currency,
@@ -37,30 +37,30 @@ pub struct Standing {
     pub day_max: Money,
 }
 
-impl Book {
+impl TradingBook {
     /// Records a request with the gate's word on it. Nothing is reserved, and nothing fills.
     pub fn propose(
         &mut self,
         proposal: Proposal,
         switches: &Switches,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Result<Order> {
         let Proposal { terms, source, client_order_id, salt } = proposal;
         terms.check()?;
         switches.admit(&source, terms.account)?;
         self.limits_of(terms.account)?;
         let is_pending =
-            |order: &&Order| order.status == Status::PendingApproval && order.source == source;
+            |order: &&Order| order.status == OrderStatus::PendingApproval && order.source == source;
         if self.working.iter().filter(is_pending).count() >= PENDING_MAX {
             return Err(Code::QuotaExceeded
                 .because(format!("已有 {PENDING_MAX} 笔委托等待批准，请等它们有结果或先撤销")));
         }
-        let hours = Hours::of(terms.symbol, &sight.calendar, sight.now)?;
+        let hours = TradingHours::of(terms.symbol, &snapshot.calendar, snapshot.now)?;
         let mut order = Order {
             id: OrderId { user: self.user.clone(), number: self.numbered + 1, check: salt },
-            status: Status::PendingApproval,
-            name: sight.quote(terms.symbol).map(|quote| quote.name.clone()).unwrap_or_default(),
-            requested_at: sight.now,
+            status: OrderStatus::PendingApproval,
+            name: snapshot.quote(terms.symbol).map(|quote| quote.name.clone()).unwrap_or_default(),
+            requested_at: snapshot.now,
             day: hours.day,
             approve_by: hours.opens.plus(DECISION_TIME).min(hours.closes),
             good_until: hours.closes,
@@ -77,10 +77,10 @@ impl Book {
             source,
             client_order_id,
         };
-        if self.judge(&mut order, Stage::Proposal, sight).is_some() {
+        if self.judge(&mut order, ReviewStage::Proposal, snapshot).is_some() {
             *self.today.placed.entry(terms.account).or_default() += 1;
-            self.outbox.push((Letter::Request, order.id.clone()));
-        } else if matches!(order.source, Source::Mcp(_)) {
+            self.outbox.push((OrderNotification::Request, order.id.clone()));
+        } else if matches!(order.source, OrderSource::Mcp(_)) {
             if self.today.rejected >= REJECTIONS_KEPT_A_DAY {
                 return Err(Code::OrderRejected.because(format!(
                     "{}（今日已有 {REJECTIONS_KEPT_A_DAY} 笔被拒，这一笔不再留下委托记录）",
@@ -99,7 +99,7 @@ impl Book {
         id: &OrderId,
         by: &Actor,
         switches: &Switches,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Result<Order> {
         let order = self.pending(id)?;
         switches.admit_approval(order)?;
@@ -107,18 +107,24 @@ impl Book {
             let why = format!("这笔买入要用同一策略卖出的钱，请先处理 {}", sale.id);
             return Err(Code::Conflict.because(why));
         }
-        Ok(self.execute(order.clone(), by, false, sight))
+        Ok(self.execute(order.clone(), by, false, snapshot))
     }
 
     /// Approves a token's new paper order if `standing` covers it, and else leaves it to a person.
-    pub fn approve_under(&mut self, standing: &Standing, order: Order, sight: &Sight) -> Order {
-        let (Source::Mcp(Some(token)), Some(estimate)) = (&order.source, order.estimate) else {
+    pub fn approve_under(
+        &mut self,
+        standing: &StandingApproval,
+        order: Order,
+        snapshot: &MarketSnapshot,
+    ) -> Order {
+        let (OrderSource::Mcp(Some(token)), Some(estimate)) = (&order.source, order.estimate)
+        else {
             return order;
         };
         let spent = self.today.unasked.get(token).copied().unwrap_or_default() + estimate.gross;
         let is_covered = (order.status, order.terms.account)
-            == (Status::PendingApproval, Tier::Paper)
-            && sight.now < standing.until
+            == (OrderStatus::PendingApproval, Tier::Paper)
+            && snapshot.now < standing.until
             && order.terms.currency() == standing.currency
             && estimate.gross <= standing.order_max
             && spent <= standing.day_max;
@@ -126,14 +132,14 @@ impl Book {
             return order;
         }
         self.today.unasked.insert(token.clone(), spent);
-        self.execute(order, &standing.by, true, sight)
+        self.execute(order, &standing.by, true, snapshot)
     }
 
     pub fn decline(&mut self, id: &OrderId, by: &Actor, now: Moment) -> Result<Order> {
         let mut order = self.pending(id)?.clone();
         order.decision =
             Some(Decision { at: now, approved: false, by: by.clone(), standing: false });
-        order.close(Status::Rejected, format!("{by}未批准"), now);
+        order.close(OrderStatus::Rejected, format!("{by}未批准"), now);
         Ok(self.file(order))
     }
 
@@ -141,27 +147,27 @@ impl Book {
     pub fn cancel(&mut self, id: &OrderId, why: &str, now: Moment) -> Result<Order> {
         let mut order = self.find(id)?.clone();
         if !order.is_ticket() {
-            order.close(Status::Cancelled, why, now);
-        } else if order.status == Status::Open && order.recalled_at.is_none() {
+            order.close(OrderStatus::Cancelled, why, now);
+        } else if order.status == OrderStatus::Open && order.recalled_at.is_none() {
             (order.recalled_at, order.note) = (Some(now), format!("{why}，须本人在券商处撤单"));
-            self.outbox.push((Letter::Recall, order.id.clone()));
+            self.outbox.push((OrderNotification::Recall, order.id.clone()));
         }
         Ok(self.file(order))
     }
 
     /// The open paper orders whose market is trading.
-    pub fn resting(&self, sight: &Sight) -> impl Iterator<Item = &Order> {
-        self.reserved(Tier::Paper, None).filter(|order| sight.is_trading(order.terms.symbol))
+    pub fn resting(&self, snapshot: &MarketSnapshot) -> impl Iterator<Item = &Order> {
+        self.reserved(Tier::Paper, None).filter(|order| snapshot.is_trading(order.terms.symbol))
     }
 
     /// Fills the resting orders that the market has reached, oldest first.
-    pub fn work(&mut self, sight: &Sight) {
-        for mut order in self.resting(sight).cloned().collect::<Vec<_>>() {
-            if !gate::is_reached(self, &order, sight) {
+    pub fn work(&mut self, snapshot: &MarketSnapshot) {
+        for mut order in self.resting(snapshot).cloned().collect::<Vec<_>>() {
+            if !gate::is_reached(self, &order, snapshot) {
                 continue;
             }
-            match self.judge(&mut order, Stage::Execution, sight) {
-                Some(cleared) => self.try_to_fill(&mut order, &cleared, sight.now),
+            match self.judge(&mut order, ReviewStage::Execution, snapshot) {
+                Some(cleared) => self.try_to_fill(&mut order, &cleared, snapshot.now),
                 // An outage is no reason to end an approved order, which only waits.
                 None if order.reviews.last().is_some_and(Review::lacked_data) => continue,
                 None => {}
@@ -175,22 +181,28 @@ impl Book {
         mut order: Order,
         by: &Actor,
         standing: bool,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Order {
-        order.decision = Some(Decision { at: sight.now, approved: true, by: by.clone(), standing });
+        order.decision =
+            Some(Decision { at: snapshot.now, approved: true, by: by.clone(), standing });
         self.outbox.retain(|(_, id)| *id != order.id);
-        if let Some(cleared) = self.judge(&mut order, Stage::Execution, sight) {
-            order.status = Status::Open;
+        if let Some(cleared) = self.judge(&mut order, ReviewStage::Execution, snapshot) {
+            order.status = OrderStatus::Open;
             match order.terms.account {
-                Tier::Paper => self.try_to_fill(&mut order, &cleared, sight.now),
-                Tier::Live => self.outbox.push((Letter::Ticket, order.id.clone())),
+                Tier::Paper => self.try_to_fill(&mut order, &cleared, snapshot.now),
+                Tier::Live => self.outbox.push((OrderNotification::Ticket, order.id.clone())),
             }
         }
         self.file(order)
     }
 
-    fn judge(&self, order: &mut Order, stage: Stage, sight: &Sight) -> Option<Cleared> {
-        let (review, cleared) = gate::review(self, order, stage, sight);
+    fn judge(
+        &self,
+        order: &mut Order,
+        stage: ReviewStage,
+        snapshot: &MarketSnapshot,
+    ) -> Option<Cleared> {
+        let (review, cleared) = gate::review(self, order, stage, snapshot);
         match &cleared {
             Some(cleared) => {
                 order.estimate = Some(cleared.estimate);
@@ -198,7 +210,7 @@ impl Book {
             }
             None => {
                 let reasons: Vec<_> = review.objections().map(|reason| &*reason.text).collect();
-                order.close(Status::Rejected, reasons.join("；"), sight.now);
+                order.close(OrderStatus::Rejected, reasons.join("；"), snapshot.now);
             }
         }
         order.reviews.push(review);
@@ -213,16 +225,16 @@ impl Book {
                 self.paper.book(symbol, &order.name, &fill, now.date());
                 self.share_out(order, &fill, now.date());
                 order.fill = Some(fill);
-                order.close(Status::Filled, "", now);
+                order.close(OrderStatus::Filled, "", now);
             }
             Err(why) if why.may_wait() => order.note = unfilled(symbol, why),
-            Err(why) => order.close(Status::Rejected, unfilled(symbol, why), now),
+            Err(why) => order.close(OrderStatus::Rejected, unfilled(symbol, why), now),
         }
     }
 
     fn pending(&self, id: &OrderId) -> Result<&Order> {
         Some(self.find(id)?)
-            .filter(|order| order.status == Status::PendingApproval)
+            .filter(|order| order.status == OrderStatus::PendingApproval)
             .ok_or_else(|| id.unknown())
     }
 }

@@ -10,7 +10,7 @@ use crate::amount::Money;
 use crate::refusal::{Result, invalid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Limits {
+pub struct TradingLimits {
     /// 单笔金额上限（元）
     pub order_max: Money,
     pub order_max_usdt: Money,
@@ -21,7 +21,7 @@ pub struct Limits {
     pub orders_a_day: u32,
 }
 
-impl Limits {
+impl TradingLimits {
     pub fn paper() -> Self {
         Self {
             order_max: 500_000.into(),
@@ -62,7 +62,7 @@ impl Limits {
     }
 }
 
-impl fmt::Display for Limits {
+impl fmt::Display for TradingLimits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "单笔不超过 {} 元", self.order_max)?;
         if self.order_max_usdt.is_positive() {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Letter, Review, Terms, Tier};
+use super::{Choice, OrderNotification, OrderTerms, Review, Tier};
 use crate::amount::Money;
 use crate::money::Price;
 use crate::profile::Handle;
@@ -28,10 +28,10 @@ pub struct OrderId {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub id: OrderId,
-    pub status: Status,
-    pub terms: Terms,
+    pub status: OrderStatus,
+    pub terms: OrderTerms,
     pub name: String,
-    pub source: Source,
+    pub source: OrderSource,
     pub client_order_id: Option<String>,
     pub requested_at: Moment,
     /// The one trading day that it is for.
@@ -61,7 +61,7 @@ pub struct Order {
 // Plain comments, since documented variants would make the schema a `oneOf`, which Dify cannot read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum OrderStatus {
     PendingApproval,
     Open,
     Filled,
@@ -74,7 +74,7 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum OrderSource {
     /// By the token's name. `None` is `panqian call`.
     Mcp(Option<Handle>),
     Strategy(Handle),
@@ -108,12 +108,15 @@ pub enum Via {
 
 impl Order {
     pub fn is_working(&self) -> bool {
-        matches!(self.status, Status::PendingApproval | Status::Open | Status::Unknown)
+        matches!(
+            self.status,
+            OrderStatus::PendingApproval | OrderStatus::Open | OrderStatus::Unknown
+        )
     }
 
     /// Whether cash or shares are set aside for it.
     pub fn is_reserved(&self) -> bool {
-        matches!(self.status, Status::Open | Status::Unknown)
+        matches!(self.status, OrderStatus::Open | OrderStatus::Unknown)
     }
 
     /// Negative for a purchase.
@@ -132,22 +135,26 @@ impl Order {
     /// Whether it is a ticket that a person is still to enter at their broker.
     pub fn is_to_be_entered(&self) -> bool {
         let is_untouched = self.recalled_at.is_none() && self.reopened_at.is_none();
-        self.is_ticket() && self.status == Status::Open && is_untouched
+        self.is_ticket() && self.status == OrderStatus::Open && is_untouched
     }
 
     /// The messages that it has called for, oldest first.
-    pub fn letters(&self) -> Vec<Letter> {
+    pub fn notifications(&self) -> Vec<OrderNotification> {
         let has_passed = |review: usize| {
             self.reviews.get(review).is_some_and(|review| review.choice != Choice::Reject)
         };
-        let needed_a_word = matches!(self.source, Source::Mcp(_) | Source::Strategy(_))
+        let needed_a_word = matches!(self.source, OrderSource::Mcp(_) | OrderSource::Strategy(_))
             && !self.decision.as_ref().is_some_and(|decision| decision.standing);
         let called_for = [
-            (Letter::Request, needed_a_word && has_passed(0)),
-            (Letter::Ticket, self.terms.account == Tier::Live && has_passed(1)),
-            (Letter::Recall, self.recalled_at.is_some()),
+            (OrderNotification::Request, needed_a_word && has_passed(0)),
+            (OrderNotification::Ticket, self.terms.account == Tier::Live && has_passed(1)),
+            (OrderNotification::Recall, self.recalled_at.is_some()),
         ];
-        called_for.into_iter().filter(|&(_, is_due)| is_due).map(|(letter, _)| letter).collect()
+        called_for
+            .into_iter()
+            .filter(|&(_, is_due)| is_due)
+            .map(|(notification, _)| notification)
+            .collect()
     }
 
     pub fn reserved_cash(&self) -> Money {
@@ -155,14 +162,14 @@ impl Order {
         self.estimate.filter(|_| is_held).map_or(Money::ZERO, |estimate| -estimate.cash())
     }
 
-    pub(super) fn close(&mut self, status: Status, note: impl fmt::Display, now: Moment) {
+    pub(super) fn close(&mut self, status: OrderStatus, note: impl fmt::Display, now: Moment) {
         (self.status, self.note, self.closed_at) = (status, note.to_string(), Some(now));
     }
 
     pub fn expiry(&self) -> Option<Moment> {
         match (self.status, self.terms.account) {
-            (Status::PendingApproval, _) => Some(self.approve_by),
-            (Status::Open, Tier::Paper) => Some(self.good_until),
+            (OrderStatus::PendingApproval, _) => Some(self.approve_by),
+            (OrderStatus::Open, Tier::Paper) => Some(self.good_until),
             _ => None,
         }
     }
@@ -171,12 +178,12 @@ impl Order {
     pub fn age(&mut self, now: Moment) {
         if let Some(expiry) = self.expiry().filter(|&expiry| expiry <= now) {
             let why = if self.is_approved() { "到期未成交" } else { "到期无人批准" };
-            self.close(Status::Expired, why, expiry);
+            self.close(OrderStatus::Expired, why, expiry);
         }
     }
 }
 
-impl Source {
+impl OrderSource {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Mcp(_) => "mcp",

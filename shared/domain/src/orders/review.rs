@@ -9,16 +9,16 @@ use crate::time::Moment;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
-    pub stage: Stage,
+    pub stage: ReviewStage,
     pub at: Moment,
     pub choice: Choice,
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<GateReason>,
     /// 所依据的行情
-    pub quote: Option<Seen>,
+    pub quote: Option<ReviewedQuote>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Seen {
+pub struct ReviewedQuote {
     pub price: Price,
     pub as_of: Moment,
     pub source: Source,
@@ -26,7 +26,7 @@ pub struct Seen {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum ReviewStage {
     Proposal,
     Execution,
 }
@@ -42,7 +42,7 @@ pub enum Choice {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reason {
+pub struct GateReason {
     pub check: Check,
     pub choice: Choice,
     pub text: String,
@@ -64,7 +64,7 @@ pub enum Check {
 }
 
 impl Review {
-    pub fn objections(&self) -> impl Iterator<Item = &Reason> {
+    pub fn objections(&self) -> impl Iterator<Item = &GateReason> {
         self.reasons.iter().filter(|reason| reason.choice == Choice::Reject)
     }
 

@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::sight::session;
+use super::snapshot::session;
 use super::wording::unfilled;
 use super::{
-    Account, Actor, Book, Currency, Order, Proposal, Sight, Source, Status, Switches, Terms, Tier,
+    Actor, Currency, MarketSnapshot, Order, OrderSource, OrderStatus, OrderTerms, PaperAccount,
+    Proposal, Switches, Tier, TradingBook,
 };
 use crate::amount::{Money, Shares};
-use crate::backtest::{self, Feed, Instruction, Position, Size, Strategy};
+use crate::backtest::{self, Instruction, InstrumentHistory, Size, Strategy, StrategyPosition};
 use crate::calendar::{CLOSE, Calendar, OPEN};
 use crate::money::Price;
 use crate::profile::Handle;
 use crate::quote::TradingState;
 use crate::refusal::{Code, Result, invalid};
-use crate::rules::{Fees, Fill, Means, Rulebook, Side};
+use crate::rules::{BuyingPower, Fees, Fill, Rulebook, Side};
 use crate::symbol::Symbol;
 use crate::time::{Date, Moment, Time, add_days, time};
 
@@ -37,7 +38,7 @@ pub struct Runner {
     pub unasked: bool,
     pub opening_cash: Money,
     /// The part of the paper account that it decides on, as a backtest would hold it.
-    pub share: Account,
+    pub share: PaperAccount,
     pub next_run: Moment,
     /// What its last run did, or what it waits for.
     pub note: String,
@@ -51,8 +52,8 @@ impl Runner {
         Currency::of(self.strategy.symbols[0])
     }
 
-    pub fn is_due(&self, sight: &Sight) -> bool {
-        self.next_run <= sight.now && sight.is_trading(self.strategy.symbols[0])
+    pub fn is_due(&self, snapshot: &MarketSnapshot) -> bool {
+        self.next_run <= snapshot.now && snapshot.is_trading(self.strategy.symbols[0])
     }
 
     fn book(&mut self, order: &Order, fill: &Fill, day: Date) {
@@ -64,35 +65,35 @@ impl Runner {
     }
 
     /// What it orders today. An error means that the data is not there yet, and changes nothing.
-    fn decide(&mut self, sight: &Sight) -> Result<Vec<Instruction>> {
+    fn decide(&mut self, snapshot: &MarketSnapshot) -> Result<Vec<Instruction>> {
         let symbols = &self.strategy.symbols;
-        let feeds =
-            symbols.iter().map(|&symbol| feed(symbol, sight)).collect::<Result<Vec<_>>>()?;
+        let histories =
+            symbols.iter().map(|&symbol| history(symbol, snapshot)).collect::<Result<Vec<_>>>()?;
         let (day, mut share) =
-            (sight.calendar.last_final(symbols[0], sight.now), self.share.clone());
-        feeds.iter().for_each(|feed| _ = share.settle(&feed.series, day));
+            (snapshot.calendar.last_final(symbols[0], snapshot.now), self.share.clone());
+        histories.iter().for_each(|history| _ = share.settle(&history.series, day));
         let position = |symbol: &Symbol| {
             let &(opened_on, opened_at) = self.opened.get(symbol)?;
-            Some(Position { shares: share.shares(*symbol), opened_on, opened_at })
+            Some(StrategyPosition { shares: share.shares(*symbol), opened_on, opened_at })
         };
         let (since, positions) =
             (self.since.unwrap_or(day), Vec::from_iter(symbols.iter().map(position)));
-        let reference = |&symbol: &Symbol| sight.quote(symbol).ok()?.prev_close;
-        let standing = backtest::Standing {
+        let reference = |&symbol: &Symbol| snapshot.quote(symbol).ok()?.prev_close;
+        let standing = backtest::StrategyAccount {
             since,
             day,
             cash: share.cash(self.currency()),
             positions: &positions,
             references: &Vec::from_iter(symbols.iter().map(reference)),
         };
-        let instructions = backtest::next_orders(&self.strategy, &feeds, standing)?;
-        feeds.iter().for_each(|feed| _ = share.settle(&feed.series, sight.now.date()));
+        let instructions = backtest::next_orders(&self.strategy, &histories, standing)?;
+        histories.iter().for_each(|history| _ = share.settle(&history.series, snapshot.now.date()));
         (self.since, self.share) = (Some(since), share);
         Ok(instructions)
     }
 }
 
-impl Book {
+impl TradingBook {
     /// Makes each strategy's orders wait for a person again. Returns the names of those that did not.
     pub fn withdraw_standing_approvals(&mut self) -> Vec<Handle> {
         let mut names = Vec::new();
@@ -115,11 +116,11 @@ impl Book {
         cash: Money,
         by: Actor,
         unasked: bool,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Result<&Runner> {
         strategy.check()?;
         let (first, count) = (strategy.symbols[0], strategy.symbols.len());
-        Terms {
+        OrderTerms {
             account: Tier::Paper,
             symbol: first,
             side: Side::Buy,
@@ -144,8 +145,8 @@ impl Book {
             )));
         }
         self.runners.push(Runner {
-            share: Account { cash: [(currency, cash)].into(), ..Account::default() },
-            next_run: next_open(first, &sight.calendar, sight.now),
+            share: PaperAccount { cash: [(currency, cash)].into(), ..PaperAccount::default() },
+            next_run: next_open(first, &snapshot.calendar, snapshot.now),
             opening_cash: cash,
             note: String::new(),
             since: None,
@@ -161,45 +162,53 @@ impl Book {
     /// Cancels its orders. What it holds stays in the paper account.
     pub fn stop(&mut self, name: &Handle, now: Moment) -> Result<()> {
         self.runners.remove(self.runner_at(name)?);
-        for mut order in self.take_all(|order| order.source == Source::Strategy(name.clone())) {
-            order.close(Status::Cancelled, "策略已停止", now);
+        for mut order in self.take_all(|order| order.source == OrderSource::Strategy(name.clone()))
+        {
+            order.close(OrderStatus::Cancelled, "策略已停止", now);
             self.file(order);
         }
         Ok(())
     }
 
     /// A day that ended before a strategy could run is not made up for.
-    pub fn skip_missed_runs(&mut self, sight: &Sight) {
-        let is_over = sight.now.time() < OPEN
-            || sight.now.time() >= CLOSE
-            || sight.calendar.is_open(sight.now.date()) == Ok(false);
+    pub fn skip_missed_runs(&mut self, snapshot: &MarketSnapshot) {
+        let is_over = snapshot.now.time() < OPEN
+            || snapshot.now.time() >= CLOSE
+            || snapshot.calendar.is_open(snapshot.now.date()) == Ok(false);
         for runner in
-            self.runners.iter_mut().filter(|runner| runner.next_run < sight.now && is_over)
+            self.runners.iter_mut().filter(|runner| runner.next_run < snapshot.now && is_over)
         {
             if runner.strategy.symbols[0].is_on_exchange() {
                 runner.note = format!(
                     "{} 未能运行：当天没有取到数据，或服务没有开着",
                     runner.next_run.date()
                 );
-                runner.next_run = next_open(runner.strategy.symbols[0], &sight.calendar, sight.now);
+                runner.next_run =
+                    next_open(runner.strategy.symbols[0], &snapshot.calendar, snapshot.now);
             }
         }
     }
 
     /// Places the day's orders of one strategy, if they are due. `salt` is random.
-    pub fn run(&mut self, name: &Handle, salt: u16, switches: &Switches, sight: &Sight) {
-        let Some(at) = self.runner_at(name).ok().filter(|&at| self.runners[at].is_due(sight))
+    pub fn run(
+        &mut self,
+        name: &Handle,
+        salt: u16,
+        switches: &Switches,
+        snapshot: &MarketSnapshot,
+    ) {
+        let Some(at) = self.runner_at(name).ok().filter(|&at| self.runners[at].is_due(snapshot))
         else {
             return;
         };
-        let instructions = match self.runners[at].decide(sight) {
+        let instructions = match self.runners[at].decide(snapshot) {
             Ok(instructions) => instructions,
             Err(why) => return self.runners[at].note = format!("等待数据：{why}"),
         };
         let mut notes = Vec::new();
-        for instruction in &self.within_order_limit(at, instructions, sight) {
+        for instruction in &self.within_order_limit(at, instructions, snapshot) {
             let salt = salt.rotate_left(notes.len() as u32);
-            let placed = self.follow(at, instruction, salt, switches, sight);
+            let placed = self.follow(at, instruction, salt, switches, snapshot);
             let result = placed
                 .map_or_else(|why| why.message, |order| format!("{} {}", order.id, order.status));
             notes.push(format!("{} {}：{result}", instruction.side, instruction.symbol));
@@ -208,15 +217,18 @@ impl Book {
             &mut self.runners[at],
             if notes.is_empty() { "没有委托".into() } else { notes.join("；") },
         );
-        runner.note = format!("{} {notes}", sight.now.date());
-        runner.next_run = next_open(runner.strategy.symbols[0], &sight.calendar, sight.now.plus(1));
+        runner.note = format!("{} {notes}", snapshot.now.date());
+        runner.next_run =
+            next_open(runner.strategy.symbols[0], &snapshot.calendar, snapshot.now.plus(1));
     }
 
     /// Keeps the strategies' shares in step with a paper fill that the account has just booked.
     pub(super) fn share_out(&mut self, order: &Order, fill: &Fill, day: Date) {
         let symbol = order.terms.symbol;
-        if let Some(runner) =
-            self.runners.iter_mut().find(|it| order.source == Source::Strategy(it.name.clone()))
+        if let Some(runner) = self
+            .runners
+            .iter_mut()
+            .find(|it| order.source == OrderSource::Strategy(it.name.clone()))
         {
             return runner.book(order, fill, day);
         }
@@ -241,24 +253,27 @@ impl Book {
         &self,
         at: usize,
         all: Vec<Instruction>,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Vec<Instruction> {
         let runner = &self.runners[at];
         let sizes = |sale: &Instruction| {
-            let quote = sight.fresh_quote(sale.symbol).ok().filter(|_| sale.side == Side::Sell)?;
+            let quote =
+                snapshot.fresh_quote(sale.symbol).ok().filter(|_| sale.side == Side::Sell)?;
             let rulebook = Rulebook::new(sale.symbol, &quote.name, runner.strategy.costs).ok()?;
-            let (open, held) = (session(quote, sight.now.date()), runner.share.shares(sale.symbol));
-            let means = Means {
+            let (open, held) =
+                (session(quote, snapshot.now.date()), runner.share.shares(sale.symbol));
+            let buying_power = BuyingPower {
                 cash: self.paper_limits.order_max(runner.currency()),
                 held,
-                ..Means::default()
+                ..BuyingPower::default()
             };
             let purchase = Instruction { side: Side::Buy, size: Size::All, ..*sale };
-            let most =
-                Some(purchase.shares(&rulebook, open, means)).filter(|it| it.is_positive())?;
-            let left = std::iter::successors(Some(sale.shares(&rulebook, open, means)), |&left| {
-                Some(left - most).filter(|left| left.is_positive())
-            });
+            let most = Some(purchase.shares(&rulebook, open, buying_power))
+                .filter(|it| it.is_positive())?;
+            let left =
+                std::iter::successors(Some(sale.shares(&rulebook, open, buying_power)), |&left| {
+                    Some(left - most).filter(|left| left.is_positive())
+                });
             Some(left.take(PARTS_MAX).map(|left| Size::UpTo(left.min(most))).collect())
         };
         let parts = |whole: Instruction| {
@@ -274,25 +289,26 @@ impl Book {
         instruction: &Instruction,
         salt: u16,
         switches: &Switches,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
     ) -> Result<Order> {
         let (runner, &Instruction { symbol, side, .. }) = (&self.runners[at], instruction);
-        let (quote, source) = (sight.fresh_quote(symbol)?, Source::Strategy(runner.name.clone()));
+        let (quote, source) =
+            (snapshot.fresh_quote(symbol)?, OrderSource::Strategy(runner.name.clone()));
         let waiting = self.working.iter().filter(|order| order.source == source);
         let promised: Money = waiting.filter_map(Order::expected_cash).sum();
-        let means = Means {
+        let buying_power = BuyingPower {
             cash: runner.share.cash(runner.currency()) + promised,
             held: runner.share.shares(symbol),
-            ..Means::default()
+            ..BuyingPower::default()
         };
         let (rulebook, open) = (
             Rulebook::new(symbol, &quote.name, runner.strategy.costs)?,
-            session(quote, sight.now.date()),
+            session(quote, snapshot.now.date()),
         );
-        let quantity = instruction.shares(&rulebook, open, means);
-        let terms = Terms { account: Tier::Paper, symbol, side, quantity, limit_price: None };
+        let quantity = instruction.shares(&rulebook, open, buying_power);
+        let terms = OrderTerms { account: Tier::Paper, symbol, side, quantity, limit_price: None };
         // As in a backtest, what the open does not fill lapses.
-        match rulebook.fill(terms.for_the_rules(), open, means) {
+        match rulebook.fill(terms.for_the_rules(), open, buying_power) {
             _ if open.price.is_none() => return Err(Code::Suspended.because("停牌，无法成交")),
             _ if quantity.is_zero() => {
                 return Err(Code::OrderRejected.because("资金不够一个交易单位"));
@@ -300,10 +316,13 @@ impl Book {
             fill => fill.map_err(|why| Code::OrderRejected.because(unfilled(symbol, why)))?,
         };
         let approver = runner.unasked.then(|| runner.by.clone());
-        let order =
-            self.propose(Proposal { terms, source, client_order_id: None, salt }, switches, sight)?;
-        Ok(match approver.filter(|_| order.status == Status::PendingApproval) {
-            Some(by) => self.execute(order, &by, true, sight),
+        let order = self.propose(
+            Proposal { terms, source, client_order_id: None, salt },
+            switches,
+            snapshot,
+        )?;
+        Ok(match approver.filter(|_| order.status == OrderStatus::PendingApproval) {
+            Some(by) => self.execute(order, &by, true, snapshot),
             None => order,
         })
     }
@@ -315,17 +334,17 @@ impl Book {
 }
 
 /// A symbol's bars, once its market has opened and they reach its last close.
-fn feed(symbol: Symbol, sight: &Sight) -> Result<Feed> {
+fn history(symbol: Symbol, snapshot: &MarketSnapshot) -> Result<InstrumentHistory> {
     let unready = |why: &dyn std::fmt::Display| Code::StaleData.because(format!("{symbol} {why}"));
-    let quote = sight.fresh_quote(symbol).map_err(|why| unready(&why))?;
-    let series = sight.series.get(&symbol).ok_or_else(|| unready(&"没有日线"))?.clone()?;
+    let quote = snapshot.fresh_quote(symbol).map_err(|why| unready(&why))?;
+    let series = snapshot.series.get(&symbol).ok_or_else(|| unready(&"没有日线"))?.clone()?;
     let last = series.last();
     // Bars that end early are a suspension if the quote goes on from the last of them.
-    let is_whole = sight.calendar.days_behind(symbol, last.date, sight.now) == 0
+    let is_whole = snapshot.calendar.days_behind(symbol, last.date, snapshot.now) == 0
         || quote.prev_close == Some(last.close);
     match quote.state {
         TradingState::Trading | TradingState::Suspended if is_whole => {
-            Ok(Feed { series, name: quote.name.clone(), source: quote.source })
+            Ok(InstrumentHistory { series, name: quote.name.clone(), source: quote.source })
         }
         _ if is_whole => Err(unready(&"尚未开盘")),
         _ => Err(unready(&format!("的日线停在 {}", last.date))),

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Choice, Order, Status};
+use super::{Choice, Order, OrderStatus};
 use crate::profile::Handle;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Record {
+pub struct ApprovalStatistics {
     pub source: &'static str,
     /// The token or the strategy.
     pub name: Option<Handle>,
@@ -32,7 +32,7 @@ pub struct Record {
     pub lapsed: usize,
 }
 
-pub fn statistics(orders: &[Order]) -> Vec<Record> {
+pub fn statistics(orders: &[Order]) -> Vec<ApprovalStatistics> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for order in orders {
         groups.entry((order.source.kind(), order.source.name())).or_default().push(order);
@@ -40,7 +40,7 @@ pub fn statistics(orders: &[Order]) -> Vec<Record> {
     groups.into_iter().map(|((source, name), orders)| record(source, name, &orders)).collect()
 }
 
-fn record(source: &'static str, name: Option<&Handle>, orders: &[&Order]) -> Record {
+fn record(source: &'static str, name: Option<&Handle>, orders: &[&Order]) -> ApprovalStatistics {
     let count =
         |is_one: &dyn Fn(&Order) -> bool| orders.iter().filter(|order| is_one(order)).count();
     let chose =
@@ -56,7 +56,7 @@ fn record(source: &'static str, name: Option<&Handle>, orders: &[&Order]) -> Rec
     waits.sort_unstable();
     let (approved, declined) =
         (waits.len(), count(&|order| order.decision.is_some() && !order.is_approved()));
-    Record {
+    ApprovalStatistics {
         source,
         name: name.cloned(),
         proposed: orders.len(),
@@ -65,14 +65,14 @@ fn record(source: &'static str, name: Option<&Handle>, orders: &[&Order]) -> Rec
         reject: chose(Choice::Reject),
         approved,
         declined,
-        unanswered: ended(Status::Expired, false),
+        unanswered: ended(OrderStatus::Expired, false),
         approved_standing: count(&Order::is_approved) - approved,
         approval_rate: (100 * approved).checked_div(approved + declined),
         median_seconds_to_approve: waits
             .get(approved / 2)
             .map(|upper| (waits[(approved - 1) / 2] + upper) / 2),
-        filled: ended(Status::Filled, true),
-        failed_after_approval: ended(Status::Rejected, true),
-        lapsed: ended(Status::Expired, true),
+        filled: ended(OrderStatus::Filled, true),
+        failed_after_approval: ended(OrderStatus::Rejected, true),
+        lapsed: ended(OrderStatus::Expired, true),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Order, Source, Tier};
+use super::{Actor, Order, OrderSource, Tier};
 use crate::profile::Handle;
 use crate::refusal::{Code, Result};
 use crate::time::Moment;
@@ -25,19 +25,19 @@ pub enum Switch {
 pub struct Switches {
     /// `None` for everyone.
     pub user: Option<Handle>,
-    pub halted: Option<Thrown>,
-    pub disconnected: Option<Thrown>,
+    pub halted: Option<ActiveSwitch>,
+    pub disconnected: Option<ActiveSwitch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Thrown {
+pub struct ActiveSwitch {
     pub at: Moment,
     pub by: Actor,
     pub why: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct SwitchResult {
     /// Orders that were open.
     pub cancelled: Vec<Order>,
     /// Requests that nobody had approved yet.
@@ -87,7 +87,7 @@ impl Switches {
 
     /// What stays on. The owner lifts any switch, and a member those that they threw themselves.
     pub fn lifted_by(&self, user: &Handle, is_owner: bool) -> Self {
-        let stays = |thrown: &Thrown| !is_owner && thrown.by.user != *user;
+        let stays = |thrown: &ActiveSwitch| !is_owner && thrown.by.user != *user;
         Self {
             user: self.user.clone(),
             halted: self.halted.clone().filter(stays),
@@ -107,12 +107,12 @@ impl Switches {
         }
     }
 
-    pub(super) fn admit(&self, source: &Source, account: Tier) -> Result<()> {
+    pub(super) fn admit(&self, source: &OrderSource, account: Tier) -> Result<()> {
         match (source, &self.halted, &self.disconnected) {
-            (Source::Flatten, ..) => Ok(()),
+            (OrderSource::Flatten, ..) => Ok(()),
             (_, Some(thrown), _) => Err(Code::Halted
                 .because(format!("{} 起已暂停新委托，{HOW_TO_RESUME}", thrown.at.to_minute()))),
-            (Source::Mcp(Some(_)), ..) => self.admit_agent(),
+            (OrderSource::Mcp(Some(_)), ..) => self.admit_agent(),
             (.., Some(thrown)) if account == Tier::Live => Err(Code::Halted.because(format!(
                 "{} 起已断开，不再发出工单，{HOW_TO_RESUME}",
                 thrown.at.to_minute()
@@ -122,11 +122,11 @@ impl Switches {
     }
 
     pub(super) fn admit_approval(&self, order: &Order) -> Result<()> {
-        self.admit(&Source::Owner, order.terms.account)
+        self.admit(&OrderSource::Owner, order.terms.account)
     }
 }
 
-impl Outcome {
+impl SwitchResult {
     pub fn absorb(&mut self, other: Self) {
         self.cancelled.extend(other.cancelled);
         self.withdrawn.extend(other.withdrawn);

@@ -9,10 +9,10 @@ use crate::amount::Shares;
 use crate::money::Price;
 use crate::refusal::{Result, invalid};
 use crate::rules::{self, Costs, Rulebook, Side};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct OrderTerms {
     pub account: Tier,
     pub symbol: Symbol,
     pub side: Side,
@@ -39,7 +39,7 @@ pub enum Currency {
     Usdt,
 }
 
-impl Terms {
+impl OrderTerms {
     /// Refuses what could be no order in any market, so that it leaves no record.
     pub fn check(&self) -> Result<()> {
         let Self { symbol, quantity, .. } = *self;
@@ -61,8 +61,8 @@ impl Terms {
         Currency::of(self.symbol)
     }
 
-    pub(super) fn for_the_rules(&self) -> rules::Order {
-        rules::Order { side: self.side, shares: self.quantity, limit: self.limit_price }
+    pub(super) fn for_the_rules(&self) -> rules::FillRequest {
+        rules::FillRequest { side: self.side, shares: self.quantity, limit: self.limit_price }
     }
 }
 
@@ -70,7 +70,7 @@ impl Currency {
     pub const ALL: [Self; 2] = [Self::Cny, Self::Usdt];
 
     pub fn of(symbol: Symbol) -> Self {
-        if symbol.kind() == Kind::Crypto { Self::Usdt } else { Self::Cny }
+        if symbol.kind() == InstrumentKind::Crypto { Self::Usdt } else { Self::Cny }
     }
 }
 

@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::gate::WORKING_MAX;
-use super::{Actor, Book, Order, OrderId, Status};
+use super::{Actor, Order, OrderId, OrderStatus, TradingBook};
 use crate::amount::{Money, Shares};
 use crate::money::Price;
 use crate::refusal::{Code, Result, invalid};
@@ -17,7 +17,7 @@ const SLIP_FACTOR: Decimal = Decimal::TWO;
 
 /// What the broker reported. A part of the order closes it: the rest counts as withdrawn.
 #[derive(Clone, Copy, Debug)]
-pub struct Execution {
+pub struct BrokerExecution {
     /// `None` is the whole order.
     pub shares: Option<Shares>,
     pub price: Price,
@@ -25,7 +25,7 @@ pub struct Execution {
     pub fees: Option<Money>,
 }
 
-impl Execution {
+impl BrokerExecution {
     /// Whether this is the fill that `order` has.
     pub fn matches(&self, order: &Order) -> bool {
         order.fill.is_some_and(|fill| {
@@ -35,9 +35,14 @@ impl Execution {
     }
 }
 
-impl Book {
+impl TradingBook {
     /// Marks a ticket's fill before the ledger hears of it. A repeat changes nothing.
-    pub fn mark_fill(&mut self, id: &OrderId, execution: Execution, now: Moment) -> Result<Order> {
+    pub fn mark_fill(
+        &mut self,
+        id: &OrderId,
+        execution: BrokerExecution,
+        now: Moment,
+    ) -> Result<Order> {
         let mut order = self.ticket(id)?.clone();
         let fill = match order.fill {
             None => self.fill_from(&order, execution, now.date())?,
@@ -47,7 +52,7 @@ impl Book {
                     .because(format!("这张工单已按另一组数字登记，请照原样再登记一次：{order}")));
             }
         };
-        (order.status, order.fill) = (Status::Unknown, Some(fill));
+        (order.status, order.fill) = (OrderStatus::Unknown, Some(fill));
         Ok(self.file(order))
     }
 
@@ -58,13 +63,13 @@ impl Book {
         if order.day >= now.date() {
             self.today.ticket_fills.push((order.terms.symbol, fill));
         }
-        order.close(Status::Filled, format!("{by}登记"), now);
+        order.close(OrderStatus::Filled, format!("{by}登记"), now);
         Ok(self.file(order))
     }
 
     /// The ledger refused the fill, so the ticket is open again.
     pub fn unmark_fill(&mut self, id: &OrderId) -> Result<Order> {
-        let order = Order { status: Status::Open, fill: None, ..self.ticket(id)?.clone() };
+        let order = Order { status: OrderStatus::Open, fill: None, ..self.ticket(id)?.clone() };
         Ok(self.file(order))
     }
 
@@ -77,14 +82,14 @@ impl Book {
             )));
         }
         let fill = order.fill.take();
-        if order.status == Status::Filled && order.day >= now.date() {
+        if order.status == OrderStatus::Filled && order.day >= now.date() {
             let fills = &mut self.today.ticket_fills;
             let is_own = |&(symbol, other): &_| symbol == order.terms.symbol && Some(other) == fill;
             if let Some(at) = fills.iter().position(is_own) {
                 fills.remove(at);
             }
         }
-        (order.status, order.note) = (Status::Open, format!("{by}撤销"));
+        (order.status, order.note) = (OrderStatus::Open, format!("{by}撤销"));
         (order.reopened_at, order.closed_at) = (Some(now), None);
         Ok(self.file(order))
     }
@@ -97,7 +102,7 @@ impl Book {
                 Code::Conflict.because(format!("这张工单已报告成交，请先完成登记：{order}"))
             );
         }
-        order.close(Status::Cancelled, format!("{by}确认未成交"), now);
+        order.close(OrderStatus::Cancelled, format!("{by}确认未成交"), now);
         Ok(self.file(order))
     }
 
@@ -114,7 +119,7 @@ impl Book {
         }
     }
 
-    fn fill_from(&self, order: &Order, execution: Execution, today: Date) -> Result<Fill> {
+    fn fill_from(&self, order: &Order, execution: BrokerExecution, today: Date) -> Result<Fill> {
         let (terms, price) = (order.terms, execution.price);
         let (side, shares) = (terms.side, execution.shares.unwrap_or(terms.quantity));
         if today < order.day {

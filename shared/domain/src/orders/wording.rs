@@ -3,13 +3,14 @@
 use std::fmt;
 
 use super::{
-    Actor, Choice, Leftover, Letter, Order, Outcome, Review, Source, Stage, Status, Switch, Via,
+    Actor, Choice, Leftover, Order, OrderNotification, OrderSource, OrderStatus, Review,
+    ReviewStage, Switch, SwitchResult, Via,
 };
 use crate::amount::{Money, Shares};
 use crate::directory::Instrument;
 use crate::money::Price;
 use crate::rules::{Fill, Side, Unfilled};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::Moment;
 
 impl Order {
@@ -49,22 +50,24 @@ impl Order {
 
     pub fn plain_status(&self) -> String {
         let status = match self.status {
-            Status::PendingApproval => {
+            OrderStatus::PendingApproval => {
                 format!("等待批准，尚未执行，{} 前有效", self.approve_by.to_minute())
             }
-            Status::Open if self.reopened_at.is_some() => {
+            OrderStatus::Open if self.reopened_at.is_some() => {
                 "成交登记已撤销，请重新登记或关闭工单，不要再到券商处下单".to_owned()
             }
-            Status::Open if self.recalled_at.is_some() => {
+            OrderStatus::Open if self.recalled_at.is_some() => {
                 "尚未成交，已要求撤回，请勿录入".to_owned()
             }
-            Status::Open if self.is_ticket() => {
+            OrderStatus::Open if self.is_ticket() => {
                 format!(
                     "已批准，尚未成交：工单仅限 {} 当天由本人在券商处录入，再登记结果",
                     self.day
                 )
             }
-            Status::Open => format!("已批准，尚未成交，{} 前有效", self.good_until.to_minute()),
+            OrderStatus::Open => {
+                format!("已批准，尚未成交，{} 前有效", self.good_until.to_minute())
+            }
             status => status.to_string(),
         };
         if self.note.is_empty() { status } else { format!("{status}（{}）", self.note) }
@@ -87,7 +90,7 @@ impl Order {
             self.requested_at,
             format!("{}经 {tool} 提出：{}", self.source, self.plain_terms()),
         )];
-        stages.extend(reviews(Stage::Proposal));
+        stages.extend(reviews(ReviewStage::Proposal));
         stages.extend(self.decision.as_ref().map(|made| {
             let word = match made.approved {
                 true if made.standing => "事先给出的额度内，免于批准",
@@ -97,7 +100,8 @@ impl Order {
             (made.at, format!("{}{word}", made.by))
         }));
         stages.extend(
-            reviews(Stage::Execution).map(|(at, review)| (at, format!("执行前复核，{review}"))),
+            reviews(ReviewStage::Execution)
+                .map(|(at, review)| (at, format!("执行前复核，{review}"))),
         );
         stages.extend(self.recalled_at.map(|at| (at, "要求撤回工单".to_owned())));
         stages.extend(self.reopened_at.map(|at| (at, "撤销成交登记，工单重新打开".to_owned())));
@@ -106,10 +110,10 @@ impl Order {
     }
 
     /// The subject and the lines of a message about it. They give nothing of its terms away.
-    pub fn letter(&self, letter: Letter) -> (String, Vec<String>) {
+    pub fn notification(&self, notification: OrderNotification) -> (String, Vec<String>) {
         let Self { id, terms, day, .. } = self;
-        match letter {
-            Letter::Request => (
+        match notification {
+            OrderNotification::Request => (
                 format!("有一笔{}委托等你批准", terms.account),
                 vec![
                     format!("编号：{id}"),
@@ -117,14 +121,14 @@ impl Order {
                     format!("尚未执行，{} 前不批准即失效。", self.approve_by.to_minute()),
                 ],
             ),
-            Letter::Ticket => (
+            OrderNotification::Ticket => (
                 format!("实盘工单 {id}"),
                 vec![
                     format!("尚未成交。请于 {day} 在券商处录入一次，不要重复下单。"),
                     "成交后请登记，未成交则关闭工单。".to_owned(),
                 ],
             ),
-            Letter::Recall => (
+            OrderNotification::Recall => (
                 format!("请撤回工单 {id}"),
                 vec![
                     "已录入的，请在券商处撤单；还没录入的，请不要录入。".to_owned(),
@@ -135,21 +139,21 @@ impl Order {
     }
 
     /// What that message begins with on a channel that may have amounts.
-    pub fn particulars(&self, letter: Letter) -> Vec<String> {
+    pub fn particulars(&self, notification: OrderNotification) -> Vec<String> {
         let mut lines = vec![self.plain_terms()];
-        match letter {
-            Letter::Request => {
+        match notification {
+            OrderNotification::Request => {
                 lines.extend(self.plain_cost());
                 lines.extend(self.reviews.last().map(ToString::to_string));
             }
-            Letter::Ticket => lines.extend(self.plain_cost()),
-            Letter::Recall => lines.push(format!("{}。", self.note)),
+            OrderNotification::Ticket => lines.extend(self.plain_cost()),
+            OrderNotification::Recall => lines.push(format!("{}。", self.note)),
         }
         lines
     }
 }
 
-impl Outcome {
+impl SwitchResult {
     pub fn headline(&self, switch: Switch) -> String {
         let (open, pending, sold) = (self.cancelled.len(), self.withdrawn.len(), self.sold.len());
         let cancelled = format!("撤销了 {open} 笔挂单，撤回了 {pending} 笔待批准的委托");
@@ -184,7 +188,7 @@ impl fmt::Display for Leftover {
     }
 }
 
-impl fmt::Display for Letter {
+impl fmt::Display for OrderNotification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Request => "批准请求",
@@ -201,7 +205,7 @@ impl fmt::Display for Order {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for OrderStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::PendingApproval => "等待批准",
@@ -233,7 +237,7 @@ impl fmt::Display for Review {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for OrderSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Mcp(Some(token)) => write!(f, "智能体（令牌 {token}）"),
@@ -282,8 +286,8 @@ pub fn count(symbol: Symbol, shares: Shares) -> String {
 
 fn unit(symbol: Symbol) -> &'static str {
     match symbol.kind() {
-        Kind::Stock(_) => "股",
-        Kind::Crypto => "枚",
+        InstrumentKind::Stock(_) => "股",
+        InstrumentKind::Crypto => "枚",
         _ => "份",
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use super::book::Book;
-use super::{Entry, Held, Market, Operation, Security, Snapshot, Statement, Trades};
+use super::book::AccountBook;
+use super::{Held, Operation, PriceTable, Security, Snapshot, Statement, StatementEntry, Trades};
 use crate::amount::{Money, Shares};
 use crate::time::{Date, Time, add_days};
 
@@ -13,10 +13,10 @@ pub(super) const BOOKING_DAYS: i64 = 10;
 
 type Days = RangeInclusive<Date>;
 
-pub struct Account<'a> {
+pub struct LedgerAccount<'a> {
     pub name: &'a str,
     /// In the order in which they happened.
-    pub(super) events: Vec<(Date, Time, Event<'a>)>,
+    pub(super) events: Vec<(Date, Time, AccountEvent<'a>)>,
     /// The days whose trades it has.
     periods: Vec<Days>,
     /// Those of them whose dividends and splits it has too, as a broker's statement does.
@@ -33,11 +33,11 @@ pub struct Account<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Event<'a> {
-    Imported(&'a Entry),
+pub(super) enum AccountEvent<'a> {
+    Imported(&'a StatementEntry),
     /// An imported row that follows a list of holdings, unless the list turns out to have it.
-    Untimed(&'a Entry),
-    Recorded(&'a Entry),
+    Untimed(&'a StatementEntry),
+    Recorded(&'a StatementEntry),
     Snapshot(&'a Snapshot),
     /// A statement's closing balance, and its first day.
     Balance(Money, Date),
@@ -45,7 +45,7 @@ pub(super) enum Event<'a> {
     Cash(Money),
 }
 
-impl<'a> Account<'a> {
+impl<'a> LedgerAccount<'a> {
     /// `statements` are in the order in which they were imported.
     pub fn new(name: &'a str, statements: impl IntoIterator<Item = &'a Statement>) -> Self {
         let (events, periods, spans, names, payouts, superseded_last) = Default::default();
@@ -67,15 +67,17 @@ impl<'a> Account<'a> {
         account.imported_through = account.end_of_unbroken_spans();
         account.events.sort_by_key(|&(date, time, event)| {
             // Holdings that were counted after the close have the day's fills, whenever those are recorded.
-            let is_counted = time == Time::MAX && matches!(event, Event::Recorded(_));
-            (date, time, !(is_counted || matches!(event, Event::Imported(_))))
+            let is_counted = time == Time::MAX && matches!(event, AccountEvent::Recorded(_));
+            (date, time, !(is_counted || matches!(event, AccountEvent::Imported(_))))
         });
         account
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &'a StatementEntry> {
         self.events.iter().filter_map(|(.., event)| match *event {
-            Event::Imported(entry) | Event::Untimed(entry) | Event::Recorded(entry) => Some(entry),
+            AccountEvent::Imported(entry)
+            | AccountEvent::Untimed(entry)
+            | AccountEvent::Recorded(entry) => Some(entry),
             _ => None,
         })
     }
@@ -86,20 +88,26 @@ impl<'a> Account<'a> {
 
     /// The shares at the end of the history, before any dividend or split of the market's.
     pub fn holdings(&self) -> HashMap<&'a Security, Shares> {
-        let mut book = Book::new(self, &HashMap::new());
+        let mut book = AccountBook::new(self, &HashMap::new());
         book.advance_to(Date::MAX);
         book.open().map(|(security, position)| (security, position.shares)).collect()
     }
 
     /// What it held of `security` when a fill that is recorded at that instant was made.
-    pub fn held_at(&self, security: &Security, date: Date, time: Time, market: &Market) -> Shares {
-        let mut book = Book::new(self, market);
+    pub fn held_at(
+        &self,
+        security: &Security,
+        date: Date,
+        time: Time,
+        market: &PriceTable,
+    ) -> Shares {
+        let mut book = AccountBook::new(self, market);
         book.advance_to_fill(date, time);
         book.positions.get(security).map(|position| position.shares).unwrap_or_default()
     }
 
     /// Whether a list of holdings of that day, taken after `ordered`, shows `trade`.
-    pub fn has_counted(&self, trade: &Entry, ordered: Time, market: &Market) -> bool {
+    pub fn has_counted(&self, trade: &StatementEntry, ordered: Time, market: &PriceTable) -> bool {
         let Some(security) = &trade.security else { return false };
         let shows = |snapshot: &Snapshot| {
             let listed = snapshot.positions.iter().find(|held| held.security == *security);
@@ -111,9 +119,9 @@ impl<'a> Account<'a> {
         self.snapshots().filter(is_after).any(shows)
     }
 
-    pub(super) fn imported(&self) -> impl Iterator<Item = (usize, &'a Entry)> + Clone {
+    pub(super) fn imported(&self) -> impl Iterator<Item = (usize, &'a StatementEntry)> + Clone {
         self.events.iter().enumerate().filter_map(|(at, (.., event))| match *event {
-            Event::Imported(entry) | Event::Untimed(entry) => Some((at, entry)),
+            AccountEvent::Imported(entry) | AccountEvent::Untimed(entry) => Some((at, entry)),
             _ => None,
         })
     }
@@ -164,9 +172,9 @@ impl<'a> Account<'a> {
     /// Whether what it held on `day` cannot be known: it opens later with a list of holdings, or the
     /// next such list shows trades that it lacks, which may have come before `day` or after.
     pub fn is_unknown_on(&self, day: Date) -> bool {
-        let opens_later = matches!(self.events.first(), Some(&(began, _, Event::Snapshot(_) | Event::Cash(_))) if began > day);
+        let opens_later = matches!(self.events.first(), Some(&(began, _, AccountEvent::Snapshot(_) | AccountEvent::Cash(_))) if began > day);
         let is_surprising = |next: &Snapshot| {
-            let mut book = Book::new(self, &HashMap::new());
+            let mut book = AccountBook::new(self, &HashMap::new());
             book.advance_to(day);
             let before = book.surprises;
             book.advance_to(next.date);
@@ -181,8 +189,8 @@ impl<'a> Account<'a> {
     /// The day of the newest list of holdings, if a fill was recorded for it that is taken to be in it.
     pub(super) fn fill_in_snapshot(&self) -> Option<Date> {
         let newest = self.snapshots().last().filter(|snapshot| snapshot.time == Time::MAX)?;
-        let is_in_it = |&(date, time, event): &(Date, Time, Event<'_>)| {
-            (date, time) == (newest.date, Time::MAX) && matches!(event, Event::Recorded(_))
+        let is_in_it = |&(date, time, event): &(Date, Time, AccountEvent<'_>)| {
+            (date, time) == (newest.date, Time::MAX) && matches!(event, AccountEvent::Recorded(_))
         };
         self.events.iter().any(is_in_it).then_some(newest.date)
     }
@@ -190,17 +198,17 @@ impl<'a> Account<'a> {
     /// Whether the cash that its trades move stays in it, as at a broker and not at a fund seller.
     pub fn keeps_cash(&self) -> bool {
         self.events.iter().any(|(.., event)| match event {
-            Event::Imported(entry) | Event::Untimed(entry) | Event::Recorded(entry) => {
-                entry.operation.is_transfer_of_cash()
-            }
-            Event::Snapshot(snapshot) => snapshot.cash.is_some(),
-            Event::Balance(..) | Event::Cash(_) => true,
+            AccountEvent::Imported(entry)
+            | AccountEvent::Untimed(entry)
+            | AccountEvent::Recorded(entry) => entry.operation.is_transfer_of_cash(),
+            AccountEvent::Snapshot(snapshot) => snapshot.cash.is_some(),
+            AccountEvent::Balance(..) | AccountEvent::Cash(_) => true,
         })
     }
 
     pub fn snapshots(&self) -> impl Iterator<Item = &'a Snapshot> {
         self.events.iter().filter_map(|(.., event)| match *event {
-            Event::Snapshot(snapshot) => Some(snapshot),
+            AccountEvent::Snapshot(snapshot) => Some(snapshot),
             _ => None,
         })
     }
@@ -211,7 +219,7 @@ impl<'a> Account<'a> {
             Statement::Holdings(snapshot) => {
                 let named = |held: &'a Held| (&held.security, held.name.as_str());
                 self.learn_names(snapshot.positions.iter().map(named));
-                self.events.push((snapshot.date, snapshot.time, Event::Snapshot(snapshot)));
+                self.events.push((snapshot.date, snapshot.time, AccountEvent::Snapshot(snapshot)));
                 self.periods.push(snapshot.date..=snapshot.counted_on);
                 self.spans.push(snapshot.date..=snapshot.counted_on);
             }
@@ -221,11 +229,11 @@ impl<'a> Account<'a> {
                     self.fills_after_imports.insert(self.events.len());
                 }
                 self.learn_names(entry.security.iter().map(|of| (of, name.as_str())));
-                self.events.push(at(entry, Event::Recorded(entry)));
+                self.events.push(at(entry, AccountEvent::Recorded(entry)));
                 self.superseded_last = Some(entry.date);
             }
             Statement::Cash { date, time, amount } => {
-                self.events.push((*date, *time, Event::Cash(*amount)));
+                self.events.push((*date, *time, AccountEvent::Cash(*amount)));
             }
         }
     }
@@ -234,13 +242,14 @@ impl<'a> Account<'a> {
         self.learn_names(trades.names.iter().map(|(of, name)| (of, name.as_str())));
         for (entry, corrected) in self.overlap(trades).changes {
             match corrected {
-                Some(old) => self.events[old].2 = Event::Imported(entry),
-                None => self.events.push(at(entry, Event::Imported(entry))),
+                Some(old) => self.events[old].2 = AccountEvent::Imported(entry),
+                None => self.events.push(at(entry, AccountEvent::Imported(entry))),
             }
         }
         let Some((first, last)) = trades.entries.first().zip(trades.entries.last()) else { return };
         let period = first.date..=last.date;
-        self.events.extend(trades.cash.map(|cash| at(last, Event::Balance(cash, first.date))));
+        self.events
+            .extend(trades.cash.map(|cash| at(last, AccountEvent::Balance(cash, first.date))));
         for entry in trades.entries.iter().filter(|entry| entry.operation.is_payout()) {
             if let Some(security) = &entry.security {
                 self.payouts.entry(security).or_default().push((entry.date, period.clone()));
@@ -262,6 +271,6 @@ impl<'a> Account<'a> {
     }
 }
 
-fn at<'a>(entry: &Entry, event: Event<'a>) -> (Date, Time, Event<'a>) {
+fn at<'a>(entry: &StatementEntry, event: AccountEvent<'a>) -> (Date, Time, AccountEvent<'a>) {
     (entry.date, entry.time.unwrap_or_default(), event)
 }

@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Group, Operation, PortfolioReport, Range, Security};
+use super::{Group, Operation, PortfolioReport, Range, Security, StatementEntry};
 use crate::amount::{Money, Shares};
 use crate::calendar::{CLOSE, Calendar};
 use crate::money::{Price, round_half_up};
@@ -23,12 +23,12 @@ pub struct Advice {
     pub budget: Money,
     /// 金额是怎样分配的
     pub method: String,
-    pub lines: Vec<Line>,
+    pub lines: Vec<PlanLine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Line {
+pub struct PlanLine {
     pub symbol: Symbol,
     pub name: String,
     pub amount: Money,
@@ -37,11 +37,11 @@ pub struct Line {
 /// What the owner has decided to buy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Plan {
+pub struct InvestmentPlan {
     pub confirmed_at: Moment,
     /// 确认时的建议金额
     pub advised: Money,
-    pub lines: Vec<Line>,
+    pub lines: Vec<PlanLine>,
     /// 向销售机构提交申购的时间
     pub applied_at: Option<Moment>,
 }
@@ -49,8 +49,8 @@ pub struct Plan {
 /// A plan beside the purchases that the ledger really has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Execution {
-    pub plan: Plan,
+pub struct PlanExecution {
+    pub plan: InvestmentPlan,
     /// 与 plan.lines 一一对应的成交金额
     pub filled: Vec<Money>,
 }
@@ -64,14 +64,19 @@ pub struct Dealing {
 
 impl Advice {
     /// Splits `budget` by `parts`, in whole yuan. The largest line takes what rounding leaves.
-    pub fn split(budget: Money, parts: Vec<Line>, method: &str, made_at: Moment) -> Result<Self> {
+    pub fn split(
+        budget: Money,
+        parts: Vec<PlanLine>,
+        method: &str,
+        made_at: Moment,
+    ) -> Result<Self> {
         let whole: Money = parts.iter().map(|part| part.amount).sum();
         if !budget.is_positive() || parts.iter().any(|part| !part.amount.is_positive()) {
             return Err(invalid("预算和各只基金的比例都应大于 0"));
         }
-        let share = |part: Line| {
+        let share = |part: PlanLine| {
             let amount = budget.decimal() * part.amount.decimal() / whole.decimal();
-            Line { amount: Money::new(amount.floor()), ..part }
+            PlanLine { amount: Money::new(amount.floor()), ..part }
         };
         let mut lines: Vec<_> = parts.into_iter().map(share).collect();
         let left = budget - lines.iter().map(|line| line.amount).sum();
@@ -98,7 +103,7 @@ impl Advice {
             match fund.and_then(|fund| Some((fund.symbol.symbol()?, fund.name.clone()))) {
                 _ if !amount.is_positive() => {}
                 Some((symbol, name)) => {
-                    parts.push(Line { symbol, name, amount });
+                    parts.push(PlanLine { symbol, name, amount });
                     rooms.push(Money::new((max.share_of(total) - held).decimal().floor()));
                 }
                 None => without_fund.push(group.label()),
@@ -126,10 +131,10 @@ impl Advice {
     }
 }
 
-impl Execution {
+impl PlanExecution {
     pub(super) fn of<'a>(
-        plan: Plan,
-        entries: impl Iterator<Item = &'a Entry>,
+        plan: InvestmentPlan,
+        entries: impl Iterator<Item = &'a StatementEntry>,
         calendar: &Calendar,
     ) -> Self {
         let from = plan.applied_at.unwrap_or(plan.confirmed_at).date();
@@ -139,10 +144,10 @@ impl Execution {
         let bought: Vec<_> = entries
             .filter(|it| it.operation == Operation::Buy && days.contains(&it.date))
             .collect();
-        let filled = |line: &Line| {
+        let filled = |line: &PlanLine| {
             let security = Security::from(line.symbol);
             // A fund's shares that are confirmed by the dealing day were applied for earlier.
-            let is_own = |it: &&&Entry| {
+            let is_own = |it: &&&StatementEntry| {
                 it.security.as_ref() == Some(&security)
                     && (it.date > dealt || !security.is_open_fund())
             };

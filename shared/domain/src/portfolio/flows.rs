@@ -4,25 +4,29 @@ use std::collections::{BTreeMap, HashMap};
 
 use rust_decimal::{Decimal, dec};
 
-use super::book::Book;
+use super::book::AccountBook;
 use super::position::Position;
-use super::prices::{Market, trading_day};
+use super::prices::{PriceTable, trading_day};
 use super::replay::books;
-use super::{Account, Entry, Flow, Operation, Security};
+use super::{CashFlow, LedgerAccount, Operation, Security, StatementEntry};
 use crate::amount::Money;
 use crate::calendar::Calendar;
 use crate::money::Price;
 use crate::time::{Date, add_days};
 
 pub(super) struct Valuer<'a> {
-    pub market: &'a Market,
+    pub market: &'a PriceTable,
     pub calendar: &'a Calendar,
 }
 
 impl Valuer<'_> {
     /// Empty unless the books have every flow.
-    pub fn flows(&self, accounts: &[Account<'_>], at_end: &[Book<'_>]) -> Vec<Flow> {
-        if !at_end.iter().all(Book::has_all_flows) {
+    pub fn flows(
+        &self,
+        accounts: &[LedgerAccount<'_>],
+        at_end: &[AccountBook<'_>],
+    ) -> Vec<CashFlow> {
+        if !at_end.iter().all(AccountBook::has_all_flows) {
             return Vec::new();
         }
         let mut amounts = BTreeMap::<Date, Money>::new();
@@ -30,8 +34,10 @@ impl Valuer<'_> {
             *amounts.entry(date).or_default() += amount;
         }
         let mut bought_with = HashMap::<_, Vec<_>>::new();
-        for entry in
-            accounts.iter().flat_map(Account::entries).filter(|it| it.operation == Operation::Buy)
+        for entry in accounts
+            .iter()
+            .flat_map(LedgerAccount::entries)
+            .filter(|it| it.operation == Operation::Buy)
         {
             if amounts.get(&entry.date).is_some_and(|amount| amount.is_positive()) {
                 bought_with.entry(entry.date).or_default().push(entry);
@@ -53,13 +59,13 @@ impl Valuer<'_> {
             let worth = worth_on(date);
             let without_trades = || Some(worth? - amount - self.made_by(&trades)?);
             let before = on_the_eve.or_else(without_trades).filter(|_| !trades.is_empty());
-            Flow { date, amount, worth, before }
+            CashFlow { date, amount, worth, before }
         };
         amounts.into_iter().filter(|(_, amount)| !amount.is_zero()).map(flow).collect()
     }
 
     /// At that day's own prices, or not at all.
-    fn worth(&self, book: &Book<'_>, date: Date) -> Option<Money> {
+    fn worth(&self, book: &AccountBook<'_>, date: Date) -> Option<Money> {
         let priced_on = trading_day(self.calendar, date);
         let value = |(security, position): (&Security, &Position)| {
             let stated = || book.stated.get(security).filter(|(on, _)| *on == date)?.1.price;
@@ -71,8 +77,8 @@ impl Valuer<'_> {
     }
 
     /// What purchases had made by their day's close, after fees.
-    fn made_by(&self, trades: &[&Entry]) -> Option<Money> {
-        let made = |trade: &&Entry| {
+    fn made_by(&self, trades: &[&StatementEntry]) -> Option<Money> {
+        let made = |trade: &&StatementEntry| {
             let day = trading_day(self.calendar, trade.date);
             Some(trade.share_change().at(self.close(trade.security.as_ref()?, day)?) + trade.cash)
         };

@@ -1,7 +1,7 @@
 //! Where an account's records are incomplete, in words.
 
-use super::book::Book;
-use super::{Account, Security};
+use super::book::AccountBook;
+use super::{LedgerAccount, Security};
 use crate::time::Date;
 
 /// A gap names no more securities than this.
@@ -9,8 +9,8 @@ const NAMED_MAX: usize = 10;
 
 /// `unchecked` were sold out, and may have paid or split unseen before that.
 pub(super) fn gaps(
-    account: &Account<'_>,
-    book: &Book<'_>,
+    account: &LedgerAccount<'_>,
+    book: &AccountBook<'_>,
     unchecked: Vec<&Security>,
     day: Date,
 ) -> impl Iterator<Item = String> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Security;
 use crate::refusal::{Refusal, Result, invalid};
 use crate::rules::is_money_fund;
-use crate::symbol::Kind;
+use crate::symbol::InstrumentKind;
 use crate::text::{echo, fold};
 
 #[derive(
@@ -123,8 +123,8 @@ impl Group {
             };
         };
         match symbol.kind() {
-            Kind::Stock(_) => Self::Stock,
-            Kind::Index | Kind::Crypto => Self::Unknown,
+            InstrumentKind::Stock(_) => Self::Stock,
+            InstrumentKind::Index | InstrumentKind::Crypto => Self::Unknown,
             _ if is_money_fund(symbol, &name) || has_money_funds_brand(&name) => Self::Cash,
             _ => match GROUP_WORDS.iter().find(|(_, words)| has_any(&name, words)) {
                 Some(&(group, _)) => group,

@@ -7,8 +7,8 @@ use rust_decimal::Decimal;
 
 use super::scenario::{Basis, FeeRates, Hypothesis};
 use super::{
-    Account, Entry, Ledger, Listing, Operation, PortfolioReport, Prices, Producer, Replay,
-    Statement, Trades,
+    HoldingPrices, Ledger, LedgerAccount, Listing, Operation, PortfolioReport, Producer, Replay,
+    Statement, StatementEntry, Trades,
 };
 use crate::amount::{Money, Shares, Weight};
 use crate::calendar::Calendar;
@@ -23,7 +23,7 @@ const CLOSES: [f64; 5] = [42.0, 95.2, 4.5, 12.0, 1.1];
 fn any_trades() -> impl Strategy<Value = Trades> {
     let trade = (0..CODES.len(), any::<bool>(), 1..3_000_i64, 100..9_000_i64);
     prop::collection::vec(trade, 1..40).prop_map(|drawn| {
-        let entry = |day, operation, security, shares, cash| Entry {
+        let entry = |day, operation, security, shares, cash| StatementEntry {
             date: add_days(date(2026, 1, 5), day),
             time: None,
             operation,
@@ -56,16 +56,19 @@ fn any_trades() -> impl Strategy<Value = Trades> {
 
 fn report_of(statements: &[Statement]) -> PortfolioReport {
     let listing = |(code, close)| {
-        let prices = Prices::Daily(series(code, &[close; 6]));
+        let prices = HoldingPrices::Daily(series(code, &[close; 6]));
         (
             symbol(code),
             Listing { name: String::new(), prices, source: String::new(), disclosure: None },
         )
     };
     let market: HashMap<_, _> = CODES.into_iter().zip(CLOSES).map(listing).collect();
-    let strategy =
-        super::Strategy { strategy_id: "s".into(), ranges: Vec::new(), cash_reserve: Money::ZERO };
-    let accounts = [Account::new("a", statements)];
+    let strategy = super::AllocationStrategy {
+        strategy_id: "s".into(),
+        ranges: Vec::new(),
+        cash_reserve: Money::ZERO,
+    };
+    let accounts = [LedgerAccount::new("a", statements)];
     let producer = Producer {
         ledger: &Ledger { strategy: Some(strategy), ..Ledger::default() },
         replay: &Replay::until(&accounts, date(2026, 10, 16)),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dca::{Advice, Plan};
+use super::dca::{Advice, InvestmentPlan};
 use super::{Group, Security};
 use crate::amount::{Money, Weight};
 use crate::refusal::{Code, Result, invalid};
@@ -21,9 +21,9 @@ pub struct Ledger {
     /// Oldest first. An import's number is its place here, from 1.
     pub imports: Vec<Import>,
     pub groups: BTreeMap<Security, Group>,
-    pub strategy: Option<Strategy>,
+    pub strategy: Option<AllocationStrategy>,
     pub advice: Option<Advice>,
-    pub plan: Option<Plan>,
+    pub plan: Option<InvestmentPlan>,
 }
 
 /// One statement, which is stored apart under its digest.
@@ -74,7 +74,7 @@ impl Ledger {
 /// What the owner has confirmed. A scenario is checked against it, and never changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Strategy {
+pub struct AllocationStrategy {
     pub strategy_id: String,
     /// 没有列出的分组不受限制
     #[serde(default)]
@@ -92,7 +92,7 @@ pub struct Range {
     pub max: Weight,
 }
 
-impl Strategy {
+impl AllocationStrategy {
     /// Refuses ranges that no portfolio could meet.
     pub fn check(&self) -> Result<()> {
         for (at, Range { group, min, max }) in self.ranges.iter().enumerate() {

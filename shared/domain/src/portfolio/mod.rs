@@ -25,19 +25,21 @@ mod security;
 mod standing;
 mod statement;
 
-pub use self::account::Account;
+pub use self::account::LedgerAccount;
 pub use self::groups::{Group, Tag, looks_like_fund};
-pub use self::ledger::{Import, Ledger, Range, Strategy};
+pub use self::ledger::{AllocationStrategy, Import, Ledger, Range};
 pub use self::position::CostHistory;
-pub use self::prices::{Listing, Market, Prices};
+pub use self::prices::{HoldingPrices, Listing, PriceTable};
 pub use self::produce::{Outline, Producer};
 pub use self::replay::Replay;
 pub use self::report::{
-    Cash, Concentration, Disclosed, Disclosure, Flow, Gain, Holding, PortfolioReport, Slice,
+    Cash, CashFlow, Concentration, Disclosed, Disclosure, Gain, Holding, PortfolioReport, Slice,
 };
 pub use self::security::Security;
-pub use self::standing::{Change, Standing};
-pub use self::statement::{Entry, Fill, Held, Operation, Snapshot, Statement, Trades};
+pub use self::standing::{DailyChange, PortfolioSummary};
+pub use self::statement::{
+    Held, Operation, RecordedTrade, Snapshot, Statement, StatementEntry, Trades,
+};
 
 #[cfg(test)]
 mod laws;

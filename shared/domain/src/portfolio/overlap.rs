@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rust_decimal::dec;
 
-use super::{Account, Entry, Operation, Security, Statement, Trades};
+use super::{LedgerAccount, Operation, Security, Statement, StatementEntry, Trades};
 use crate::amount::{Money, Shares};
 use crate::calendar::CLOSE;
 use crate::time::{Date, add_days};
@@ -12,29 +12,29 @@ use crate::time::{Date, add_days};
 /// What two exports of one row agree on. One of them may lack the time.
 type Row<'a> = (Date, Operation, &'a Option<Security>, Shares, Money);
 
-fn row(entry: &Entry) -> Row<'_> {
+fn row(entry: &StatementEntry) -> Row<'_> {
     (entry.date, entry.operation, &entry.security, entry.shares, entry.cash)
 }
 
 pub(super) struct Overlap<'known, 'new> {
     /// The file's rows that the account lacks, each with the event that it corrects, if any.
-    pub changes: Vec<(&'new Entry, Option<usize>)>,
+    pub changes: Vec<(&'new StatementEntry, Option<usize>)>,
     /// The account's rows that the file lacks.
-    unmatched: Vec<&'known Entry>,
+    unmatched: Vec<&'known StatementEntry>,
 }
 
 impl Overlap<'_, '_> {
-    fn added(&self) -> impl Iterator<Item = &Entry> {
+    fn added(&self) -> impl Iterator<Item = &StatementEntry> {
         self.changes.iter().filter(|(_, old)| old.is_none()).map(|&(entry, _)| entry)
     }
 }
 
 /// A time after the close is that of the settlement, and tells two trades from each other no better than none.
-fn differ_in_time(a: &Entry, b: &Entry) -> bool {
+fn differ_in_time(a: &StatementEntry, b: &StatementEntry) -> bool {
     a.time.zip(b.time).is_some_and(|(a, b)| a != b && a.max(b) <= CLOSE)
 }
 
-impl<'a> Account<'a> {
+impl<'a> LedgerAccount<'a> {
     /// Whether it has each row of `trades` already.
     pub fn has_all(&self, trades: &Trades) -> bool {
         self.overlap(trades).changes.is_empty()
@@ -47,10 +47,11 @@ impl<'a> Account<'a> {
         for (at, entry) in self.imported() {
             known.entry(row(entry)).or_default().push((at, entry));
         }
-        let is_new = |entry: &&'t Entry| known.get_mut(&row(entry)).and_then(Vec::pop).is_none();
+        let is_new =
+            |entry: &&'t StatementEntry| known.get_mut(&row(entry)).and_then(Vec::pop).is_none();
         let new: Vec<_> = trades.entries.iter().filter(is_new).collect();
         known.retain(|_, unmatched| !unmatched.is_empty());
-        let correction = |entry: &'t Entry| {
+        let correction = |entry: &'t StatementEntry| {
             let fees = Money::new(entry.cash.abs().decimal() * dec!(0.002) + dec!(6));
             let with = |cash| (entry.date, entry.operation, &entry.security, entry.shares, cash);
             let near = known.range_mut(with(entry.cash - fees)..=with(entry.cash + fees));
@@ -66,7 +67,7 @@ impl<'a> Account<'a> {
 
     /// A known trade that the file has put another in place of, as a table does once a slip in it is
     /// mended. Taking both would count it twice.
-    pub fn rewritten_by(&self, trades: &Trades) -> Option<&'a Entry> {
+    pub fn rewritten_by(&self, trades: &Trades) -> Option<&'a StatementEntry> {
         let overlap = self.overlap(trades);
         // The last row may be the one whose date was moved.
         let period = trades.entries.first()?.date..=add_days(trades.entries.last()?.date, 7);
@@ -75,11 +76,12 @@ impl<'a> Account<'a> {
         let repriced: HashSet<_> = added().map(|it| (it.date, &it.security)).collect();
         let recoded: HashSet<_> = added().map(|it| (it.date, it.shares, it.cash)).collect();
         let redated: HashSet<_> = added().map(|it| (&it.security, it.shares, it.cash)).collect();
-        let is_replaced = |&&Entry { date, ref security, shares, cash, .. }: &&Entry| {
-            repriced.contains(&(date, security))
-                || recoded.contains(&(date, shares, cash))
-                || (period.contains(&date) && redated.contains(&(security, shares, cash)))
-        };
+        let is_replaced =
+            |&&StatementEntry { date, ref security, shares, cash, .. }: &&StatementEntry| {
+                repriced.contains(&(date, security))
+                    || recoded.contains(&(date, shares, cash))
+                    || (period.contains(&date) && redated.contains(&(security, shares, cash)))
+            };
         overlap.unmatched.iter().copied().filter(|it| it.operation.is_trade()).find(is_replaced)
     }
 
@@ -107,7 +109,7 @@ impl<'a> Account<'a> {
                 let span = self.imported().map(|(_, entry)| entry.date);
                 let meets = span.clone().min() < Some(last.date) && span.max() > Some(first.date);
                 let shares_no_row = self.known_rows(trades) == 0;
-                let bought = Account::new("", [statement]).holdings();
+                let bought = LedgerAccount::new("", [statement]).holdings();
                 let is_before_snapshot = self.snapshots().any(|known| known.date >= last.date);
                 let ends_elsewhere = !bought.is_empty()
                     && !held.is_empty()
@@ -120,7 +122,7 @@ impl<'a> Account<'a> {
 
     /// Whether `statement` reads like this account again, as another program exports it.
     pub fn is_twin_of(&self, statement: &Statement) -> bool {
-        let (held, listed) = (self.holdings(), Account::new("", [statement]).holdings());
+        let (held, listed) = (self.holdings(), LedgerAccount::new("", [statement]).holdings());
         let same = listed.iter().filter(|&(security, shares)| held.get(security) == Some(shares));
         let repeats_rows = matches!(statement, Statement::Trades(trades)
             if self.known_rows(trades) * 2 > trades.entries.len());
@@ -128,7 +130,7 @@ impl<'a> Account<'a> {
     }
 
     pub fn shares_a_fund_with(&self, statement: &Statement) -> bool {
-        let (held, listed) = (self.holdings(), Account::new("", [statement]).holdings());
+        let (held, listed) = (self.holdings(), LedgerAccount::new("", [statement]).holdings());
         listed.keys().any(|security| security.is_open_fund() && held.contains_key(security))
     }
 }

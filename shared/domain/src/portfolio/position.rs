@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Held, Operation};
+use super::{Held, Operation, StatementEntry};
 use crate::amount::{Money, Shares, UnitCost};
 use crate::time::Date;
 
@@ -97,7 +97,7 @@ pub(super) struct Position {
 
 impl Position {
     /// Returns whether the history so far explains `entry`.
-    pub fn apply(&mut self, entry: &Entry) -> bool {
+    pub fn apply(&mut self, entry: &StatementEntry) -> bool {
         let was_held = self.shares.is_positive();
         let after = self.shares + entry.share_change();
         let mut is_explained = after >= Shares::ZERO;
@@ -173,7 +173,7 @@ impl Position {
         self.closed_gain -= Money::new(spent.unwrap_or_default());
     }
 
-    fn note_trade(&mut self, entry: &Entry) {
+    fn note_trade(&mut self, entry: &StatementEntry) {
         if entry.operation.is_trade() {
             let so_far = self.last_traded.filter(|day| day.date == entry.date);
             let (shares, cash) = so_far.map_or_else(Default::default, |day| (day.shares, day.cash));

@@ -12,17 +12,17 @@ use crate::series::Series;
 use crate::symbol::Symbol;
 use crate::time::{Date, Moment};
 
-pub type Market = HashMap<Symbol, Listing>;
+pub type PriceTable = HashMap<Symbol, Listing>;
 
 pub struct Listing {
     /// Empty where the market has none.
     pub name: String,
-    pub prices: Prices,
+    pub prices: HoldingPrices,
     pub source: String,
     pub disclosure: Option<Disclosure>,
 }
 
-pub enum Prices {
+pub enum HoldingPrices {
     Daily(Series),
     /// A money fund's income for 10,000 units, by day. Its price stays at one.
     Income(Vec<(Date, Decimal)>),
@@ -31,7 +31,7 @@ pub enum Prices {
 
 /// A price with its own date.
 #[derive(Clone, Debug)]
-pub(super) struct Mark {
+pub(super) struct DatedPrice {
     pub price: Price,
     pub date: Date,
     pub source: String,
@@ -42,13 +42,13 @@ pub(super) struct Mark {
 
 impl Listing {
     /// The newest price up to `day`, for shares that the broker last counted on `counted`.
-    pub(super) fn mark(&self, day: Date, counted: Date) -> Result<Mark, String> {
+    pub(super) fn mark(&self, day: Date, counted: Date) -> Result<DatedPrice, String> {
         let mark = |price, date, change, estimate| {
-            Ok(Mark { price, date, source: self.source.clone(), change, estimate })
+            Ok(DatedPrice { price, date, source: self.source.clone(), change, estimate })
         };
         match &self.prices {
-            Prices::Missing(refusal) => Err(refusal.message.clone()),
-            Prices::Income(days) => match days.iter().rfind(|(date, _)| *date <= day) {
+            HoldingPrices::Missing(refusal) => Err(refusal.message.clone()),
+            HoldingPrices::Income(days) => match days.iter().rfind(|(date, _)| *date <= day) {
                 Some(&(date, per_10k)) => {
                     let has_gap = days[0].0 > counted.tomorrow().unwrap_or(counted);
                     let estimate = has_gap.then_some("导入之后的货币基金收益不全，份额偏少");
@@ -61,7 +61,7 @@ impl Listing {
                     (counted < day).then_some("取不到货币基金的收益，份额停在导入那天"),
                 ),
             },
-            Prices::Daily(series) => {
+            HoldingPrices::Daily(series) => {
                 let series =
                     series.through(day).ok_or_else(|| format!("没有 {day} 或更早的价格"))?;
                 let (last, at) = (series.last(), series.bars().len() - 1);
@@ -86,10 +86,10 @@ impl Listing {
     }
 
     /// `mark` less what has gone ex since, up to `day`: the shares have changed already.
-    pub(super) fn brought_to(&self, day: Date, mark: Mark) -> Mark {
-        let Prices::Daily(series) = &self.prices else { return mark };
+    pub(super) fn brought_to(&self, day: Date, mark: DatedPrice) -> DatedPrice {
+        let HoldingPrices::Daily(series) = &self.prices else { return mark };
         match series.price_after_actions(mark.price, mark.date, day) {
-            Some(price) => Mark {
+            Some(price) => DatedPrice {
                 price,
                 change: None,
                 estimate: Some("最新价格之后已除权，按除权参考价估算"),
@@ -101,21 +101,21 @@ impl Listing {
 
     pub(super) fn knows_actions(&self) -> bool {
         match &self.prices {
-            Prices::Daily(series) => series.actions().is_some(),
-            Prices::Income(_) => true,
-            Prices::Missing(_) => false,
+            HoldingPrices::Daily(series) => series.actions().is_some(),
+            HoldingPrices::Income(_) => true,
+            HoldingPrices::Missing(_) => false,
         }
     }
 
     /// The price of that very day.
     pub(super) fn close_on(&self, day: Date) -> Option<Price> {
         match &self.prices {
-            Prices::Daily(series) => {
+            HoldingPrices::Daily(series) => {
                 let at = series.bars().binary_search_by_key(&day, |bar| bar.date).ok()?;
                 Some(series.bars()[at].close)
             }
-            Prices::Income(_) => Some(Price::ONE),
-            Prices::Missing(_) => None,
+            HoldingPrices::Income(_) => Some(Price::ONE),
+            HoldingPrices::Missing(_) => None,
         }
     }
 }

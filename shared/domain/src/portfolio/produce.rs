@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::book::Book;
-use super::dca::Execution;
+use super::book::AccountBook;
+use super::dca::PlanExecution;
 use super::flows::Valuer;
 use super::gaps::gaps;
 use super::groups::is_foreign_class;
 use super::position::{Cost, Position};
-use super::prices::{Mark, Market, trading_day};
+use super::prices::{DatedPrice, PriceTable, trading_day};
 use super::replay::books;
 use super::report::{NOTE_CHARS_MAX, Version};
 use super::{
-    Account, Cash, Flow, Group, Held, Holding, Ledger, Listing, PortfolioReport, Replay, Security,
-    Tag,
+    Cash, CashFlow, Group, Held, Holding, Ledger, LedgerAccount, Listing, PortfolioReport, Replay,
+    Security, Tag,
 };
 use crate::amount::{Money, Shares};
 use crate::calendar::{Calendar, NAV_PUBLISHED};
@@ -45,13 +45,14 @@ pub struct Outline {
 }
 
 /// One security's positions, by account.
-type Parts<'b> = Vec<(&'b Account<'b>, &'b Book<'b>, &'b Position)>;
+type Parts<'b> = Vec<(&'b LedgerAccount<'b>, &'b AccountBook<'b>, &'b Position)>;
 
 impl<'a> Producer<'a> {
     /// Each symbol whose prices are needed, with the first day that is and its name in the ledger.
     pub fn wanted(&self) -> BTreeMap<Symbol, (Date, &'a str)> {
         let books = &self.replay.books;
-        let values_past = books.iter().all(Book::has_all_flows) && self.known_flows().is_none();
+        let values_past =
+            books.iter().all(AccountBook::has_all_flows) && self.known_flows().is_none();
         let mut wanted = BTreeMap::new();
         for (account, book) in self.replay.accounts.iter().zip(books) {
             let began = account.events.first().map_or(self.replay.date, |event| event.0);
@@ -80,22 +81,22 @@ impl<'a> Producer<'a> {
             return Outline::default();
         };
         let (accounts, books) = (&accounts[at..=at], &books[at..=at]);
-        let (holdings, _) = self.holdings(accounts, books, &Market::new());
+        let (holdings, _) = self.holdings(accounts, books, &PriceTable::new());
         Outline {
             holdings,
             cash: self.cash(books),
-            gaps: self.gaps(accounts, books, &Market::new()),
+            gaps: self.gaps(accounts, books, &PriceTable::new()),
         }
     }
 
     /// Its `report_id` is left for whoever can hash it.
-    pub fn report(&self, market: &Market) -> PortfolioReport {
+    pub fn report(&self, market: &PriceTable) -> PortfolioReport {
         let books = books(self.replay.accounts, market, self.replay.date);
         let (holdings, closed) = self.holdings(self.replay.accounts, &books, market);
         let closed_today = closed.iter().filter(|it| it.nav_date == Some(self.replay.date));
         let positions = || books.iter().flat_map(|book| book.positions.values());
         let valuer = Valuer { market, calendar: self.calendar };
-        let entries = self.replay.accounts.iter().flat_map(Account::entries);
+        let entries = self.replay.accounts.iter().flat_map(LedgerAccount::entries);
         let mut report = PortfolioReport {
             schema: Version::First,
             report_id: String::new(),
@@ -103,7 +104,7 @@ impl<'a> Producer<'a> {
             generated_at: self.now,
             snapshot_date: self.replay.date,
             cash: self.cash(&books),
-            cash_incomplete: books.iter().any(Book::lacks_cash),
+            cash_incomplete: books.iter().any(AccountBook::lacks_cash),
             dividends_due: books.iter().map(|book| book.dividends_due).sum(),
             closed_gain: positions().map(|position| position.closed_gain).sum(),
             closed_gain_incomplete: positions().any(|position| position.has_unknown_gain),
@@ -113,7 +114,7 @@ impl<'a> Producer<'a> {
             strategy: self.ledger.strategy.clone(),
             advice: self.ledger.advice.clone(),
             execution: (self.ledger.plan.clone()).map(|plan| {
-                Execution::of(
+                PlanExecution::of(
                     plan,
                     entries.filter(|entry| entry.date <= self.replay.date),
                     self.calendar,
@@ -133,9 +134,9 @@ impl<'a> Producer<'a> {
     /// Those that are open, and those that are closed.
     fn holdings(
         &self,
-        accounts: &[Account<'_>],
-        books: &[Book<'_>],
-        market: &Market,
+        accounts: &[LedgerAccount<'_>],
+        books: &[AccountBook<'_>],
+        market: &PriceTable,
     ) -> (Vec<Holding>, Vec<Holding>) {
         let mut parts = BTreeMap::<_, Parts<'_>>::new();
         for (account, book) in accounts.iter().zip(books) {
@@ -156,7 +157,7 @@ impl<'a> Producer<'a> {
         &self,
         security: &Security,
         parts: &Parts<'_>,
-        market: &Market,
+        market: &PriceTable,
         before: Option<&Holding>,
     ) -> Holding {
         let listing = security.symbol().and_then(|symbol| market.get(&symbol));
@@ -225,11 +226,11 @@ impl<'a> Producer<'a> {
         counted: Date,
         stated: Option<(Date, &Held)>,
         before: Option<&Holding>,
-    ) -> Result<Mark, String> {
+    ) -> Result<DatedPrice, String> {
         let quoted = listing.map_or(Err("这类证券没有行情".into()), |it| {
             it.mark(self.replay.date, counted)
         });
-        let kept = |price, date, source: &str| Mark {
+        let kept = |price, date, source: &str| DatedPrice {
             price,
             date,
             source: source.into(),
@@ -261,12 +262,13 @@ impl<'a> Producer<'a> {
             > 0
     }
 
-    fn cash(&self, books: &[Book<'_>]) -> Option<Cash> {
-        let known = || books.iter().filter_map(Book::known_cash);
-        let lent: Money = books.iter().map(Book::lent).sum();
+    fn cash(&self, books: &[AccountBook<'_>]) -> Option<Cash> {
+        let known = || books.iter().filter_map(AccountBook::known_cash);
+        let lent: Money = books.iter().map(AccountBook::lent).sum();
 
         // Nobody updates an account that is emptied, so its date would make all cash stale for good.
-        let in_use = books.iter().filter(|book| !book.is_emptied()).filter_map(Book::known_cash);
+        let in_use =
+            books.iter().filter(|book| !book.is_emptied()).filter_map(AccountBook::known_cash);
         let as_of = in_use.map(|cash| cash.as_of).min().or(known().map(|cash| cash.as_of).max());
         Some(Cash {
             as_of: as_of.or(lent.is_positive().then_some(self.replay.date))?,
@@ -275,7 +277,7 @@ impl<'a> Producer<'a> {
         })
     }
 
-    fn known_flows(&self) -> Option<Vec<Flow>> {
+    fn known_flows(&self) -> Option<Vec<CashFlow>> {
         let same = self.previous.filter(|it| it.evidence_version == self.evidence_version());
         let mut dates =
             self.replay.accounts.iter().flat_map(|it| it.events.iter().map(|event| event.0));
@@ -289,9 +291,14 @@ impl<'a> Producer<'a> {
         same.filter(|it| self.trusts_past && !awaits_price(it)).map(|report| report.flows.clone())
     }
 
-    fn gaps(&self, accounts: &[Account<'_>], books: &[Book<'_>], market: &Market) -> Vec<String> {
+    fn gaps(
+        &self,
+        accounts: &[LedgerAccount<'_>],
+        books: &[AccountBook<'_>],
+        market: &PriceTable,
+    ) -> Vec<String> {
         let day = self.replay.date;
-        let of_one = |(account, book): (&Account<'_>, &Book<'_>)| {
+        let of_one = |(account, book): (&LedgerAccount<'_>, &AccountBook<'_>)| {
             let uncounted = account.traded_uncounted(day);
             let is_unchecked = |security: &&Security| {
                 let listing = security.symbol().and_then(|symbol| market.get(&symbol));
@@ -306,7 +313,7 @@ impl<'a> Producer<'a> {
 
     /// Shares held overnight move from the close before, and the day's trades from their own price.
     /// A fund's trade was made at a close, `lag` sessions before its date.
-    fn day_change(&self, position: &Position, mark: &Mark, lag: usize) -> Option<Money> {
+    fn day_change(&self, position: &Position, mark: &DatedPrice, lag: usize) -> Option<Money> {
         let dealt = |day| (0..lag).try_fold(day, |day, _| self.calendar.previous(day));
         let trades = position.last_traded.filter(|trades| dealt(trades.date) >= Some(mark.date));
         let earning = position.reinvested.filter(|&(date, _)| date == mark.date);
@@ -319,7 +326,7 @@ impl<'a> Producer<'a> {
     }
 
     /// Of the funds held, and of the ETFs that those feed.
-    fn add_disclosures(&self, report: &mut PortfolioReport, market: &Market) {
+    fn add_disclosures(&self, report: &mut PortfolioReport, market: &PriceTable) {
         let earlier = self.previous.iter().flat_map(|report| &report.disclosures);
         let fresh = market.values().filter_map(|listing| listing.disclosure.as_ref());
         let known: BTreeMap<_, _> = earlier

@@ -20,7 +20,7 @@ const NAMED_MAX: usize = 6;
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Relation {
-    pub kind: Kind,
+    pub kind: RelationKind,
     /// feeder_target 时联接基金在前
     pub funds: Vec<String>,
     /// overlap 时的重合度下限：共同持股中较小权重之和
@@ -31,7 +31,7 @@ pub struct Relation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum RelationKind {
     FeederTarget,
     SameIndex,
     Overlap,
@@ -49,14 +49,15 @@ pub struct Relations<'a> {
     pub disclosed_on: Vec<Date>,
 }
 
-type Disclosures<'a> = HashMap<Symbol, &'a Disclosure>;
+type DisclosedHoldings<'a> = HashMap<Symbol, &'a Disclosure>;
 
 impl<'a> Relations<'a> {
     /// Among `chosen`, or the whole portfolio if none are.
     pub fn of(report: &'a PortfolioReport, chosen: &[&'a Holding]) -> Self {
         let mut scope = report.ranked();
         scope.retain(|held| chosen.is_empty() || chosen.iter().any(|it| it.symbol == held.symbol));
-        let known: Disclosures<'_> = report.disclosures.iter().map(|it| (it.fund, it)).collect();
+        let known: DisclosedHoldings<'_> =
+            report.disclosures.iter().map(|it| (it.fund, it)).collect();
         let funds =
             scope.iter().copied().filter(|it| it.symbol.is_fund() && it.category != Group::Cash);
         let funds: Vec<_> = funds
@@ -85,7 +86,7 @@ impl<'a> Relations<'a> {
 fn feeders(disclosed: &[&Disclosure]) -> impl Iterator<Item = Relation> {
     disclosed.iter().filter_map(|feeder| {
         Some(Relation {
-            kind: Kind::FeederTarget,
+            kind: RelationKind::FeederTarget,
             funds: vec![feeder.fund.to_string(), feeder.target_etf?.to_string()],
             overlap_at_least: None,
             evidence: format!("{} 的披露", feeder.as_of),
@@ -104,11 +105,11 @@ fn same_index<'a>(funds: impl Iterator<Item = &'a Holding>) -> impl Iterator<Ite
             evidence += &format!("，共 {} 只，较小的没有列出，可在持仓里按名称找到", funds.len());
         }
         funds.truncate(NAMED_MAX);
-        Relation { kind: Kind::SameIndex, funds, overlap_at_least: None, evidence }
+        Relation { kind: RelationKind::SameIndex, funds, overlap_at_least: None, evidence }
     })
 }
 
-fn overlaps(disclosed: &[&Disclosure], known: &Disclosures<'_>) -> Vec<Relation> {
+fn overlaps(disclosed: &[&Disclosure], known: &DisclosedHoldings<'_>) -> Vec<Relation> {
     let mut holders = HashMap::<_, BTreeMap<usize, Weight>>::new();
     for (at, disclosure) in disclosed.iter().enumerate() {
         for (symbol, _, weight) in look_through(disclosure, known) {
@@ -129,7 +130,7 @@ fn overlaps(disclosed: &[&Disclosure], known: &Disclosures<'_>) -> Vec<Relation>
         .collect();
     pairs.sort_by_key(|&(.., weight)| Reverse(weight));
     let relation = |(a, b, weight): (&Disclosure, &Disclosure, _)| Relation {
-        kind: Kind::Overlap,
+        kind: RelationKind::Overlap,
         funds: vec![a.fund.to_string(), b.fund.to_string()],
         overlap_at_least: Some(weight),
         evidence: format!("{} 的披露", a.as_of.min(b.as_of)),
@@ -137,7 +138,7 @@ fn overlaps(disclosed: &[&Disclosure], known: &Disclosures<'_>) -> Vec<Relation>
     pairs.into_iter().map(relation).collect()
 }
 
-fn exposures(scope: &[&Holding], known: &Disclosures<'_>, total: Money) -> Vec<Slice> {
+fn exposures(scope: &[&Holding], known: &DisclosedHoldings<'_>, total: Money) -> Vec<Slice> {
     let mut through_funds = BTreeMap::<&str, (&str, Money)>::new();
     for holding in scope {
         let disclosure = holding.symbol.symbol().and_then(|fund| known.get(&fund));
@@ -163,7 +164,7 @@ fn exposures(scope: &[&Holding], known: &Disclosures<'_>, total: Money) -> Vec<S
 /// What a fund holds, with its target ETF opened up where that discloses too.
 fn look_through<'a>(
     fund: &'a Disclosure,
-    known: &Disclosures<'a>,
+    known: &DisclosedHoldings<'a>,
 ) -> Vec<(&'a str, &'a str, Weight)> {
     let mut seen = Vec::new();
     for held in &fund.holdings {
@@ -178,6 +179,10 @@ fn look_through<'a>(
     seen
 }
 
-fn target<'a>(fund: &Disclosure, held: &str, known: &Disclosures<'a>) -> Option<&'a Disclosure> {
+fn target<'a>(
+    fund: &Disclosure,
+    held: &str,
+    known: &DisclosedHoldings<'a>,
+) -> Option<&'a Disclosure> {
     known.get(&fund.target_etf.filter(|etf| etf.to_string() == held)?).copied()
 }

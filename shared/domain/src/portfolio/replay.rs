@@ -2,30 +2,30 @@
 
 use std::collections::HashMap;
 
-use super::book::Book;
-use super::{Account, Listing};
+use super::book::AccountBook;
+use super::{LedgerAccount, Listing};
 use crate::calendar::Calendar;
 use crate::symbol::Symbol;
 use crate::time::{Date, Moment};
 
 pub struct Replay<'a> {
-    pub accounts: &'a [Account<'a>],
+    pub accounts: &'a [LedgerAccount<'a>],
     pub date: Date,
     /// One for each account.
-    pub(super) books: Vec<Book<'a>>,
+    pub(super) books: Vec<AccountBook<'a>>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn until(accounts: &'a [Account<'a>], date: Date) -> Self {
+    pub fn until(accounts: &'a [LedgerAccount<'a>], date: Date) -> Self {
         Self { accounts, date, books: books(accounts, &HashMap::new(), date) }
     }
 
-    pub fn latest(accounts: &'a [Account<'a>], calendar: &Calendar, now: Moment) -> Self {
+    pub fn latest(accounts: &'a [LedgerAccount<'a>], calendar: &Calendar, now: Moment) -> Self {
         Self::until(accounts, Self::latest_date(accounts, calendar, now))
     }
 
     /// The day that a report made at `now` is for: the last close, or today if the books have it.
-    pub fn latest_date(accounts: &[Account<'_>], calendar: &Calendar, now: Moment) -> Date {
+    pub fn latest_date(accounts: &[LedgerAccount<'_>], calendar: &Calendar, now: Moment) -> Date {
         let dates = accounts.iter().flat_map(|account| account.events.iter().map(|event| event.0));
         let newest = dates.filter(|&date| date <= now.date()).max();
         calendar.last_final(Symbol::CSI_300, now).max(newest.unwrap_or(Date::MIN))
@@ -34,11 +34,12 @@ impl<'a> Replay<'a> {
 
 /// With the dividends and splits of `market`.
 pub(super) fn books<'a>(
-    accounts: &[Account<'a>],
+    accounts: &[LedgerAccount<'a>],
     market: &HashMap<Symbol, Listing>,
     day: Date,
-) -> Vec<Book<'a>> {
-    let mut books: Vec<_> = accounts.iter().map(|account| Book::new(account, market)).collect();
+) -> Vec<AccountBook<'a>> {
+    let mut books: Vec<_> =
+        accounts.iter().map(|account| AccountBook::new(account, market)).collect();
     books.iter_mut().for_each(|book| book.advance_to(day));
     books
 }

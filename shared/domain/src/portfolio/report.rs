@@ -9,8 +9,8 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dca::{Advice, Execution};
-use super::{CostHistory, Group, Security, Strategy, Tag};
+use super::dca::{Advice, PlanExecution};
+use super::{AllocationStrategy, CostHistory, Group, Security, Tag};
 use crate::amount::{Money, Shares, UnitCost, Weight};
 use crate::calendar::Calendar;
 use crate::directory::Instrument;
@@ -58,15 +58,15 @@ pub struct PortfolioReport {
     pub closed_day_change: Money,
     /// 自始至今全部的资金进出；不完整时不填
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub flows: Vec<Flow>,
+    pub flows: Vec<CashFlow>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disclosures: Vec<Disclosure>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub strategy: Option<Strategy>,
+    pub strategy: Option<AllocationStrategy>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advice: Option<Advice>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub execution: Option<Execution>,
+    pub execution: Option<PlanExecution>,
     /// 账本里不完整的地方
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
@@ -132,7 +132,7 @@ pub struct Cash {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Flow {
+pub struct CashFlow {
     #[schemars(with = "String")]
     pub date: Date,
     /// 转入为正，转出为负

@@ -1,6 +1,6 @@
 //! What the money earned (XIRR), and what the holdings earned whatever the timing (TWR).
 
-use super::{Flow, PortfolioReport};
+use super::{CashFlow, PortfolioReport};
 use crate::amount::Money;
 use crate::time::Date;
 
@@ -10,14 +10,14 @@ const GROWTH_MAX: f64 = 10.0;
 const GRID_STEPS: u32 = 400;
 
 /// A portfolio's whole life: every flow, and what it is worth at the end.
-pub struct Life<'a> {
-    flows: &'a [Flow],
+pub struct CashFlowHistory<'a> {
+    flows: &'a [CashFlow],
     pub from: Date,
     pub to: Date,
     pub worth: Money,
 }
 
-impl<'a> Life<'a> {
+impl<'a> CashFlowHistory<'a> {
     pub fn of(report: &'a PortfolioReport) -> Result<Self, String> {
         if report.cash_incomplete {
             return Err("有账户的现金余额未知，请运行 panqian portfolio cash 金额".into());
@@ -46,7 +46,7 @@ impl<'a> Life<'a> {
 
     /// The yearly rate at which the flows grow to the end value.
     pub fn xirr(&self) -> Result<f64, String> {
-        let years = |flow: &Flow| days_between(flow.date, self.to) as f64 / YEAR_DAYS;
+        let years = |flow: &CashFlow| days_between(flow.date, self.to) as f64 / YEAR_DAYS;
         let flows: Vec<_> = self.flows.iter().map(|it| (f64::from(it.amount), years(it))).collect();
         let exceeds = |growth: f64| {
             let grown = flows.iter().map(|(amount, years)| amount * (growth * years).exp());
@@ -73,7 +73,7 @@ impl<'a> Life<'a> {
     /// counts on the sum with the deposit, or it would swamp a small balance.
     pub fn twr(&self) -> Result<f64, String> {
         let end =
-            Flow { date: self.to, amount: Money::ZERO, worth: Some(self.worth), before: None };
+            CashFlow { date: self.to, amount: Money::ZERO, worth: Some(self.worth), before: None };
         let (mut growth, mut start) = (1.0, Money::ZERO);
         for flow in self.flows.iter().chain([&end]) {
             let worth = flow.worth.ok_or_else(|| {
@@ -113,8 +113,8 @@ fn days_between(from: Date, to: Date) -> i64 {
 mod tests {
     use super::*;
 
-    fn flows(rows: &[(&str, i64, i64)]) -> Vec<Flow> {
-        let flow = |&(date, amount, worth): &(&str, i64, i64)| Flow {
+    fn flows(rows: &[(&str, i64, i64)]) -> Vec<CashFlow> {
+        let flow = |&(date, amount, worth): &(&str, i64, i64)| CashFlow {
             date: date.parse().unwrap(),
             amount: amount.into(),
             worth: (worth > 0).then(|| worth.into()),
@@ -123,8 +123,8 @@ mod tests {
         rows.iter().map(flow).collect()
     }
 
-    fn life<'a>(flows: &'a [Flow], to: &str, worth: i64) -> Life<'a> {
-        Life { flows, from: flows[0].date, to: to.parse().unwrap(), worth: worth.into() }
+    fn life<'a>(flows: &'a [CashFlow], to: &str, worth: i64) -> CashFlowHistory<'a> {
+        CashFlowHistory { flows, from: flows[0].date, to: to.parse().unwrap(), worth: worth.into() }
     }
 
     fn percent(rate: f64) -> String {

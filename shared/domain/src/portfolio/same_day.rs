@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::time::Duration;
 
-use super::account::{Account, Event};
-use super::{Entry, Operation, Security};
+use super::account::{AccountEvent, LedgerAccount};
+use super::{Operation, Security, StatementEntry};
 use crate::amount::Shares;
 use crate::calendar::CLOSE;
 use crate::time::{Date, Time};
@@ -16,7 +16,7 @@ use crate::time::{Date, Time};
 /// The broker may split a fill or charge a fen more, so the day and the side have to do.
 type Group<'a> = (Date, Operation, &'a Option<Security>);
 
-fn group(entry: &Entry) -> Group<'_> {
+fn group(entry: &StatementEntry) -> Group<'_> {
     (entry.date, entry.operation, &entry.security)
 }
 
@@ -27,7 +27,7 @@ struct Count {
     has_holdings: bool,
 }
 
-impl<'a> Account<'a> {
+impl<'a> LedgerAccount<'a> {
     pub(super) fn order_within_days(&mut self) {
         let superseded = self.superseded_fills();
         self.place_untimed_rows(&superseded);
@@ -38,9 +38,9 @@ impl<'a> Account<'a> {
         self.events = events.filter(|(at, _)| !superseded.contains(at)).map(|(_, it)| it).collect();
     }
 
-    fn recorded(&self) -> impl Iterator<Item = (usize, &'a Entry)> {
+    fn recorded(&self) -> impl Iterator<Item = (usize, &'a StatementEntry)> {
         self.events.iter().enumerate().filter_map(|(at, (.., event))| match *event {
-            Event::Recorded(fill) => Some((at, fill)),
+            AccountEvent::Recorded(fill) => Some((at, fill)),
             _ => None,
         })
     }
@@ -50,10 +50,11 @@ impl<'a> Account<'a> {
             return BTreeSet::new();
         }
         let last_rows: HashMap<_, _> = self.imported().map(|(at, row)| (group(row), at)).collect();
-        let is_superseded = |&(at, fill): &(usize, &Entry)| match last_rows.get(&group(fill)) {
-            Some(&row) => row > at || !self.fills_after_imports.contains(&at),
-            None => false,
-        };
+        let is_superseded =
+            |&(at, fill): &(usize, &StatementEntry)| match last_rows.get(&group(fill)) {
+                Some(&row) => row > at || !self.fills_after_imports.contains(&at),
+                None => false,
+            };
         self.recorded().filter(is_superseded).map(|(at, _)| at).collect()
     }
 
@@ -81,7 +82,7 @@ impl<'a> Account<'a> {
             }
             for (at, row) in rows {
                 if let Some(count) = counts.iter().rfind(|it| it.has_holdings && it.at < at) {
-                    self.events[at] = (date, count.time, Event::Untimed(row));
+                    self.events[at] = (date, count.time, AccountEvent::Untimed(row));
                 }
             }
         }
@@ -91,8 +92,8 @@ impl<'a> Account<'a> {
     fn counts_before_the_close(&self) -> HashMap<Date, Vec<Count>> {
         let mut counts = HashMap::<_, Vec<_>>::new();
         for (at, &(date, time, event)) in self.events.iter().enumerate() {
-            if time < CLOSE && matches!(event, Event::Snapshot(_) | Event::Cash(_)) {
-                let has_holdings = matches!(event, Event::Snapshot(_));
+            if time < CLOSE && matches!(event, AccountEvent::Snapshot(_) | AccountEvent::Cash(_)) {
+                let has_holdings = matches!(event, AccountEvent::Snapshot(_));
                 counts.entry(date).or_default().push(Count { at, time, has_holdings });
             }
         }
@@ -102,7 +103,7 @@ impl<'a> Account<'a> {
     fn untimed_rows_after(
         &self,
         counts: &HashMap<Date, Vec<Count>>,
-    ) -> HashMap<Group<'a>, Vec<(usize, &'a Entry)>> {
+    ) -> HashMap<Group<'a>, Vec<(usize, &'a StatementEntry)>> {
         let mut rows = HashMap::<_, Vec<_>>::new();
         for (at, row) in self.imported() {
             // A time after the close is that of the settlement.
@@ -121,8 +122,10 @@ impl<'a> Account<'a> {
         for (date, time, event) in self.events.iter_mut().filter(|it| counts.contains_key(&it.0)) {
             let latest = latest_rows.entry(*date).or_default();
             match event {
-                Event::Imported(_) | Event::Untimed(_) => *latest = (*latest).max(*time),
-                Event::Balance(..) => *time = (*latest).max(*time),
+                AccountEvent::Imported(_) | AccountEvent::Untimed(_) => {
+                    *latest = (*latest).max(*time)
+                }
+                AccountEvent::Balance(..) => *time = (*latest).max(*time),
                 _ => {}
             }
         }
@@ -130,7 +133,7 @@ impl<'a> Account<'a> {
 }
 
 /// The first neighbouring rows that come to `shares`.
-fn run_of(rows: &[(usize, &Entry)], shares: Shares) -> Option<Range<usize>> {
+fn run_of(rows: &[(usize, &StatementEntry)], shares: Shares) -> Option<Range<usize>> {
     let (mut start, mut sum) = (0, Shares::ZERO);
     for (end, (_, row)) in rows.iter().enumerate() {
         sum += row.shares;

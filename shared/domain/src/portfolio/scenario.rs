@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::dca::purchase;
-use super::{Cash, Group, Holding, PortfolioReport, Security, Strategy, Tag};
+use super::{AllocationStrategy, Cash, Group, Holding, PortfolioReport, Security, Tag};
 use crate::amount::{Money, Shares, Weight};
 use crate::money::Price;
 use crate::refusal::{Code, Result, invalid};
@@ -63,7 +63,7 @@ pub struct FundFees {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct ScenarioResult {
     pub legs: Vec<Leg>,
     pub fees: Money,
     pub cash_needed: Money,
@@ -98,7 +98,7 @@ pub struct Shift {
 /// A report that is good enough for a scenario: actual, complete and current.
 pub struct Basis<'a> {
     report: &'a PortfolioReport,
-    strategy: &'a Strategy,
+    strategy: &'a AllocationStrategy,
     cash: Cash,
 }
 
@@ -147,7 +147,7 @@ impl<'a> Basis<'a> {
     }
 
     /// `content_hash` is that of the report as it was read.
-    pub fn run(&self, given: &Hypothesis, content_hash: &str) -> Result<Outcome> {
+    pub fn run(&self, given: &Hypothesis, content_hash: &str) -> Result<ScenarioResult> {
         let (report, missing) = (self.report, given.missing());
         let (Some(targets), Some(fees), Some(budget), Some(reuses), []) =
             (&given.targets, &given.fees, given.budget, given.reuse_proceeds, &missing[..])
@@ -226,7 +226,7 @@ impl<'a> Basis<'a> {
         }
     }
 
-    fn outcome(&self, legs: Vec<Leg>, budget: Money, reuses: bool) -> Outcome {
+    fn outcome(&self, legs: Vec<Leg>, budget: Money, reuses: bool) -> ScenarioResult {
         let report = self.report;
         let cash_of =
             |side| legs.iter().filter(|it| it.side == side).map(|it| it.cash).sum::<Money>();
@@ -273,7 +273,7 @@ impl<'a> Basis<'a> {
                 ));
             }
         }
-        Outcome {
+        ScenarioResult {
             fees: legs.iter().map(|leg| leg.fee).sum(),
             cash_needed,
             cash_available,

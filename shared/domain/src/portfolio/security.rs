@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::refusal::{Refusal, Result};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::text::fold;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,11 +30,12 @@ impl Security {
     }
 
     pub fn is_fund(&self) -> bool {
-        self.is_open_fund() || self.symbol().is_some_and(|at| at.kind() == Kind::ListedFund)
+        self.is_open_fund()
+            || self.symbol().is_some_and(|at| at.kind() == InstrumentKind::ListedFund)
     }
 
     pub fn is_open_fund(&self) -> bool {
-        self.symbol().is_some_and(|symbol| symbol.kind() == Kind::OpenFund)
+        self.symbol().is_some_and(|symbol| symbol.kind() == InstrumentKind::OpenFund)
     }
 }
 

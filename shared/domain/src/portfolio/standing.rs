@@ -8,12 +8,12 @@ use crate::money::Percent;
 use crate::time::Date;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct PortfolioSummary {
     pub report_id: String,
     pub date: Date,
     pub total: Money,
     /// Newest first. A QDII's, or a fund's that has not published, belongs to an earlier day.
-    pub changes: Vec<Change>,
+    pub changes: Vec<DailyChange>,
     pub groups: Vec<Slice>,
     pub unpriced: usize,
     /// Priced, but with no change that is known.
@@ -24,7 +24,7 @@ pub struct Standing {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
+pub struct DailyChange {
     pub date: Date,
     pub amount: Money,
     /// Of the whole portfolio.
@@ -32,7 +32,7 @@ pub struct Change {
     pub holdings: usize,
 }
 
-impl Standing {
+impl PortfolioSummary {
     pub fn of(report: &PortfolioReport, today: Date) -> Self {
         let total = report.total();
         let mut by_date = std::collections::BTreeMap::<_, (Money, usize)>::new();
@@ -44,7 +44,7 @@ impl Standing {
         if !report.closed_day_change.is_zero() {
             by_date.entry(report.snapshot_date).or_default().0 += report.closed_day_change;
         }
-        let change = |(date, (amount, holdings)): (Date, (Money, usize))| Change {
+        let change = |(date, (amount, holdings)): (Date, (Money, usize))| DailyChange {
             date,
             amount,
             percent: amount.percent_of(total - amount),

@@ -10,7 +10,7 @@ use crate::amount::{Money, Shares, UnitCost};
 use crate::money::Price;
 use crate::refusal::{Result, invalid};
 use crate::rules::Side;
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, Moment, Time, add_days};
 
 /// Room for a broker's minimum charge, in yuan.
@@ -26,7 +26,7 @@ pub enum Statement {
     Trades(Trades),
     /// Recorded by hand. It gives way to the broker's own rows for that day.
     Fill {
-        entry: Entry,
+        entry: StatementEntry,
         name: String,
         /// It was ordered after the account's trades were imported, so that none of those is it.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -75,14 +75,14 @@ pub struct Held {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trades {
     /// Oldest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<StatementEntry>,
     pub names: BTreeMap<Security, String>,
     /// The balance after the last entry, where the file gives one.
     pub cash: Option<Money>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct StatementEntry {
     pub date: Date,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
@@ -184,7 +184,7 @@ impl Operation {
     }
 }
 
-impl Entry {
+impl StatementEntry {
     /// When a repo comes back. Most lend for one day.
     pub(super) fn due(&self) -> Date {
         add_days(self.date, self.term.unwrap_or(1).into())
@@ -197,7 +197,7 @@ impl Entry {
 
 /// A trade that has really happened.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fill {
+pub struct RecordedTrade {
     /// Recording one id twice records one fill.
     pub id: String,
     /// Empty for the account that holds it, or else the only one.
@@ -213,7 +213,7 @@ pub struct Fill {
     pub fees: Money,
 }
 
-impl Fill {
+impl RecordedTrade {
     /// Refuses what no broker can have reported.
     pub fn check(&self) -> Result<()> {
         let Self { symbol, shares, fees, .. } = *self;
@@ -223,7 +223,7 @@ impl Fill {
         if !is_sane || Money::checked(gross.decimal()).is_none() {
             return Err(invalid("成交数量应大于 0，费用不能是负数，金额不能过大"));
         }
-        if symbol.kind() == Kind::Index || symbol.currency() != "CNY" {
+        if symbol.kind() == InstrumentKind::Index || symbol.currency() != "CNY" {
             return Err(invalid(format!("账本只记录以人民币买卖的股票和基金，不能记录 {symbol}")));
         }
         let rate = if symbol.is_on_exchange() { LISTED_FEE_RATE_MAX } else { FUND_FEE_RATE_MAX };
@@ -235,13 +235,13 @@ impl Fill {
         Ok(())
     }
 
-    pub fn entry(&self, time: Time) -> Entry {
+    pub fn entry(&self, time: Time) -> StatementEntry {
         let gross = self.shares.at(self.price);
         let (operation, cash) = match self.side {
             Side::Buy => (Operation::Buy, -gross - self.fees),
             Side::Sell => (Operation::Sell, gross - self.fees),
         };
-        Entry {
+        StatementEntry {
             date: self.date,
             time: Some(time),
             operation,

@@ -28,13 +28,13 @@ pub mod heading {
 
 /// The reports of a trading day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Session {
+pub enum DailyReport {
     Morning,
     Afternoon,
     Closing,
 }
 
-impl Session {
+impl DailyReport {
     pub const ALL: [Self; 3] = [Self::Morning, Self::Afternoon, Self::Closing];
 
     fn name(self) -> &'static str {
@@ -54,7 +54,7 @@ impl Session {
     }
 }
 
-impl FromStr for Session {
+impl FromStr for DailyReport {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -67,7 +67,7 @@ impl FromStr for Session {
 /// A user gets each kind at most once a day.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ReportKind {
-    Daily(Session),
+    Daily(DailyReport),
     /// By the alert's id.
     Alert(String),
     /// A word to the owner, or about an order, by its topic.

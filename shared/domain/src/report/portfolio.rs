@@ -3,7 +3,7 @@
 use super::heading::PORTFOLIO;
 use super::{Block, Report};
 use crate::evidence::Evidence;
-use crate::portfolio::{Change, Standing};
+use crate::portfolio::{DailyChange, PortfolioSummary};
 
 /// Changes of days before these belong to prices that are marked as behind.
 const DAYS_MAX: usize = 3;
@@ -24,7 +24,7 @@ impl Report {
     }
 }
 
-impl Standing {
+impl PortfolioSummary {
     /// What its total and its changes leave out, for wherever they are shown.
     pub fn caveats(&self) -> impl Iterator<Item = String> {
         let counted = |count, what| (count > 0).then(|| format!("{count} 只{what}"));
@@ -39,7 +39,7 @@ impl Standing {
     }
 }
 
-pub(super) fn blocks(standing: &Standing) -> [Block; 2] {
+pub(super) fn blocks(standing: &PortfolioSummary) -> [Block; 2] {
     let changes = changes(standing, |it| Some(format!("涨跌 {}", it.percent?)));
     let groups = standing.groups.iter().map(|it| format!("· {} 占 {}", it.label, it.weight));
     let caveats = standing.caveats().chain([format!("组合截至 {}", standing.date)]);
@@ -51,8 +51,8 @@ pub(super) fn blocks(standing: &Standing) -> [Block; 2] {
 }
 
 fn changes(
-    standing: &Standing,
-    words: impl Fn(&Change) -> Option<String>,
+    standing: &PortfolioSummary,
+    words: impl Fn(&DailyChange) -> Option<String>,
 ) -> impl Iterator<Item = String> {
     standing.changes.iter().take(DAYS_MAX).enumerate().filter_map(move |(at, change)| {
         let apart = format!("（{} 只的最新价格在这一天，另计）", change.holdings);

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, Report, SAMPLE_MARK, Session, heading, portfolio};
+use super::{Block, DailyReport, Report, SAMPLE_MARK, heading, portfolio};
 use crate::alert::{Alert, Extreme};
 use crate::calendar::CLOSE;
-use crate::evidence::{Evidence, Overview, Reading, Unavailable};
+use crate::evidence::{Evidence, MarketOverview, SignalReading, Unavailable};
 use crate::money::Percent;
 use crate::narration::{Checked, MARK};
 use crate::quote::{Quote, Source};
 use crate::refusal::Code;
 use crate::signal::{BUY_FROM, Direction, SELL_UP_TO};
-use crate::symbol::Kind;
+use crate::symbol::InstrumentKind;
 use crate::time::{Date, weekday_name};
 
 const BEHIND: &str = "，数据滞后";
@@ -20,7 +20,7 @@ const NO_ADVICE: &str = "评分不能预测涨跌，本报告不据此给出买�
 impl Report {
     /// A model's `words` follow the index levels and the signals.
     pub fn daily(
-        session: Session,
+        session: DailyReport,
         day: Date,
         evidence: &Evidence,
         words: Option<&Checked>,
@@ -36,11 +36,11 @@ impl Report {
         blocks.push(Block::Heading(heading::ADVICE.into()));
         blocks.extend(words.and_then(|words| marked(&words.action_advice)).map(Block::line));
         blocks.push(Block::line(NO_ADVICE));
-        if session == Session::Afternoon {
+        if session == DailyReport::Afternoon {
             blocks.push(Block::line("场外基金 15:00 前申购或赎回，按今日净值成交。"));
         }
         blocks.push(Block::Lines(footer(evidence)));
-        let subject = if session == Session::Afternoon { "评分" } else { "数据" };
+        let subject = if session == DailyReport::Afternoon { "评分" } else { "数据" };
         let subtitle = format!("{subject}截至 {} 收盘", evidence.as_of);
         Self::titled(session.title(), day, subtitle, evidence, blocks)
     }
@@ -75,7 +75,7 @@ impl Report {
 }
 
 /// A level's time is left out where it is the close of `stated`, which the reader has been told.
-pub fn overview_lines(overview: &Overview, stated: Option<Date>) -> Vec<String> {
+pub fn overview_lines(overview: &MarketOverview, stated: Option<Date>) -> Vec<String> {
     let levels = overview.indices.iter().map(|index| {
         let (price, change) = (index.symbol.show(index.price), change(index.change_pct));
         let is_stated = Some(index.as_of.date()) == stated && index.as_of.time() == CLOSE;
@@ -97,8 +97,8 @@ pub fn overview_lines(overview: &Overview, stated: Option<Date>) -> Vec<String> 
     if lines.is_empty() { vec!["暂无指数数据。".into()] } else { lines }
 }
 
-pub fn reading_heading(reading: &Reading) -> String {
-    let Reading { name, symbol, signal, .. } = reading;
+pub fn reading_heading(reading: &SignalReading) -> String {
+    let SignalReading { name, symbol, signal, .. } = reading;
     format!("{name} {symbol} 评分 {} {}", signal.score, signal.direction).trim_start().to_owned()
 }
 
@@ -113,7 +113,7 @@ fn change(change: Option<Percent>) -> String {
 }
 
 /// What turned comes first, then the rest from the highest score down, then what has no score.
-fn holdings(evidence: &Evidence, session: Session) -> Vec<Block> {
+fn holdings(evidence: &Evidence, session: DailyReport) -> Vec<Block> {
     let (readings, unavailable) = (&evidence.signals.signals, &evidence.signals.unavailable);
     if readings.is_empty() && unavailable.is_empty() {
         return vec![Block::line("还没有设置持仓或自选。")];
@@ -122,9 +122,9 @@ fn holdings(evidence: &Evidence, session: Session) -> Vec<Block> {
     ranked.sort_by_key(|reading| std::cmp::Reverse(reading.signal.score));
     let lines = |turned: bool| -> Vec<_> {
         let group = ranked.iter().filter(|reading| reading.has_turned() == turned);
-        let lines = |reading: &&Reading| {
+        let lines = |reading: &&SignalReading| {
             let lacks_price =
-                session == Session::Afternoon && evidence.quote(reading.symbol).is_none();
+                session == DailyReport::Afternoon && evidence.quote(reading.symbol).is_none();
             let missing = lacks_price.then(|| "　现价暂时取不到".to_owned());
             holding(reading, evidence).into_iter().chain(missing).collect()
         };
@@ -147,8 +147,8 @@ fn holdings(evidence: &Evidence, session: Session) -> Vec<Block> {
         .collect()
 }
 
-fn holding(reading: &Reading, evidence: &Evidence) -> Vec<String> {
-    let word = if reading.symbol.kind() == Kind::OpenFund { "净值" } else { "收盘" };
+fn holding(reading: &SignalReading, evidence: &Evidence) -> Vec<String> {
+    let word = if reading.symbol.kind() == InstrumentKind::OpenFund { "净值" } else { "收盘" };
     let mut close =
         format!("　{word} {}{}", reading.symbol.show(reading.close), change(reading.change_pct));
     if reading.stale || reading.as_of != evidence.as_of {
@@ -206,7 +206,7 @@ mod tests {
 
     fn morning(risk: RiskLevel, evidence: &Evidence) -> String {
         let evidence = Evidence { risk_level: risk, ..evidence.clone() };
-        Report::daily(Session::Morning, date(2026, 10, 20), &evidence, None).text()
+        Report::daily(DailyReport::Morning, date(2026, 10, 20), &evidence, None).text()
     }
 
     #[test]

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::exact::{Fen, ONE, fen, scaled, times};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, date};
 
 /// From each day on, what a buyer and a seller of A-shares pay, in basis points. Newest first.
@@ -63,7 +63,7 @@ impl Commission {
     /// What a small account commonly pays: the default, or a coin exchange's 0.1%.
     pub fn usual_for(symbol: Symbol) -> Self {
         match symbol.kind() {
-            Kind::Crypto => Self { rate: dec!(0.001), minimum: Decimal::ZERO },
+            InstrumentKind::Crypto => Self { rate: dec!(0.001), minimum: Decimal::ZERO },
             _ => Self::default(),
         }
     }

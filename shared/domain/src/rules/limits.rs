@@ -3,7 +3,7 @@
 use super::exact::ONE;
 use crate::money::Price;
 use crate::series::{Series, UNLIMITED_DAYS};
-use crate::symbol::{Board, Kind, Symbol, Venue};
+use crate::symbol::{Board, InstrumentKind, Symbol, Venue};
 use crate::text::fold;
 use crate::time::{Date, date};
 
@@ -16,12 +16,12 @@ const ST_WIDENS: Date = date(2026, 7, 6);
 type Band = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
+pub struct PriceLimits {
     pub up: Price,
     pub down: Price,
 }
 
-impl Limits {
+impl PriceLimits {
     pub fn admit(self, price: Price) -> bool {
         (self.down..=self.up).contains(&price)
     }
@@ -31,17 +31,22 @@ impl Limits {
 ///
 /// `name` is the name on that day, the only sign of ST status, a new listing or a fund's market.
 /// `None` means that there is no limit, or that the name does not tell which.
-pub fn price_limits(symbol: Symbol, name: &str, day: Date, reference: Price) -> Option<Limits> {
+pub fn price_limits(
+    symbol: Symbol,
+    name: &str,
+    day: Date,
+    reference: Price,
+) -> Option<PriceLimits> {
     let name = fold(name);
     let band = match symbol.kind() {
-        Kind::Stock(_) if is_new_listing(&name) => return None,
-        Kind::Stock(board) if name.is_empty() => {
+        InstrumentKind::Stock(_) if is_new_listing(&name) => return None,
+        InstrumentKind::Stock(board) if name.is_empty() => {
             let band = stock_band(board, false, day);
             Some(band).filter(|&band| band == stock_band(board, true, day))?
         }
-        Kind::Stock(board) => stock_band(board, name.contains("ST"), day),
-        Kind::ListedFund => fund_band(&name, day)?,
-        Kind::Index | Kind::OpenFund | Kind::Crypto => return None,
+        InstrumentKind::Stock(board) => stock_band(board, name.contains("ST"), day),
+        InstrumentKind::ListedFund => fund_band(&name, day)?,
+        InstrumentKind::Index | InstrumentKind::OpenFund | InstrumentKind::Crypto => return None,
     };
     around(symbol, day, reference, band)
 }
@@ -51,9 +56,9 @@ pub fn price_limits(symbol: Symbol, name: &str, day: Date, reference: Price) -> 
 pub fn may_be_unlimited(series: &Series) -> bool {
     let listed = series.first().date;
     let has_unlimited_week = match series.symbol().kind() {
-        Kind::Stock(Board::Star) => true,
-        Kind::Stock(Board::ChiNext) => listed >= CHINEXT_WIDENS,
-        Kind::Stock(Board::Main) => listed >= MAIN_BOARD_REGISTERS,
+        InstrumentKind::Stock(Board::Star) => true,
+        InstrumentKind::Stock(Board::ChiNext) => listed >= CHINEXT_WIDENS,
+        InstrumentKind::Stock(Board::Main) => listed >= MAIN_BOARD_REGISTERS,
         _ => false,
     };
     has_unlimited_week && series.bars().len() <= UNLIMITED_DAYS
@@ -61,14 +66,14 @@ pub fn may_be_unlimited(series: &Series) -> bool {
 
 /// The widest limits that could have applied, for telling a real move from bad data.
 #[inline]
-pub fn widest_limits(symbol: Symbol, day: Date, reference: Price) -> Option<Limits> {
+pub fn widest_limits(symbol: Symbol, day: Date, reference: Price) -> Option<PriceLimits> {
     let band = match symbol.kind() {
-        Kind::Stock(board) => stock_band(board, false, day),
-        Kind::ListedFund if day < CHINEXT_WIDENS => 10,
-        Kind::ListedFund => 20,
+        InstrumentKind::Stock(board) => stock_band(board, false, day),
+        InstrumentKind::ListedFund if day < CHINEXT_WIDENS => 10,
+        InstrumentKind::ListedFund => 20,
         // These have no limit of their own, but nothing in them has a wider one.
-        Kind::Index | Kind::OpenFund => 30,
-        Kind::Crypto => return None,
+        InstrumentKind::Index | InstrumentKind::OpenFund => 30,
+        InstrumentKind::Crypto => return None,
     };
     around(symbol, day, reference, band)
 }
@@ -85,7 +90,7 @@ impl PastLimits {
     pub fn new(symbol: Symbol, name: &str) -> Self {
         let name = fold(name);
         let likely_narrow = match symbol.kind() {
-            Kind::ListedFund => fund_band(&name, CHINEXT_WIDENS) != Some(20),
+            InstrumentKind::ListedFund => fund_band(&name, CHINEXT_WIDENS) != Some(20),
             _ => name.contains("ST"),
         };
         Self { symbol, likely_narrow }
@@ -94,11 +99,19 @@ impl PastLimits {
     /// The narrower limits hold where the name or a day at one price suggests them, unless the
     /// open lies beyond them.
     #[inline]
-    pub fn on(self, day: Date, reference: Price, open: Price, one_price: bool) -> Option<Limits> {
+    pub fn on(
+        self,
+        day: Date,
+        reference: Price,
+        open: Price,
+        one_price: bool,
+    ) -> Option<PriceLimits> {
         let narrow = match self.symbol.kind() {
-            Kind::Stock(board) => stock_band(board, true, day),
-            Kind::ListedFund => 10,
-            Kind::Index | Kind::OpenFund | Kind::Crypto => return None,
+            InstrumentKind::Stock(board) => stock_band(board, true, day),
+            InstrumentKind::ListedFund => 10,
+            InstrumentKind::Index | InstrumentKind::OpenFund | InstrumentKind::Crypto => {
+                return None;
+            }
         };
         if self.likely_narrow || one_price {
             let limits = around(self.symbol, day, reference, narrow);
@@ -138,7 +151,7 @@ fn fund_band(name: &str, day: Date) -> Option<Band> {
 }
 
 #[inline]
-fn around(symbol: Symbol, day: Date, reference: Price, band: Band) -> Option<Limits> {
+fn around(symbol: Symbol, day: Date, reference: Price, band: Band) -> Option<PriceLimits> {
     if day < LIMITS_BEGIN {
         return None;
     }
@@ -153,7 +166,7 @@ fn around(symbol: Symbol, day: Date, reference: Price, band: Band) -> Option<Lim
             _ => onto(one / 1000).cast_signed(),
         })
     };
-    Some(Limits { up: limit(100 + band, nudge_up)?, down: limit(100 - band, nudge_down)? })
+    Some(PriceLimits { up: limit(100 + band, nudge_up)?, down: limit(100 - band, nudge_down)? })
 }
 
 #[cfg(test)]

@@ -8,13 +8,13 @@ mod limits;
 
 pub use entitlement::{Entitlement, entitlement};
 pub use fees::{Commission, Fees, Side, fees};
-pub(crate) use fill::Deal;
-pub use fill::{Costs, Fill, Means, Order, Rulebook, Session, Unfilled};
+pub(crate) use fill::IntegerFill;
+pub use fill::{BuyingPower, Costs, Fill, FillRequest, Rulebook, TradingSession, Unfilled};
 pub(crate) use limits::PastLimits;
-pub use limits::{Limits, may_be_unlimited, price_limits, widest_limits};
+pub use limits::{PriceLimits, may_be_unlimited, price_limits, widest_limits};
 
 use crate::refusal::{Code, Refusal};
-use crate::symbol::{Board, Kind, Symbol, Venue};
+use crate::symbol::{Board, InstrumentKind, Symbol, Venue};
 
 /// The sizes in which an instrument is bought.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,10 +27,12 @@ impl Lot {
     /// `None` for what is not traded in shares on an exchange.
     pub fn of(symbol: Symbol) -> Option<Self> {
         match symbol.kind() {
-            Kind::Stock(Board::Star) => Some(Self { minimum: 200, step: 1 }),
-            Kind::Stock(Board::Beijing) => Some(Self { minimum: 100, step: 1 }),
-            Kind::Stock(_) | Kind::ListedFund => Some(Self { minimum: 100, step: 100 }),
-            Kind::Index | Kind::OpenFund | Kind::Crypto => None,
+            InstrumentKind::Stock(Board::Star) => Some(Self { minimum: 200, step: 1 }),
+            InstrumentKind::Stock(Board::Beijing) => Some(Self { minimum: 100, step: 1 }),
+            InstrumentKind::Stock(_) | InstrumentKind::ListedFund => {
+                Some(Self { minimum: 100, step: 100 })
+            }
+            InstrumentKind::Index | InstrumentKind::OpenFund | InstrumentKind::Crypto => None,
         }
     }
 
@@ -63,25 +65,25 @@ pub fn sells_same_day(symbol: Symbol, name: &str) -> bool {
         "中概",
     ];
     match (symbol.kind(), symbol.venue()) {
-        (Kind::ListedFund, Venue::Shanghai) => {
+        (InstrumentKind::ListedFund, Venue::Shanghai) => {
             ["511", "513", "518", "520"].iter().any(|prefix| symbol.code().starts_with(prefix))
         }
-        (Kind::ListedFund, _) => {
+        (InstrumentKind::ListedFund, _) => {
             let marked = SHENZHEN_MARKS.iter().any(|mark| name.contains(mark));
             name.contains("ETF") && marked && !name.contains("沪") && !name.contains("A股")
         }
-        (kind, _) => kind == Kind::Crypto,
+        (kind, _) => kind == InstrumentKind::Crypto,
     }
 }
 
 /// Whether this is a money-market fund, whose return is paid as income and not as price.
 pub fn is_money_fund(symbol: Symbol, name: &str) -> bool {
     match symbol.kind() {
-        Kind::ListedFund => {
+        InstrumentKind::ListedFund => {
             let code = symbol.code();
             ("511600".."512000").contains(&code) || ["159001", "159003", "159005"].contains(&code)
         }
-        Kind::OpenFund => name.contains("货币"),
+        InstrumentKind::OpenFund => name.contains("货币"),
         _ => false,
     }
 }

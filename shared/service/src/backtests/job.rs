@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use panqian_domain::backtest::{Experiment, Holding, Miss, Point, Strategy, Summary, Trade};
+use panqian_domain::backtest::{
+    BacktestSummary, Experiment, FinalHolding, Point, Strategy, Trade, UnfilledOrder,
+};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
@@ -95,12 +97,12 @@ pub struct Job {
     /// `None` for the operator.
     pub token: Option<Handle>,
     pub experiment: Experiment,
-    pub status: Status,
+    pub status: JobStatus,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
-pub enum Status {
+pub enum JobStatus {
     Queued {
         until: Moment,
     },
@@ -109,7 +111,7 @@ pub enum Status {
     },
     /// `strategy` has the parameters that a sweep chose.
     Succeeded {
-        summary: Box<Summary>,
+        summary: Box<BacktestSummary>,
         strategy: Box<Strategy>,
     },
     Failed {
@@ -121,19 +123,19 @@ impl Job {
     /// Fails it if its time is up. Whoever reads a job does this, so no sweeper has to.
     pub(super) fn aged(mut self, now: Moment) -> Self {
         let why = match self.status {
-            Status::Queued { until } if now > until => "任务一直没有开始，请重新提交",
-            Status::Running { until } if now > until => "任务在运行中中断了，请重新提交",
+            JobStatus::Queued { until } if now > until => "任务一直没有开始，请重新提交",
+            JobStatus::Running { until } if now > until => "任务在运行中中断了，请重新提交",
             _ => return self,
         };
-        self.status = Status::Failed { why: Code::JobFailed.because(why) };
+        self.status = JobStatus::Failed { why: Code::JobFailed.because(why) };
         self
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Details {
-    pub holdings: Vec<Holding>,
-    pub unfilled: Vec<Miss>,
+    pub holdings: Vec<FinalHolding>,
+    pub unfilled: Vec<UnfilledOrder>,
     pub curve: Vec<Point>,
 }
 

@@ -16,7 +16,7 @@ const OFFER_TIME: i64 = MINUTE;
 
 /// Users take turns, and each has at most one job running.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Queue {
+pub struct BacktestQueue {
     entries: Vec<Entry>,
 }
 
@@ -40,7 +40,7 @@ enum State {
     },
 }
 
-impl Queue {
+impl BacktestQueue {
     /// Nobody may hold more places than are left free, so a newcomer finds one.
     pub(super) fn check_room(&self, owner: &Owner) -> Result<()> {
         let held = self.entries.iter().filter(|entry| entry.owner.group() == owner.group()).count();
@@ -106,14 +106,14 @@ mod tests {
     }
 
     /// How many of its jobs the queue takes before it refuses one.
-    fn fill(queue: &mut Queue, owner: impl Fn(usize) -> Owner) -> usize {
+    fn fill(queue: &mut BacktestQueue, owner: impl Fn(usize) -> Owner) -> usize {
         let id = "job".parse().unwrap();
         (0..).take_while(|&number| queue.add(&owner(number), &id).is_ok()).count()
     }
 
     #[test]
     fn each_user_gets_half_of_the_free_places_and_guests_count_as_one() {
-        let mut queue = Queue::default();
+        let mut queue = BacktestQueue::default();
         assert_eq!(fill(&mut queue, |_| user("first")), 500);
         assert_eq!(fill(&mut queue, |number| Some(Subject::Guest(number.to_string())).into()), 250);
         assert_eq!(fill(&mut queue, |_| user("third")), 125);

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use futures::future::try_join_all;
-use panqian_domain::backtest::{Experiment, Report, Strategy, Summary, Trade};
+use panqian_domain::backtest::{BacktestReport, BacktestSummary, Experiment, Strategy, Trade};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 
 use super::job::{MISSES_KEPT, POINTS_KEPT, TRADES_A_PAGE};
-use super::{Details, Job, JobId, Owner, Status, TRADES_KEPT, TradePage};
+use super::{Details, Job, JobId, JobStatus, Owner, TRADES_KEPT, TradePage};
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 impl App {
     /// Records one that the operator ran, so that the console shows it too.
@@ -18,7 +18,7 @@ impl App {
         &self,
         owner: &Owner,
         experiment: Experiment,
-        report: &Report,
+        report: &BacktestReport,
     ) -> Result<JobId> {
         let (id, created_at) = (JobId::new(self.now()), self.now());
         let status = self.store_details(owner, &id, report).await?;
@@ -31,9 +31,9 @@ impl App {
         &self,
         owner: &Owner,
         id: &JobId,
-        report: &Report,
-    ) -> Result<Status> {
-        let Report { summary, strategy, holdings, trades, unfilled, curve } = report;
+        report: &BacktestReport,
+    ) -> Result<JobStatus> {
+        let BacktestReport { summary, strategy, holdings, trades, unfilled, curve } = report;
         let thinned = curve.iter().rev().step_by(curve.len().div_ceil(POINTS_KEPT)).rev();
         let details = Details {
             holdings: holdings.clone(),
@@ -46,12 +46,15 @@ impl App {
             let page = TradePage { trades: trades.to_vec() };
             self.store.put(&Key::backtest_trades(owner, id, number), &page).await?;
         }
-        Ok(Status::Succeeded { summary: summary.clone().into(), strategy: strategy.clone().into() })
+        Ok(JobStatus::Succeeded {
+            summary: summary.clone().into(),
+            strategy: strategy.clone().into(),
+        })
     }
 
     /// Newest first. One that cannot be read is left out.
     pub async fn backtests(&self, owner: &Owner, limit: usize) -> Result<Vec<Job>> {
-        let jobs = self.store.newest(&Shelf::backtests(owner), limit).await?;
+        let jobs = self.store.newest(&Partition::backtests(owner), limit).await?;
         Ok(jobs.into_iter().flatten().map(|job| job.aged(self.now())).collect())
     }
 
@@ -66,13 +69,13 @@ impl App {
     }
 
     /// With the first page of its trades.
-    pub async fn backtest_report(&self, owner: &Owner, id: &JobId) -> Result<Report> {
+    pub async fn backtest_report(&self, owner: &Owner, id: &JobId) -> Result<BacktestReport> {
         let (summary, strategy) = self.result_of(owner, id).await?;
         let (Details { holdings, unfilled, curve }, trades) = futures::try_join!(
             self.backtest_details(owner, id),
             self.backtest_trades(owner, id, 0..TRADES_A_PAGE)
         )?;
-        Ok(Report { summary, strategy, holdings, trades, unfilled, curve })
+        Ok(BacktestReport { summary, strategy, holdings, trades, unfilled, curve })
     }
 
     pub(crate) async fn backtest_details(&self, owner: &Owner, id: &JobId) -> Result<Details> {
@@ -92,10 +95,10 @@ impl App {
         Ok(trades.skip(wanted.start % TRADES_A_PAGE).take(wanted.len()).collect())
     }
 
-    async fn result_of(&self, owner: &Owner, id: &JobId) -> Result<(Summary, Strategy)> {
+    async fn result_of(&self, owner: &Owner, id: &JobId) -> Result<(BacktestSummary, Strategy)> {
         match self.backtest_job(owner, id).await?.status {
-            Status::Succeeded { summary, strategy } => Ok((*summary, *strategy)),
-            Status::Failed { why } => Err(Code::JobFailed.because(format!("回测失败：{why}"))),
+            JobStatus::Succeeded { summary, strategy } => Ok((*summary, *strategy)),
+            JobStatus::Failed { why } => Err(Code::JobFailed.because(format!("回测失败：{why}"))),
             _ => Err(Code::Conflict.because("这个回测还没有完成，请稍后再看")),
         }
     }

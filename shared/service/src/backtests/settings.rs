@@ -1,7 +1,9 @@
 //! A backtest as the CLI and the tool take it: flat, and with defaults.
 
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::backtest::{CASH_MAX, Experiment, Period, Plan, Rules, Sizing, Strategy};
+use panqian_domain::backtest::{
+    CASH_MAX, Experiment, Period, Rules, Sizing, Strategy, TradingPlan,
+};
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Commission, Costs};
 use panqian_domain::text::{echo, narrow};
@@ -11,12 +13,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::blocking;
-use crate::research::Desk;
+use crate::research::MarketView;
 
 const DEFAULT_CASH: i64 = 1_000_000;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-pub struct Settings {
+pub struct BacktestSettings {
     /// 股票、ETF 或加密货币的代码或名称；多个标的共用一笔资金
     pub symbols: Vec<String>,
     /// 买入规则，通达信公式，如 CROSS(MA(C,5),MA(C,20)) AND RSI(C,14)<70。可用 MACD.DIF、KDJ.J、SCORE（盘前评分）等
@@ -25,7 +27,7 @@ pub struct Settings {
     pub exit: Option<String>,
     /// rules 按规则（默认）、hold 买入持有、dca 定投、rebalance 定期再平衡
     #[serde(default)]
-    pub strategy: Kind,
+    pub strategy: StrategyKind,
     /// 起始日期，如 2021-01-01；默认最早
     pub from: Option<String>,
     /// 结束日期；默认最近
@@ -62,7 +64,7 @@ pub struct Settings {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum StrategyKind {
     #[default]
     Rules,
     Hold,
@@ -70,9 +72,12 @@ pub enum Kind {
     Rebalance,
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// The checked experiment, and remarks on how its symbols were read.
-    pub async fn experiment(&self, settings: &Settings) -> Result<(Experiment, Vec<String>)> {
+    pub async fn experiment(
+        &self,
+        settings: &BacktestSettings,
+    ) -> Result<(Experiment, Vec<String>)> {
         let plan = settings.plan()?;
         let picks = self.resolve_all(&settings.symbols).await.or_first_refusal()?;
         let commission = picks.symbols.first().map(|&symbol| {
@@ -84,7 +89,8 @@ impl Desk<'_> {
         });
         let costs = Costs { commission, slippage_bps: settings.slippage_bps.unwrap_or(0) };
         let day = |typed: &Option<String>| typed.as_deref().map(parse_date).transpose();
-        let usual_cash = if settings.strategy == Kind::Dca { CASH_MAX } else { DEFAULT_CASH };
+        let usual_cash =
+            if settings.strategy == StrategyKind::Dca { CASH_MAX } else { DEFAULT_CASH };
         let experiment = Experiment {
             strategy: Strategy { symbols: picks.symbols, plan, costs },
             cash: settings.cash.unwrap_or(usual_cash.into()),
@@ -96,8 +102,8 @@ impl Desk<'_> {
     }
 }
 
-impl Settings {
-    fn plan(&self) -> Result<Plan> {
+impl BacktestSettings {
+    fn plan(&self) -> Result<TradingPlan> {
         self.check_all_apply()?;
         let every = self.every.unwrap_or_default();
         let no_entry = || {
@@ -108,7 +114,7 @@ impl Settings {
             read.map_err(|_| invalid(format!("权重“{}”不是数字", echo(typed))))
         };
         Ok(match self.strategy {
-            Kind::Rules => Plan::Rules(Rules {
+            StrategyKind::Rules => TradingPlan::Rules(Rules {
                 entry: self.entry.clone().ok_or_else(no_entry)?,
                 exit: self.exit.clone(),
                 parameters: Default::default(),
@@ -116,14 +122,14 @@ impl Settings {
                 stop_loss_pct: self.stop_loss_pct,
                 take_profit_pct: self.take_profit_pct,
             }),
-            Kind::Hold => Plan::Hold,
-            Kind::Dca => {
+            StrategyKind::Hold => TradingPlan::Hold,
+            StrategyKind::Dca => {
                 let amount = self.amount.ok_or_else(|| invalid("定投需要每期金额 amount"))?;
-                Plan::Dca { amount, every }
+                TradingPlan::Dca { amount, every }
             }
-            Kind::Rebalance => {
+            StrategyKind::Rebalance => {
                 let weights = self.weights.iter().map(weight).collect::<Result<_>>()?;
-                Plan::Rebalance { weights, every }
+                TradingPlan::Rebalance { weights, every }
             }
         })
     }
@@ -140,8 +146,8 @@ impl Settings {
 
     /// A setting that was silently ignored would give the result of another strategy.
     fn check_all_apply(&self) -> Result<()> {
-        use Kind::*;
-        let settings: [(&str, bool, &[Kind]); 10] = [
+        use StrategyKind::*;
+        let settings: [(&str, bool, &[StrategyKind]); 10] = [
             ("entry", self.entry.is_some(), &[Rules]),
             ("exit", self.exit.is_some(), &[Rules]),
             ("sweep", !self.sweep.is_empty(), &[Rules]),

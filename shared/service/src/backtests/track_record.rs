@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
-use panqian_domain::delivery::{Delivery, State};
+use panqian_domain::delivery::{Delivery, DeliveryState};
 use panqian_domain::evidence::{Evidence, Unavailable};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
@@ -11,14 +11,14 @@ use panqian_domain::report::ReportKind;
 use panqian_domain::signal::{FORMULA, Window};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment};
-use panqian_domain::track_record::{Pushed, Record, Scorer};
+use panqian_domain::track_record::{CallStatistics, Pushed, Scorer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::AT_ONCE;
 use crate::App;
-use crate::research::Desk;
-use crate::store::{Key, Shelf};
+use crate::research::MarketView;
+use crate::store::{Key, Partition};
 
 /// About two years of morning and closing reports.
 const REPORTS_READ: usize = 1_000;
@@ -45,9 +45,9 @@ pub struct TrackRecord {
     pub formula: &'static str,
     pub window: Window,
     /// 真实推送过的信号
-    pub pushed: Record,
+    pub pushed: CallStatistics,
     /// 用历史行情重算的信号，当时并没有发出
-    pub replayed: Record,
+    pub replayed: CallStatistics,
     pub unavailable: Vec<Unavailable>,
     /// 没有统计、又因篇幅没有列入 unavailable 的标的数
     pub more_unavailable: usize,
@@ -56,8 +56,9 @@ pub struct TrackRecord {
 impl App {
     /// For after a post. A failure here costs the record one day, and must not fail the push.
     pub async fn keep_pushed_calls(&self, delivery: &Delivery, evidence: &Evidence) {
-        let mut lanes = delivery.lanes.iter();
-        let has_arrived = lanes.any(|lane| lane.parts.iter().all(|part| part.state == State::Sent));
+        let mut recipients = delivery.recipients.iter();
+        let has_arrived = recipients
+            .any(|recipient| recipient.parts.iter().all(|part| part.state == DeliveryState::Sent));
         let fresh = evidence.signals.signals.iter().filter(|reading| !reading.stale);
         let calls = fresh.map(|reading| Call {
             symbol: reading.symbol,
@@ -82,7 +83,7 @@ impl App {
     /// `symbols` are replayed. With `only_those`, the pushed calls are limited to them too.
     pub(crate) async fn track_record(
         &self,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
         user: Option<&Handle>,
         (symbols, only_those): (&[Symbol], bool),
         window: Window,
@@ -94,22 +95,22 @@ impl App {
         };
         calls.retain(|symbol, _| !only_those || symbols.contains(symbol));
         let wanted: BTreeSet<_> = calls.keys().chain(symbols).copied().collect();
-        let read = |symbol| async move { (symbol, desk.feed(symbol).await) };
-        let mut feeds = futures::stream::iter(wanted).map(read).buffered(AT_ONCE);
+        let read = |symbol| async move { (symbol, market_view.instrument_history(symbol).await) };
+        let mut histories = futures::stream::iter(wanted).map(read).buffered(AT_ONCE);
 
         let (mut pushed, mut replayed) = (Scorer::default(), Scorer::default());
         let mut unavailable = Vec::new();
-        while let Some((symbol, feed)) = feeds.next().await {
+        while let Some((symbol, history)) = histories.next().await {
             let calls = calls.remove(&symbol).unwrap_or_default();
-            let scored = feed.and_then(|feed| {
+            let scored = history.and_then(|history| {
                 if symbols.contains(&symbol) {
-                    replayed.replay(&feed, window, from)?;
+                    replayed.replay(&history, window, from)?;
                 }
-                pushed.add(&feed, calls.values())
+                pushed.add(&history, calls.values())
             });
             if let Err(refusal) = scored {
                 pushed.add_missing(calls.len());
-                let name = desk.name(symbol, "").await;
+                let name = market_view.name(symbol, "").await;
                 unavailable.push(Unavailable { symbol: symbol.to_string(), name, refusal });
             }
         }
@@ -132,7 +133,7 @@ impl App {
         from: Option<Date>,
     ) -> Result<BTreeMap<Symbol, BTreeMap<Date, Pushed>>> {
         let mut found: BTreeMap<Symbol, BTreeMap<Date, Pushed>> = BTreeMap::new();
-        for report in self.store.newest(&Shelf::pushed_calls(user), REPORTS_READ).await? {
+        for report in self.store.newest(&Partition::pushed_calls(user), REPORTS_READ).await? {
             let PushedCalls { sent_at, calls } = report?;
             for Call { symbol, as_of, score, window: of, formula } in calls {
                 let has_room = found.len() < PUSHED_SYMBOLS_MAX || found.contains_key(&symbol);

@@ -11,7 +11,7 @@ use panqian_domain::time::{DAY, MINUTE, Moment, time};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::queue::RUNNING_MAX;
-use super::{Job, JobId, Owner, Queue, Status};
+use super::{BacktestQueue, Job, JobId, JobStatus, Owner};
 use crate::App;
 use crate::bus::Event;
 use crate::clock::Clock;
@@ -32,7 +32,7 @@ impl App {
         experiment: Experiment,
     ) -> Result<Job> {
         let now = self.now();
-        let (id, status) = (JobId::new(now), Status::Queued { until: now.plus(QUEUE_TIME) });
+        let (id, status) = (JobId::new(now), JobStatus::Queued { until: now.plus(QUEUE_TIME) });
         let job = Job { id, created_at: now, token: token.cloned(), experiment, status };
         let key = Key::backtest(owner, &job.id);
         let Some(token) = token else {
@@ -43,7 +43,7 @@ impl App {
         // Before the count, so that a full queue costs none of the day's quota.
         self.store.get(&Key::backtest_queue()).await?.unwrap_or_default().check_room(owner)?;
         self.count_against_quota(token).await?;
-        let add = |queue: &mut Queue, transaction: &mut Transaction<'_>| {
+        let add = |queue: &mut BacktestQueue, transaction: &mut Transaction<'_>| {
             queue.add(owner, &job.id)?;
             transaction.put(&key, &job)
         };
@@ -80,7 +80,7 @@ impl App {
             return Ok(());
         }
         let ran = self.run_job(owner, id, ends).await;
-        let finish = |queue: &mut Queue, _: &mut Transaction<'_>| {
+        let finish = |queue: &mut BacktestQueue, _: &mut Transaction<'_>| {
             queue.finish(owner, id);
             Ok(())
         };
@@ -90,7 +90,7 @@ impl App {
     /// Applies `change`, and puts on the bus the jobs that may then start.
     async fn change_queue<T>(
         &self,
-        change: impl Fn(&mut Queue, &mut Transaction<'_>) -> Result<T>,
+        change: impl Fn(&mut BacktestQueue, &mut Transaction<'_>) -> Result<T>,
     ) -> Result<T> {
         // Callers in one process would only lose races to each other, and crowd the store.
         let _alone = self.backtest_queue_lock.lock().await;
@@ -124,8 +124,9 @@ impl App {
     async fn run_job(&self, owner: &Owner, id: &JobId, ends: Instant) -> Result<()> {
         let time_left = ends.saturating_duration_since(Instant::now());
         let until = self.now().plus(time_left.as_secs().cast_signed());
-        let is_queued = |status: &Status| matches!(status, Status::Queued { .. });
-        let Some(job) = self.advance(owner, id, is_queued, Status::Running { until }).await? else {
+        let is_queued = |status: &JobStatus| matches!(status, JobStatus::Queued { .. });
+        let Some(job) = self.advance(owner, id, is_queued, JobStatus::Running { until }).await?
+        else {
             return Ok(());
         };
         let stopping = self.shutdown.begun.clone();
@@ -143,8 +144,8 @@ impl App {
             let finished = self.shutdown.begun.run_until_cancelled(running).await;
             self.store_details(owner, id, &finished.ok_or_else(interrupted)??.report).await
         };
-        let status = stored.await.unwrap_or_else(|why| Status::Failed { why });
-        let is_running = |status: &Status| matches!(status, Status::Running { .. });
+        let status = stored.await.unwrap_or_else(|why| JobStatus::Failed { why });
+        let is_running = |status: &JobStatus| matches!(status, JobStatus::Running { .. });
         self.advance(owner, id, is_running, status).await.map(drop)
     }
 
@@ -153,8 +154,8 @@ impl App {
         &self,
         owner: &Owner,
         id: &JobId,
-        is_ready: impl Fn(&Status) -> bool,
-        status: Status,
+        is_ready: impl Fn(&JobStatus) -> bool,
+        status: JobStatus,
     ) -> Result<Option<Job>> {
         let advance = |stored: &mut Option<Job>| {
             let job = stored.clone().map(|job| job.aged(self.now()));

@@ -8,9 +8,9 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 
 use super::families::Holder;
 use super::scan::Scan;
-use super::{FORMAT, Header, Keys, Progress, Record, Stage};
+use super::{FORMAT, Header, Keys, Progress, RawRecord, Stage};
 use crate::App;
-use crate::store::{Place, Table};
+use crate::store::{ItemKey, Table};
 
 /// A user's accounts, whose records change together: those keyed by the user's name, and the
 /// partitions named after them.
@@ -42,17 +42,19 @@ impl App {
     /// Hands `keep` each record of a backup, in no order.
     pub async fn copy_records<E: From<Refusal>>(
         &self,
-        mut keep: impl FnMut(Record) -> Result<(), E>,
+        mut keep: impl FnMut(RawRecord) -> Result<(), E>,
         progress: Progress<'_>,
     ) -> Result<Copied, E> {
         let (table, mut copied) = (self.store.table().await?, Copied::default());
-        let copy = |record: Record| {
+        let copy = |record: RawRecord| {
             if !record.moves() {
                 return Ok(());
             }
             copied.records += 1;
             if !record.is_readable() {
-                copied.damaged.push(format!("{}/{}", record.place.partition, record.place.sort));
+                copied
+                    .damaged
+                    .push(format!("{}/{}", record.item_key.partition, record.item_key.sort));
             }
             keep(record)
         };
@@ -66,7 +68,7 @@ impl App {
 
 async fn copy_snapshot<E: From<Refusal>>(
     snapshot: &dyn Table,
-    mut copy: impl FnMut(Record) -> Result<(), E>,
+    mut copy: impl FnMut(RawRecord) -> Result<(), E>,
     progress: Progress<'_>,
 ) -> Result<(), E> {
     let mut scan = Scan::new(snapshot, Stage::Reading, progress);
@@ -80,7 +82,7 @@ async fn copy_snapshot<E: From<Refusal>>(
 /// accounts as of one instant, and last whatever any of those point to.
 async fn copy_in_steps<E: From<Refusal>>(
     table: &dyn Table,
-    mut copy: impl FnMut(Record) -> Result<(), E>,
+    mut copy: impl FnMut(RawRecord) -> Result<(), E>,
     progress: Progress<'_>,
 ) -> Result<(), E> {
     let (mut account_holders, mut users) = (BTreeSet::new(), BTreeSet::new());
@@ -90,7 +92,7 @@ async fn copy_in_steps<E: From<Refusal>>(
             if let Some(user) = account_holder(&record) {
                 account_holders.insert(user);
             } else if record.family() == "profile" {
-                users.insert(record.place.sort);
+                users.insert(record.item_key.sort);
             } else if !record.is_in(&POINTED_TO) {
                 copy(record)?;
             }
@@ -107,7 +109,7 @@ async fn copy_in_steps<E: From<Refusal>>(
     while let Some(page) = scan.next_page().await? {
         for record in page.into_iter().filter(|record| record.is_in(&POINTED_TO)) {
             if record.family() == "profile" {
-                users.remove(&record.place.sort);
+                users.remove(&record.item_key.sort);
             }
             copy(record)?;
         }
@@ -121,8 +123,8 @@ async fn copy_in_steps<E: From<Refusal>>(
 }
 
 /// Whose accounts the record is a part of.
-fn account_holder(record: &Record) -> Option<String> {
-    let is_whole_partition = record.place.partition.matches('#').count() == 1;
+fn account_holder(record: &RawRecord) -> Option<String> {
+    let is_whole_partition = record.item_key.partition.matches('#').count() == 1;
     if !(record.is_in(&ACCOUNT_ITEMS) || record.is_in(&ACCOUNT_PARTITIONS) && is_whole_partition) {
         return None;
     }
@@ -133,7 +135,7 @@ fn account_holder(record: &Record) -> Option<String> {
 }
 
 /// Every write gives a new revision, so two readings that agree show the instant between them.
-async fn read_steady_accounts(table: &dyn Table, user: &str) -> Result<Vec<Record>> {
+async fn read_steady_accounts(table: &dyn Table, user: &str) -> Result<Vec<RawRecord>> {
     let mut earlier = read_accounts(table, user).await?;
     for _ in 1..READINGS_MAX {
         let later = read_accounts(table, user).await?;
@@ -145,10 +147,10 @@ async fn read_steady_accounts(table: &dyn Table, user: &str) -> Result<Vec<Recor
     Err(Code::Conflict.because(format!("{user} 的账户一直在变化，取不到一致的备份，请稍后再试")))
 }
 
-async fn read_accounts(table: &dyn Table, user: &str) -> Result<Vec<Record>> {
+async fn read_accounts(table: &dyn Table, user: &str) -> Result<Vec<RawRecord>> {
     let item = async |family: &str| {
-        let place = Place { partition: family.to_owned(), sort: user.to_owned() };
-        Ok(table.get(&place).await?.map(|item| (place, item)))
+        let item_key = ItemKey { partition: family.to_owned(), sort: user.to_owned() };
+        Ok(table.get(&item_key).await?.map(|item| (item_key, item)))
     };
     let partition = async |family: &str| table.list(&format!("{family}#{user}")).await;
     let (items, partitions) = futures::try_join!(
@@ -156,5 +158,5 @@ async fn read_accounts(table: &dyn Table, user: &str) -> Result<Vec<Record>> {
         try_join_all(ACCOUNT_PARTITIONS.map(partition))
     )?;
     let all = items.into_iter().flatten().chain(partitions.into_iter().flatten());
-    Ok(all.map(Record::from).collect())
+    Ok(all.map(RawRecord::from).collect())
 }

@@ -5,7 +5,7 @@
 use panqian_domain::calendar::Calendar;
 use panqian_domain::channel::Pace;
 use panqian_domain::delivery::Delivery;
-use panqian_domain::orders::{Book, Order, OrderId, Switches, Unsold};
+use panqian_domain::orders::{Order, OrderId, Switches, TradingBook, Unsold};
 use panqian_domain::portfolio::Ledger;
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
@@ -13,17 +13,17 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::record::first_segment;
-use super::{Record, Revocation};
+use super::{RawRecord, Revocation};
 use crate::backtests::{Details, Job, PushedCalls, TradePage};
 use crate::calls::CallRecord;
 use crate::knowledge::Document;
-use crate::orders::{Act, Cutoffs, Drill, Due, Payouts};
-use crate::portfolio::{Current, Part, Valuation};
-use crate::push::{AlertsFired, Audit, Resends};
+use crate::orders::{Cutoffs, Drill, Due, OrderLogEntry, Payouts};
+use crate::portfolio::{CurrentReport, StoredPart, Valuation};
+use crate::push::{AlertsFired, MessageRecord, Resends};
 use crate::reconcile::Reconciliation;
-use crate::subject::{Guest, Link};
+use crate::subject::{Guest, OutsideLink};
 use crate::tokens::Token;
-use crate::users::Install;
+use crate::users::Installation;
 
 /// In no backup. A sign-in must not come back to life, work under way must not be done again, and
 /// the console's address and the mark of the keys are the install's own.
@@ -51,20 +51,20 @@ enum Named {
     Nowhere,
 }
 
-type Opens = fn(&Record) -> bool;
+type Opens = fn(&RawRecord) -> bool;
 
-fn opens<R: DeserializeOwned>(record: &Record) -> bool {
+fn opens<R: DeserializeOwned>(record: &RawRecord) -> bool {
     record.read::<R>().is_some()
 }
 
-impl Record {
+impl RawRecord {
     fn layout(&self) -> Option<(Named, Opens)> {
         use Named::*;
         Some(match self.family() {
-            "install" => (Nowhere, opens::<Install>),
+            "install" => (Nowhere, opens::<Installation>),
             "profile" => (InSortKey, opens::<Profile>),
             "guest" => (Nowhere, opens::<Guest>),
-            "link" => (InUserField, opens::<Link>),
+            "link" => (InUserField, opens::<OutsideLink>),
             "token" => (InUserField, opens::<Token>),
             "revoked" => (Nowhere, opens::<Revocation>),
             "call" => (InLog, opens::<CallRecord>),
@@ -72,7 +72,7 @@ impl Record {
             "calendar" => (Nowhere, opens::<Calendar>),
 
             "delivery" => (InSortKey, opens::<Delivery>),
-            "audit" => (InSortKey, opens::<Audit>),
+            "audit" => (InSortKey, opens::<MessageRecord>),
             "alerts" => (InSortKey, opens::<AlertsFired>),
             "resend" => (Nowhere, opens::<Resends>),
             "pace" => (Nowhere, opens::<Pace>),
@@ -80,19 +80,19 @@ impl Record {
             "reconcile" => (Nowhere, opens::<Reconciliation>),
 
             "ledger" => (InSortKey, opens::<Ledger>),
-            "portfolio" => (InSortKey, opens::<Current>),
-            "entries" | "report" => (InPartition, opens::<Part>),
+            "portfolio" => (InSortKey, opens::<CurrentReport>),
+            "entries" | "report" => (InPartition, opens::<StoredPart>),
             "snapshot" => (InPartition, opens::<Valuation>),
 
             "backtest" => (InPartition, opens::<Job>),
-            "backtest-result" if self.place.sort == "details" => (InPartition, opens::<Details>),
+            "backtest-result" if self.item_key.sort == "details" => (InPartition, opens::<Details>),
             "backtest-result" => (InPartition, opens::<TradePage>),
 
             "order" => (InPartition, opens::<Order>),
             "order-key" => (InPartition, opens::<OrderId>),
             "order-payout" => (InPartition, opens::<Payouts>),
-            "order-log" => (InPartition, opens::<Act>),
-            "order-book" => (InSortKey, opens::<Book>),
+            "order-log" => (InPartition, opens::<OrderLogEntry>),
+            "order-book" => (InSortKey, opens::<TradingBook>),
             "order-due" => (InSortKey, opens::<Due>),
             "order-unsold" => (InSortKey, opens::<Unsold>),
             "order-cutoff" => (Nowhere, opens::<Cutoffs>),
@@ -103,7 +103,7 @@ impl Record {
             "market" | "directory" | "upkeep" | "console" => (Nowhere, opens::<IgnoredAny>),
             "backtest-queue" | "vault" => (Nowhere, opens::<IgnoredAny>),
             "session" => (InSortKey, opens::<IgnoredAny>),
-            "rate" if self.place.sort == "tests" => (InPartition, opens::<IgnoredAny>),
+            "rate" if self.item_key.sort == "tests" => (InPartition, opens::<IgnoredAny>),
             "rate" => (InLog, opens::<IgnoredAny>),
             _ => return None,
         })
@@ -118,7 +118,8 @@ impl Record {
     }
 
     pub(super) fn holder(&self) -> Result<Holder> {
-        let in_partition = || self.place.partition.split('#').nth(1).unwrap_or_default().to_owned();
+        let in_partition =
+            || self.item_key.partition.split('#').nth(1).unwrap_or_default().to_owned();
         let in_field = |name: &str| Some(self.read::<Value>()?.get(name)?.as_str()?.to_owned());
         let unknown = || {
             let family = self.family();
@@ -126,7 +127,7 @@ impl Record {
         };
         Ok(match self.layout().ok_or_else(unknown)?.0 {
             Named::InPartition => Holder::User(in_partition()),
-            Named::InSortKey => Holder::User(first_segment(&self.place.sort).to_owned()),
+            Named::InSortKey => Holder::User(first_segment(&self.item_key.sort).to_owned()),
             Named::InUserField => in_field("user").map_or(Holder::Nobody, Holder::User),
             // The log names every guest `guest`.
             Named::InLog => (in_field("subject").filter(|user| user != "guest"))

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use panqian_domain::orders::{Actor, Switch, Switches, Thrown};
+use panqian_domain::orders::{ActiveSwitch, Actor, Switch, Switches};
 use panqian_domain::profile::{Handle, Profile};
 use panqian_domain::refusal::Result;
 
 use crate::App;
-use crate::orders::{Act, Cutoffs};
-use crate::store::{Key, Shelf};
+use crate::orders::{Cutoffs, OrderLogEntry};
+use crate::store::{Key, Partition};
 
 const WHY: &str = "已从备份恢复，请核对委托和工单后再恢复";
 
@@ -21,9 +21,9 @@ impl App {
         profiles: &[Profile],
     ) -> Result<()> {
         let (at, why) = (self.now(), WHY.to_owned());
-        let halted = Some(Thrown { at, by: by.clone(), why: why.clone() });
+        let halted = Some(ActiveSwitch { at, by: by.clone(), why: why.clone() });
         let halt = Switches { halted, ..Switches::default() };
-        let present = self.store.list(&Shelf::switches()).await?.into_iter().flatten();
+        let present = self.store.list(&Partition::switches()).await?.into_iter().flatten();
         let mut by_user = BTreeMap::<Option<Handle>, Switches>::new();
         for switches in present.chain(restored).chain([halt]) {
             let merged = by_user.entry(switches.user.clone()).or_default();
@@ -42,7 +42,8 @@ impl App {
             }
         }
         self.store.put(&Key::cutoffs(), &Cutoffs(cutoffs)).await?;
-        let act = Act { at, by: by.clone(), user: None, what: Switch::Halt.to_string(), why };
+        let act =
+            OrderLogEntry { at, by: by.clone(), user: None, what: Switch::Halt.to_string(), why };
         self.store.put(&Key::act(&act), &act).await
     }
 }

@@ -3,11 +3,11 @@
 use panqian_domain::delivery::{Delivery, DeliveryKey};
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::Moment;
 
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 impl App {
     /// Closes what a tick would now send, since the backup cannot tell what was sent after it.
@@ -16,13 +16,13 @@ impl App {
         if now <= made_at {
             return Ok(0);
         }
-        let stored = self.store.list(&Shelf::deliveries(day)).await?.into_iter().flatten();
+        let stored = self.store.list(&Partition::deliveries(day)).await?.into_iter().flatten();
         let open = stored.filter(|delivery| delivery.parts().any(|part| part.state.is_open()));
         let mut held: Vec<_> = open.collect();
         self.calendar.forget().await;
         let is_trading_day = self.calendar().await?.is_open(day) == Ok(true);
         for profile in profiles.iter().filter(|_| is_trading_day) {
-            for session in Session::ALL {
+            for session in DailyReport::ALL {
                 let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));
                 let key = DeliveryKey { day, user, kind };
                 let slot = profile.owed(session, day);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Checked;
 use super::record::{delete_all, list};
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::vault::{Secret, Secrets, Vault};
 
 /// The keys as a backup holds them, by name.
@@ -120,7 +120,7 @@ impl App {
         if let Some(own) = self.store.get(&Key::key_mark()).await? {
             return Ok(own == mark);
         }
-        let profiles = self.store.list(&Shelf::profiles()).await?.into_iter().flatten();
+        let profiles = self.store.list(&Partition::profiles()).await?.into_iter().flatten();
         let channels: Vec<_> = profiles.flat_map(|profile| profile.channels).collect();
         if channels.is_empty() {
             return Ok(KeyMark::of(&self.vault).await.ok().is_none_or(|at_hand| at_hand == mark));

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::families::{Holder, LIVE};
 use super::record::{delete_all, list};
 use super::scan::Scan;
-use super::{Progress, Record, Stage};
+use super::{Progress, RawRecord, Stage};
 use crate::App;
 use crate::store::Table;
 use crate::users::no_such_user;
@@ -20,7 +20,7 @@ use crate::users::no_such_user;
 const CREDENTIALS: [&str; 2] = ["hash", "sealed"];
 
 #[derive(Serialize)]
-pub struct Export {
+pub struct UserExport {
     pub user: Handle,
     pub made_at: Moment,
     pub records: Vec<Value>,
@@ -37,11 +37,11 @@ impl Belonging {
     async fn to(user: &Handle, table: &dyn Table) -> Result<Self> {
         let mut belonging = Self { user: user.to_string(), tokens: BTreeSet::new() };
         let tokens = belonging.select(list(table, &["token"]).await?)?;
-        belonging.tokens = tokens.into_iter().map(|token| token.place.sort).collect();
+        belonging.tokens = tokens.into_iter().map(|token| token.item_key.sort).collect();
         Ok(belonging)
     }
 
-    fn select(&self, records: Vec<Record>) -> Result<Vec<Record>> {
+    fn select(&self, records: Vec<RawRecord>) -> Result<Vec<RawRecord>> {
         let mut theirs = Vec::new();
         for record in records {
             match record.holder()? {
@@ -55,21 +55,21 @@ impl Belonging {
 }
 
 impl App {
-    pub async fn export_user(&self, user: &Handle, progress: Progress<'_>) -> Result<Export> {
+    pub async fn export_user(&self, user: &Handle, progress: Progress<'_>) -> Result<UserExport> {
         let mut records = Vec::new();
         self.visit_records_of(user, |record| records.push(record), progress).await?;
         records.retain(|record| !record.is_counter());
-        records.sort_unstable_by(|one, other| one.place.cmp(&other.place));
-        let view = |record: Record| {
+        records.sort_unstable_by(|one, other| one.item_key.cmp(&other.item_key));
+        let view = |record: RawRecord| {
             let mut content = record.read().unwrap_or_default();
             if record.is_in(&["profile", "token", "session"]) {
                 drop_credentials(&mut content);
             }
-            let key = [&record.place.partition, &record.place.sort];
+            let key = [&record.item_key.partition, &record.item_key.sort];
             json!({"kind": record.family(), "key": key, "content": content})
         };
         let records = records.into_iter().map(view).collect();
-        Ok(Export { user: user.clone(), made_at: self.now(), records })
+        Ok(UserExport { user: user.clone(), made_at: self.now(), records })
     }
 
     pub async fn count_records_of(&self, user: &Handle, progress: Progress<'_>) -> Result<usize> {
@@ -83,7 +83,7 @@ impl App {
         }
         // A whole pass comes first, so that a record of an unknown kind refuses before any change.
         let mut live = Vec::new();
-        let note_live = |record: Record| {
+        let note_live = |record: RawRecord| {
             if record.is_in(&LIVE) {
                 live.push(record);
             }
@@ -112,7 +112,7 @@ impl App {
     async fn visit_records_of(
         &self,
         user: &Handle,
-        mut visit: impl FnMut(Record),
+        mut visit: impl FnMut(RawRecord),
         progress: Progress<'_>,
     ) -> Result<usize> {
         let table = self.store.table().await?;

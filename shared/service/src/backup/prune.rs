@@ -3,7 +3,7 @@
 use panqian_domain::refusal::Result;
 
 use super::scan::Scan;
-use super::{Progress, Record, Stage};
+use super::{Progress, RawRecord, Stage};
 use crate::App;
 use crate::store::{self, Change, Write, change_all, expiry};
 use crate::subject::Guest;
@@ -18,11 +18,15 @@ impl App {
             let (mut deletions, mut rewrites) = (Vec::new(), Vec::new());
             for mut record in page {
                 let revision = Some(record.item.revision.clone());
-                if expiry(&record.place, &record.item).is_some_and(|at| at <= self.now()) {
-                    deletions.push(Change { place: record.place, write: Write::Delete, revision });
+                if expiry(&record.item_key, &record.item).is_some_and(|at| at <= self.now()) {
+                    deletions.push(Change {
+                        item_key: record.item_key,
+                        write: Write::Delete,
+                        revision,
+                    });
                 } else if self.give_expiry(&mut record)? {
-                    let Record { place, item } = record;
-                    rewrites.push(Change { place, write: Write::Put(item), revision });
+                    let RawRecord { item_key, item } = record;
+                    rewrites.push(Change { item_key, write: Write::Put(item), revision });
                 }
             }
             deleted += change_all(table, &deletions).await?;
@@ -32,9 +36,9 @@ impl App {
     }
 
     /// Whether the record was stored without an expiry, and gets one by being written again.
-    fn give_expiry(&self, record: &mut Record) -> Result<bool> {
+    fn give_expiry(&self, record: &mut RawRecord) -> Result<bool> {
         let read = record.item.revision.clone();
-        let expires = expiry(&record.place, &record.item).is_some();
+        let expires = expiry(&record.item_key, &record.item).is_some();
         if record.family() == "guest" && !expires {
             record.edit(|guest: &mut Guest| guest.seen_on = Some(self.now().date()))?;
         } else if expires && record.item.format < store::FORMAT {

@@ -4,12 +4,12 @@ use panqian_domain::refusal::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, Change, Item, Place, Table, Write, change_all};
+use crate::store::{self, Change, Item, ItemKey, Table, Write, change_all};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Fields", into = "Fields")]
-pub struct Record {
-    pub place: Place,
+pub struct RawRecord {
+    pub item_key: ItemKey,
     pub item: Item,
 }
 
@@ -23,33 +23,36 @@ struct Fields {
     json: String,
 }
 
-impl From<Fields> for Record {
+impl From<Fields> for RawRecord {
     fn from(Fields { pk, sk, format, revision, json }: Fields) -> Self {
-        Self { place: Place { partition: pk, sort: sk }, item: Item { format, revision, json } }
+        Self {
+            item_key: ItemKey { partition: pk, sort: sk },
+            item: Item { format, revision, json },
+        }
     }
 }
 
-impl From<Record> for Fields {
-    fn from(Record { place, item: Item { format, revision, json } }: Record) -> Self {
-        Self { pk: place.partition, sk: place.sort, format, revision, json }
+impl From<RawRecord> for Fields {
+    fn from(RawRecord { item_key, item: Item { format, revision, json } }: RawRecord) -> Self {
+        Self { pk: item_key.partition, sk: item_key.sort, format, revision, json }
     }
 }
 
-impl From<(Place, Item)> for Record {
-    fn from((place, item): (Place, Item)) -> Self {
-        Self { place, item }
+impl From<(ItemKey, Item)> for RawRecord {
+    fn from((item_key, item): (ItemKey, Item)) -> Self {
+        Self { item_key, item }
     }
 }
 
-impl Record {
+impl RawRecord {
     /// The kind of partition: `delivery` for `delivery#2026-08-03`.
     pub(super) fn family(&self) -> &str {
-        first_segment(&self.place.partition)
+        first_segment(&self.item_key.partition)
     }
 
     /// Each name is a family's, or a partition's.
     pub(super) fn is_in(&self, names: &[&str]) -> bool {
-        names.contains(&self.family()) || names.contains(&self.place.partition.as_str())
+        names.contains(&self.family()) || names.contains(&self.item_key.partition.as_str())
     }
 
     /// It counts a rate, and is of no use once its window is over.
@@ -58,7 +61,7 @@ impl Record {
     }
 
     pub(super) fn read<R: DeserializeOwned>(&self) -> Option<R> {
-        store::open(&self.place, &self.item).ok()
+        store::open(&self.item_key, &self.item).ok()
     }
 
     /// Leaves a record that cannot be read as it is.
@@ -74,21 +77,23 @@ impl Record {
     }
 }
 
-pub(super) async fn list(table: &dyn Table, partitions: &[&str]) -> Result<Vec<Record>> {
+pub(super) async fn list(table: &dyn Table, partitions: &[&str]) -> Result<Vec<RawRecord>> {
     let mut records = Vec::new();
     for partition in partitions {
-        records.extend(table.list(partition).await?.into_iter().map(Record::from));
+        records.extend(table.list(partition).await?.into_iter().map(RawRecord::from));
     }
     Ok(records)
 }
 
-pub(super) async fn put_all(table: &dyn Table, records: Vec<Record>) -> Result<usize> {
-    let put = |Record { place, item }| Change { place, write: Write::Put(item), revision: None };
+pub(super) async fn put_all(table: &dyn Table, records: Vec<RawRecord>) -> Result<usize> {
+    let put =
+        |RawRecord { item_key, item }| Change { item_key, write: Write::Put(item), revision: None };
     change_all(table, &Vec::from_iter(records.into_iter().map(put))).await
 }
 
-pub(super) async fn delete_all(table: &dyn Table, records: Vec<Record>) -> Result<usize> {
-    let delete = |Record { place, .. }| Change { place, write: Write::Delete, revision: None };
+pub(super) async fn delete_all(table: &dyn Table, records: Vec<RawRecord>) -> Result<usize> {
+    let delete =
+        |RawRecord { item_key, .. }| Change { item_key, write: Write::Delete, revision: None };
     change_all(table, &Vec::from_iter(records.into_iter().map(delete))).await
 }
 

@@ -9,10 +9,10 @@ use serde::de::DeserializeOwned;
 use super::families::LIVE;
 use super::record::{delete_all, list, put_all};
 use super::scan::Scan;
-use super::{FORMAT, Header, KeyMark, Progress, Record, Stage, Withheld};
+use super::{FORMAT, Header, KeyMark, Progress, RawRecord, Stage, Withheld};
 use crate::App;
 use crate::store::{self, Key, Table};
-use crate::users::Install;
+use crate::users::Installation;
 
 /// What a restore leaves of its target.
 const KEPT: [&str; 3] = ["console", "revoked", "switch"];
@@ -42,19 +42,19 @@ pub struct Restored {
 pub struct Contents {
     count: usize,
     latest_format: u32,
-    examined: Vec<Record>,
+    examined: Vec<RawRecord>,
 }
 
 /// A backup that was read to its end, and that this build can restore.
 pub struct Checked {
     pub header: Header,
     pub count: usize,
-    install: Install,
-    examined: Vec<Record>,
+    install: Installation,
+    examined: Vec<RawRecord>,
 }
 
 impl Contents {
-    pub fn add(&mut self, record: Record) {
+    pub fn add(&mut self, record: RawRecord) {
         self.count += 1;
         self.latest_format = self.latest_format.max(record.item.format);
         if is_examined(&record) {
@@ -84,7 +84,7 @@ impl App {
     pub async fn restore<E: From<Refusal>>(
         &self,
         backup: Checked,
-        records: impl Iterator<Item = Result<Record, E>>,
+        records: impl Iterator<Item = Result<RawRecord, E>>,
         occupied: Occupied,
         progress: Progress<'_>,
     ) -> Result<Restored, E> {
@@ -113,7 +113,7 @@ impl App {
         Ok(Restored { records: count, users, held_back, withheld, is_replay })
     }
 
-    async fn check_may_replace(&self, with: &Install, occupied: Occupied) -> Result<()> {
+    async fn check_may_replace(&self, with: &Installation, occupied: Occupied) -> Result<()> {
         match self.store.get(&Key::install()).await? {
             Some(here) if occupied == Occupied::Refuse => Err(Code::Conflict.because(format!(
                 "这里已有 {} 的数据。要删除它们、换成备份的内容，请加上 --replace；\
@@ -146,7 +146,7 @@ async fn clear(table: &dyn Table, progress: Progress<'_>) -> Result<()> {
     let mut scan = Scan::new(table, Stage::Deleting, progress);
     while let Some(mut page) = scan.next_page().await? {
         // A switch that cannot be read would refuse every order for good.
-        let is_kept = |record: &Record| record.is_in(&KEPT) && record.is_readable();
+        let is_kept = |record: &RawRecord| record.is_in(&KEPT) && record.is_readable();
         page.retain(|record| !is_kept(record));
         delete_all(table, page).await?;
     }
@@ -155,7 +155,7 @@ async fn clear(table: &dyn Table, progress: Progress<'_>) -> Result<()> {
 
 async fn put_history<E: From<Refusal>>(
     table: &dyn Table,
-    mut records: impl Iterator<Item = Result<Record, E>>,
+    mut records: impl Iterator<Item = Result<RawRecord, E>>,
     progress: Progress<'_>,
 ) -> Result<(), E> {
     let mut done = 0;
@@ -171,10 +171,10 @@ async fn put_history<E: From<Refusal>>(
     }
 }
 
-fn is_examined(record: &Record) -> bool {
+fn is_examined(record: &RawRecord) -> bool {
     record.moves() && (record.is_in(&LIVE) || record.is_in(&EXAMINED))
 }
 
-fn read_all<R: DeserializeOwned>(records: &[Record], family: &str) -> Vec<R> {
-    records.iter().filter(|record| record.family() == family).filter_map(Record::read).collect()
+fn read_all<R: DeserializeOwned>(records: &[RawRecord], family: &str) -> Vec<R> {
+    records.iter().filter(|record| record.family() == family).filter_map(RawRecord::read).collect()
 }

@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::orders::{Book, OrderId, Status};
+use panqian_domain::orders::{OrderId, OrderStatus, TradingBook};
 use panqian_domain::profile::{Handle, Profile};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::RawRecord;
 use super::record::{delete_all, list};
 use crate::App;
 use crate::store::Key;
-use crate::subject::Link;
+use crate::subject::OutsideLink;
 use crate::tokens::Token;
 use crate::vault::digest;
 
@@ -90,7 +90,7 @@ impl App {
     }
 
     /// For records that are about to be deleted.
-    pub(super) async fn record_revocation_of(&self, records: &[Record]) -> Result<()> {
+    pub(super) async fn record_revocation_of(&self, records: &[RawRecord]) -> Result<()> {
         for permission in records.iter().flat_map(permissions) {
             self.record_revocation(&permission).await?;
         }
@@ -101,16 +101,16 @@ impl App {
     /// Only in a backup of this same install does a record stand for the one that is here now.
     pub(super) async fn gather_revocations(
         &self,
-        incoming: &[Record],
+        incoming: &[RawRecord],
         is_same_install: bool,
     ) -> Result<Revoked> {
         let table = self.store.table().await?;
         let present = list(table, &GRANTING).await?;
         let mut found = revoked_tokens(&present);
         if is_same_install {
-            let by_place: BTreeMap<_, _> = present.iter().map(|it| (&it.place, it)).collect();
+            let by_place: BTreeMap<_, _> = present.iter().map(|it| (&it.item_key, it)).collect();
             for then in incoming {
-                if let Some(now) = by_place.get(&then.place) {
+                if let Some(now) = by_place.get(&then.item_key) {
                     found.extend(taken_away(then, now));
                 }
             }
@@ -118,7 +118,7 @@ impl App {
         found.extend(self.withdrawn_orders(incoming).await?);
 
         let held: BTreeSet<_> = present.iter().flat_map(held_by).collect();
-        let permission_of = |record: &Record| Permission(record.place.sort.clone());
+        let permission_of = |record: &RawRecord| Permission(record.item_key.sort.clone());
         let (given_again, standing): (Vec<_>, Vec<_>) = (list(table, &["revoked"]).await?)
             .into_iter()
             .partition(|record| held.contains(&permission_of(record)));
@@ -133,16 +133,18 @@ impl App {
     }
 
     /// A ticket is left out, since only a person can take one back from the broker.
-    async fn withdrawn_orders(&self, incoming: &[Record]) -> Result<Vec<Permission>> {
+    async fn withdrawn_orders(&self, incoming: &[RawRecord]) -> Result<Vec<Permission>> {
         let mut withdrawn = Vec::new();
         let books = incoming.iter().filter(|record| record.family() == "order-book");
-        for book in books.filter_map(Record::read::<Book>) {
+        for book in books.filter_map(RawRecord::read::<TradingBook>) {
             for then in book.working().iter().filter(|order| !order.is_ticket()) {
                 match self.order(&then.id).await {
-                    Ok(now) if matches!(now.status, Status::Cancelled | Status::Rejected) => {
+                    Ok(now)
+                        if matches!(now.status, OrderStatus::Cancelled | OrderStatus::Rejected) =>
+                    {
                         withdrawn.push(Permission::order(&then.id));
                     }
-                    Err(refusal) if refusal.code.is_passing() => return Err(refusal),
+                    Err(refusal) if refusal.code.is_transient() => return Err(refusal),
                     _ => {}
                 }
             }
@@ -158,13 +160,13 @@ impl App {
 /// The content of a record that gives permissions.
 enum Granting {
     Token(Token),
-    Link(Link),
+    Link(OutsideLink),
     Profile(Profile),
-    Book(Book),
+    Book(TradingBook),
 }
 
 impl Granting {
-    fn of(record: &Record) -> Option<Self> {
+    fn of(record: &RawRecord) -> Option<Self> {
         match record.family() {
             "token" => record.read().map(Self::Token),
             "link" => record.read().map(Self::Link),
@@ -175,12 +177,12 @@ impl Granting {
     }
 }
 
-fn permissions(record: &Record) -> Vec<Permission> {
+fn permissions(record: &RawRecord) -> Vec<Permission> {
     let mut given = Vec::new();
     match Granting::of(record) {
         Some(Granting::Token(token)) => given.push(Permission::token(&token)),
-        Some(Granting::Link(Link { user: Some(user) })) => {
-            given.push(Permission::link(&record.place.sort, &user));
+        Some(Granting::Link(OutsideLink { user: Some(user) })) => {
+            given.push(Permission::link(&record.item_key.sort, &user));
         }
         Some(Granting::Profile(Profile { user_id, channels, .. })) => {
             for channel in channels {
@@ -199,7 +201,7 @@ fn permissions(record: &Record) -> Vec<Permission> {
 }
 
 /// What may have been given again since it was revoked. A token never is, though its tools may be.
-fn held_by(record: &Record) -> Vec<Permission> {
+fn held_by(record: &RawRecord) -> Vec<Permission> {
     match Granting::of(record) {
         Some(Granting::Token(token)) => {
             token.grant.allow.iter().map(|tool| Permission::tool(&token, tool)).collect()
@@ -208,14 +210,14 @@ fn held_by(record: &Record) -> Vec<Permission> {
     }
 }
 
-fn revoked_tokens(records: &[Record]) -> Vec<Permission> {
+fn revoked_tokens(records: &[RawRecord]) -> Vec<Permission> {
     let tokens = records.iter().filter(|record| record.family() == "token");
-    let revoked = tokens.filter_map(Record::read::<Token>).filter(|it| it.revoked_at.is_some());
+    let revoked = tokens.filter_map(RawRecord::read::<Token>).filter(|it| it.revoked_at.is_some());
     revoked.map(|token| Permission::token(&token)).collect()
 }
 
 /// What a record gave `then`, and does not `now`.
-fn taken_away(then: &Record, now: &Record) -> Vec<Permission> {
+fn taken_away(then: &RawRecord, now: &RawRecord) -> Vec<Permission> {
     match (Granting::of(then), Granting::of(now)) {
         // A damaged record, which the restore is there to mend, says nothing.
         (_, None) => Vec::new(),
@@ -235,10 +237,10 @@ fn taken_away(then: &Record, now: &Record) -> Vec<Permission> {
 impl Revoked {
     /// Takes out of a backup's records all that was revoked, and every standing approval.
     /// The orders that it names are for the caller to cancel.
-    pub fn withhold_from(&self, records: &mut [Record], now: Moment) -> Result<Vec<Withheld>> {
+    pub fn withhold_from(&self, records: &mut [RawRecord], now: Moment) -> Result<Vec<Withheld>> {
         let mut withheld = Vec::new();
         for record in records {
-            let (id_hash, out) = (record.place.sort.clone(), &mut withheld);
+            let (id_hash, out) = (record.item_key.sort.clone(), &mut withheld);
             match record.family() {
                 "token" => record.edit(|token| self.trim_token(token, now, out))?,
                 "link" => record.edit(|link| self.trim_link(&id_hash, link, out))?,
@@ -267,7 +269,7 @@ impl Revoked {
         }
     }
 
-    fn trim_link(&self, id_hash: &str, link: &mut Link, withheld: &mut Vec<Withheld>) {
+    fn trim_link(&self, id_hash: &str, link: &mut OutsideLink, withheld: &mut Vec<Withheld>) {
         if let Some(user) =
             link.user.take_if(|user| self.0.contains(&Permission::link(id_hash, user)))
         {
@@ -294,7 +296,7 @@ impl Revoked {
         }
     }
 
-    fn trim_book(&self, book: &mut Book, withheld: &mut Vec<Withheld>) {
+    fn trim_book(&self, book: &mut TradingBook, withheld: &mut Vec<Withheld>) {
         let user = book.user.clone();
         if self.0.contains(&Permission::live_orders(&user)) && book.live_limits.take().is_some() {
             withheld.push(Withheld::LiveOrders { user: user.clone() });

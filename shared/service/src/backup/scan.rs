@@ -3,7 +3,7 @@
 use futures::TryStreamExt;
 use panqian_domain::refusal::Result;
 
-use super::Record;
+use super::RawRecord;
 use crate::store::{Pages, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +28,10 @@ impl<'a> Scan<'a> {
         Self { pages: table.pages(), stage, progress, seen: 0 }
     }
 
-    pub async fn next_page(&mut self) -> Result<Option<Vec<Record>>> {
+    pub async fn next_page(&mut self) -> Result<Option<Vec<RawRecord>>> {
         let Some(page) = self.pages.try_next().await? else { return Ok(None) };
         self.seen += page.len();
         (self.progress)(self.stage, self.seen);
-        Ok(Some(page.into_iter().map(Record::from).collect()))
+        Ok(Some(page.into_iter().map(RawRecord::from).collect()))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::Session;
+use panqian_domain::report::DailyReport;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{MINUTE, Moment};
 use tokio::time::Instant;
@@ -36,7 +36,8 @@ impl App {
             return Ok(());
         }
         soon.sort_by_key(|&(due, _)| due);
-        let (desk, stop_starting) = (self.desk(TIMEOUT).await?, Instant::now() + STARTS_FOR);
+        let (market_view, stop_starting) =
+            (self.market_view(TIMEOUT).await?, Instant::now() + STARTS_FOR);
         let lists: Vec<_> = soon.iter().map(|(_, profile)| self.covered_for(profile)).collect();
         let lists: Vec<_> = futures::stream::iter(lists).buffered(USERS_AT_ONCE).collect().await;
 
@@ -44,7 +45,7 @@ impl App {
         symbols.retain(|&symbol| seen.insert(symbol));
         let has_time = |_: &Symbol| Instant::now() < stop_starting && !self.is_stopping();
         futures::stream::iter(symbols.into_iter().take_while(has_time))
-            .for_each_concurrent(SYMBOLS_AT_ONCE, |symbol| desk.prefetch(symbol))
+            .for_each_concurrent(SYMBOLS_AT_ONCE, |symbol| market_view.prefetch(symbol))
             .await;
         Ok(())
     }
@@ -61,6 +62,7 @@ impl App {
 
 /// A report that is due already loads its own data.
 fn due_soon(profile: &Profile, now: Moment) -> Option<Moment> {
-    let slots = Session::ALL.into_iter().filter_map(|session| profile.owed(session, now.date()));
+    let slots =
+        DailyReport::ALL.into_iter().filter_map(|session| profile.owed(session, now.date()));
     slots.map(|slot| slot.from).find(|due| (1..=AHEAD).contains(&due.since(now)))
 }

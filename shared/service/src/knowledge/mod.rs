@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::index::Index;
 pub use self::index::Passage;
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 /// Compressed, this much Chinese fits in one item of the table.
 const DOCUMENT_BYTES_MAX: usize = 500_000;
@@ -91,7 +91,7 @@ impl App {
 
     /// The owner's own.
     pub async fn documents(&self) -> Result<Vec<Document>> {
-        self.store.list(&Shelf::documents()).await?.into_iter().collect()
+        self.store.list(&Partition::documents()).await?.into_iter().collect()
     }
 
     /// Another instance's change shows within a minute.

@@ -21,7 +21,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 pub use self::attempt::queued;
-pub use self::provider::{List, Miss, Need, Provider, Reply, Span, pays_a_session_late};
+pub use self::provider::{
+    BarSpan, DataKind, Provider, ProviderError, ProviderResult, SymbolList, pays_a_session_late,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +35,7 @@ pub enum Origin {
 
 /// What all questions of one piece of work share.
 #[derive(Clone)]
-pub struct Ask {
+pub struct MarketContext {
     pub now: Moment,
     pub calendar: Arc<Calendar>,
     pub deadline: Instant,
@@ -71,24 +73,29 @@ pub trait Market: Send + Sync {
     fn origin(&self) -> Origin;
 
     /// One answer for each of `symbols`, in their order.
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>>;
+    async fn quotes(&self, symbols: &[Symbol], context: &MarketContext) -> Vec<Result<Quote>>;
 
-    async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History>;
+    async fn history(
+        &self,
+        symbol: Symbol,
+        depth: Depth,
+        context: &MarketContext,
+    ) -> Result<History>;
 
     /// Loads the recent history, unless what is cached will still be fresh after the next tick.
     /// A failure is left for the call that wants the history.
-    async fn prefetch(&self, _symbol: Symbol, _ask: &Ask) {}
+    async fn prefetch(&self, _symbol: Symbol, _ask: &MarketContext) {}
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>>;
 
     /// Drops what is held of the directory, after a refresh.
     async fn forget_directory(&self) {}
 
-    async fn fund_holdings(&self, _fund: Symbol, _ask: &Ask) -> Result<FundHoldings> {
+    async fn fund_holdings(&self, _fund: Symbol, _ask: &MarketContext) -> Result<FundHoldings> {
         Err(Code::NoData.because("没有基金的持仓披露"))
     }
 
-    async fn income(&self, _fund: Symbol, _ask: &Ask) -> Result<Income> {
+    async fn income(&self, _fund: Symbol, _ask: &MarketContext) -> Result<Income> {
         Err(Code::NoData.because("没有货币基金的收益记录"))
     }
 }

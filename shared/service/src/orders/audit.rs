@@ -1,45 +1,45 @@
 //! The orders' share of the nightly audit.
 
 use futures::{StreamExt, TryStreamExt};
-use panqian_domain::orders::{Audit, Book, Flow, audit};
+use panqian_domain::orders::{OrderAudit, SourceTotals, TradingBook, audit};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 
 use crate::App;
 use crate::reconcile::{Fault, Finding};
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 const USERS_AT_ONCE: usize = 8;
 const READS_MAX: usize = 5;
 
 impl App {
     /// Checks every book against all of its orders, as they stand now.
-    pub(crate) async fn audit_orders(&self) -> Result<(Vec<Flow>, Vec<Finding>)> {
-        let check = |book: Result<Book>| async move {
+    pub(crate) async fn audit_orders(&self) -> Result<(Vec<SourceTotals>, Vec<Finding>)> {
+        let check = |book: Result<TradingBook>| async move {
             let user = book.as_ref().ok().map(|book| book.user.clone());
             let found = |fault, detail| Finding { fault, user: user.clone(), kind: None, detail };
             match async { self.audit_book(book?).await }.await {
-                Ok(Audit { flows, faults, overdue }) => {
+                Ok(OrderAudit { flows, faults, overdue }) => {
                     let faults = faults.into_iter().map(|detail| found(Fault::Orders, detail));
                     let overdue =
                         overdue.into_iter().map(|detail| found(Fault::OpenTicket, detail));
                     Ok((flows, faults.chain(overdue).collect()))
                 }
-                Err(why) if why.code.is_passing() => Err(why),
+                Err(why) if why.code.is_transient() => Err(why),
                 Err(why) => Ok((Vec::new(), vec![found(Fault::Unverifiable, why.message)])),
             }
         };
         let checks = futures::stream::iter(self.books(None).await?).map(check);
-        let audits: Vec<(Vec<Flow>, Vec<Finding>)> =
+        let audits: Vec<(Vec<SourceTotals>, Vec<Finding>)> =
             checks.buffered(USERS_AT_ONCE).try_collect().await?;
         let (flows, findings): (Vec<_>, Vec<_>) = audits.into_iter().unzip();
         Ok((flows.concat(), findings.concat()))
     }
 
     /// The records are read one after another, so they count only if the book stood still meanwhile.
-    async fn audit_book(&self, mut book: Book) -> Result<Audit> {
+    async fn audit_book(&self, mut book: TradingBook) -> Result<OrderAudit> {
         let user: &Handle = &book.user.clone();
-        let (orders, payouts) = (Shelf::orders(user), Shelf::payouts(user));
+        let (orders, payouts) = (Partition::orders(user), Partition::payouts(user));
         for _ in 0..READS_MAX {
             let (orders, payouts) =
                 futures::try_join!(self.store.list(&orders), self.store.list(&payouts))?;

@@ -1,13 +1,15 @@
 //! What a person sees of orders, and decides about them.
 
-use panqian_domain::orders::{Actor, Book, Order, OrderId, Record, Sight, Status, statistics};
+use panqian_domain::orders::{
+    Actor, ApprovalStatistics, MarketSnapshot, Order, OrderId, OrderStatus, TradingBook, statistics,
+};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 
-use super::look::Look;
-use super::visit::Visit;
+use super::book_transaction::BookTransaction;
+use super::snapshot_request::SnapshotRequest;
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 /// Statistics are over this many of a user's latest orders.
 const COUNTED_MAX: usize = 1_000;
@@ -24,7 +26,7 @@ impl App {
 
     /// Newest first.
     pub async fn orders(&self, user: &Handle, limit: usize) -> Result<Vec<Order>> {
-        let stored = self.store.newest(&Shelf::orders(user), limit).await?;
+        let stored = self.store.newest(&Partition::orders(user), limit).await?;
         stored.into_iter().map(|order| Ok(self.aged(order?))).collect()
     }
 
@@ -41,25 +43,25 @@ impl App {
 
     pub async fn pending_orders(&self, user: Option<&Handle>) -> Result<Vec<Order>> {
         let mut orders = self.working_orders(user).await?;
-        orders.retain(|order| order.status == Status::PendingApproval);
+        orders.retain(|order| order.status == OrderStatus::PendingApproval);
         Ok(orders)
     }
 
     /// Approves an order and executes it. A second approval changes nothing, and says how it stands.
     pub async fn approve(&self, by: &Actor, id: &OrderId) -> Result<Order> {
         self.check_may_act(by, Some(&id.user)).await?;
-        let look = |book: &Book, _: &Sight| {
+        let snapshot_request = |book: &TradingBook, _: &MarketSnapshot| {
             let own = book.working().iter().filter(|order| order.id == *id);
-            Look::for_orders(book, own.map(|order| order.terms))
+            SnapshotRequest::for_orders(book, own.map(|order| order.terms))
         };
-        let approve = |book: &mut Book, visit: &mut Visit<'_>| {
-            book.approve(id, by, &visit.switches, &visit.sight)
+        let approve = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.approve(id, by, &book_transaction.switches, &book_transaction.snapshot)
         };
-        let approved = self.change_book(&id.user, look, approve).await;
+        let approved = self.change_book(&id.user, snapshot_request, approve).await;
         let stands =
             |order: &Order| order.is_approved() && (order.is_working() || order.fill.is_some());
         match self.or_already(approved, id, stands).await? {
-            order if order.status == Status::Rejected => {
+            order if order.status == OrderStatus::Rejected => {
                 Err(Code::OrderRejected.because(format!("执行前复核未通过：{order}")))
             }
             order => Ok(order),
@@ -68,14 +70,15 @@ impl App {
 
     pub async fn reject(&self, by: &Actor, id: &OrderId) -> Result<Order> {
         self.check_may_act(by, Some(&id.user)).await?;
-        let decline =
-            |book: &mut Book, visit: &mut Visit<'_>| book.decline(id, by, visit.sight.now);
-        let declined = self.change_book(&id.user, Look::nowhere, decline).await;
-        self.or_already(declined, id, |order| order.status == Status::Rejected).await
+        let decline = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.decline(id, by, book_transaction.snapshot.now)
+        };
+        let declined = self.change_book(&id.user, SnapshotRequest::nowhere, decline).await;
+        self.or_already(declined, id, |order| order.status == OrderStatus::Rejected).await
     }
 
     /// By source, and by token or strategy.
-    pub async fn order_statistics(&self, user: &Handle) -> Result<Vec<Record>> {
+    pub async fn order_statistics(&self, user: &Handle) -> Result<Vec<ApprovalStatistics>> {
         Ok(statistics(&self.orders(user, COUNTED_MAX).await?))
     }
 
@@ -103,7 +106,7 @@ impl App {
         }
         match self.order(id).await? {
             order if is_done(&order) => Ok(order),
-            order if order.status == Status::Expired => {
+            order if order.status == OrderStatus::Expired => {
                 Err(Code::Expired.because(format!("须重新下单：{order}")))
             }
             order => Err(Code::Conflict.because(format!("这笔委托已有结果：{order}"))),
@@ -111,10 +114,10 @@ impl App {
     }
 
     /// Of one user, or of all who have one.
-    pub(super) async fn books(&self, user: Option<&Handle>) -> Result<Vec<Result<Book>>> {
+    pub(super) async fn books(&self, user: Option<&Handle>) -> Result<Vec<Result<TradingBook>>> {
         match user {
             Some(user) => Ok(vec![Ok(self.stored_book(user).await?)]),
-            None => self.store.list(&Shelf::order_books()).await,
+            None => self.store.list(&Partition::order_books()).await,
         }
     }
 

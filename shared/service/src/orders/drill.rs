@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Actor, Currency, Order, Outcome, Status, Switch, Tier};
+use panqian_domain::orders::{Actor, Currency, Order, OrderStatus, Switch, SwitchResult, Tier};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::Side;
@@ -14,9 +14,9 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{DAY, Moment, date, time};
 use serde::{Deserialize, Serialize};
 
-use super::{Act, Due, Placement};
+use super::{Due, OrderLogEntry, Placement};
 use crate::clock::Clock;
-use crate::market::{Ask, Depth, History, Market, Origin};
+use crate::market::{Depth, History, Market, MarketContext, Origin};
 use crate::store::{Key, Transaction};
 use crate::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use crate::users::Settings;
@@ -63,13 +63,14 @@ impl App {
         let mut exercises = Vec::new();
         for switch in [Switch::Halt, Switch::Cancel, Switch::Flatten, Switch::Disconnect] {
             let ports = scratch()?;
-            let faults = async { Ground::lay(ports, by).await?.exercise(switch).await }.await;
+            let faults = async { DrillAccount::lay(ports, by).await?.exercise(switch).await }.await;
             exercises
                 .push(Exercise { switch, faults: faults.unwrap_or_else(|why| vec![why.message]) });
         }
         let drill = Drill { at: self.now(), by: by.clone(), exercises };
         let what = if drill.passed() { "演练通过" } else { "演练未通过" }.to_owned();
-        let act = Act { at: drill.at, by: by.clone(), user: None, what, why: String::new() };
+        let act =
+            OrderLogEntry { at: drill.at, by: by.clone(), user: None, what, why: String::new() };
         let mut transaction = self.store.begin();
         loop {
             transaction.put(&Key::drill(), &drill)?;
@@ -108,7 +109,7 @@ impl App {
 }
 
 /// An account with something for each switch to do, and something that each cannot.
-struct Ground<'a> {
+struct DrillAccount<'a> {
     app: App,
     by: &'a Actor,
     token: String,
@@ -116,7 +117,7 @@ struct Ground<'a> {
     pending: Order,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> DrillAccount<'a> {
     async fn lay(ports: Ports, by: &'a Actor) -> Result<Self> {
         let eve = Moment::at(date(2026, 10, 19), time(10, 0, 0, 0));
         let now = Arc::new(Mutex::new(eve));
@@ -157,7 +158,7 @@ impl<'a> Ground<'a> {
         if switch == Switch::Flatten {
             throw(Switch::Halt).await?;
         }
-        let Outcome { cancelled, withdrawn, sold, left, .. } = throw(switch).await?;
+        let SwitchResult { cancelled, withdrawn, sold, left, .. } = throw(switch).await?;
         let is_swept = cancelled.len() == 1 && withdrawn.len() == 1;
         let is_left =
             |code, why| left.iter().any(|left| left.what.contains(code) && left.why.contains(why));
@@ -167,7 +168,7 @@ impl<'a> Ground<'a> {
                 ("拒绝批准", refused(Code::Halted, code_of(app.approve(by, &pending.id).await))),
                 (
                     "保留并列出已挂的委托",
-                    status(open).await? == Status::Open && is_left("510300", "有效"),
+                    status(open).await? == OrderStatus::Open && is_left("510300", "有效"),
                 ),
             ],
             Switch::Cancel => {
@@ -177,7 +178,7 @@ impl<'a> Ground<'a> {
                 vec![
                     (
                         "撤销挂单和待批准的委托",
-                        is_swept && status(open).await? == Status::Cancelled,
+                        is_swept && status(open).await? == OrderStatus::Cancelled,
                     ),
                     ("解冻资金", is_free),
                     ("重复撤单不再撤销", throw(switch).await?.cancelled.is_empty()),
@@ -236,12 +237,12 @@ impl Market for Scripted {
         Origin::Sample
     }
 
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol], context: &MarketContext) -> Vec<Result<Quote>> {
         let quote = |&symbol: &Symbol| {
             let (_, prices) = PRICES.iter().find(|(code, _)| code.parse() == Ok(symbol))?;
-            let price = Price::parse(prices[usize::from(ask.now > self.eve)])?;
+            let price = Price::parse(prices[usize::from(context.now > self.eve)])?;
             Some(
-                Quote::new(symbol, "", price, ask.now, Source::Sample)
+                Quote::new(symbol, "", price, context.now, Source::Sample)
                     .moved_from(Price::parse(prices[0])),
             )
         };
@@ -251,7 +252,7 @@ impl Market for Scripted {
             .collect()
     }
 
-    async fn history(&self, symbol: Symbol, _: Depth, _: &Ask) -> Result<History> {
+    async fn history(&self, symbol: Symbol, _: Depth, _: &MarketContext) -> Result<History> {
         Err(Code::NoData.because(symbol))
     }
 

@@ -3,19 +3,19 @@
 use std::fmt;
 
 use futures::future::try_join_all;
-use panqian_domain::delivery::{Delivery, DeliveryKey, Lane, State};
-use panqian_domain::orders::{Letter, Order};
+use panqian_domain::delivery::{Delivery, DeliveryKey, DeliveryState, Recipient};
+use panqian_domain::orders::{Order, OrderNotification};
 use panqian_domain::refusal::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::letters::addressed;
+use super::notifications::addressed;
 use crate::App;
 use crate::store::Key;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OrderMessage {
-    pub kind: Letter,
+    pub kind: OrderNotification,
     /// 只有 sent 和 partly_sent 表示已送到本人的渠道
     pub state: Arrival,
     /// `None` where nothing was queued.
@@ -40,12 +40,13 @@ pub enum Arrival {
 impl App {
     /// Each message that the order has called for, oldest first.
     pub async fn order_messages(&self, order: &Order) -> Result<Vec<OrderMessage>> {
-        try_join_all(order.letters().into_iter().map(|kind| self.order_message(order, kind))).await
+        try_join_all(order.notifications().into_iter().map(|kind| self.order_message(order, kind)))
+            .await
     }
 
-    async fn order_message(&self, order: &Order, kind: Letter) -> Result<OrderMessage> {
+    async fn order_message(&self, order: &Order, kind: OrderNotification) -> Result<OrderMessage> {
         let (user, (key, _)) = (&order.id.user, addressed(order, kind));
-        // In this order, since a letter leaves the outbox after it has become a delivery.
+        // In this order, since a notification leaves the outbox after it has become a delivery.
         let is_queued = self.stored_book(user).await?.outbox.contains(&(kind, order.id.clone()));
         if let Some(mut delivery) = self.store.get(&Key::delivery(&key)).await? {
             delivery.age(self.now(), |_| true);
@@ -64,21 +65,25 @@ impl App {
 
 impl Arrival {
     fn of(delivery: &Delivery) -> Self {
-        let lanes: Vec<_> = delivery.lanes.iter().map(Self::on_channel).collect();
-        match lanes.iter().copied().max() {
-            Some(Self::Sent) if lanes.iter().any(|&lane| lane != Self::Sent) => Self::PartlySent,
+        let recipients: Vec<_> = delivery.recipients.iter().map(Self::on_channel).collect();
+        match recipients.iter().copied().max() {
+            Some(Self::Sent) if recipients.iter().any(|&recipient| recipient != Self::Sent) => {
+                Self::PartlySent
+            }
             Some(best) => best,
             None => Self::NotSent,
         }
     }
 
-    fn on_channel(lane: &Lane) -> Self {
-        let parts = lane.parts.iter().map(|part| match part.state {
-            State::Sent => Self::Sent,
-            State::Pending | State::Sending => Self::Pending,
+    fn on_channel(recipient: &Recipient) -> Self {
+        let parts = recipient.parts.iter().map(|part| match part.state {
+            DeliveryState::Sent => Self::Sent,
+            DeliveryState::Pending | DeliveryState::Sending => Self::Pending,
             // Settling says that a person has looked, and not what they found.
-            State::Unknown | State::Settled => Self::Unknown,
-            State::Cancelled | State::Expired | State::Failed => Self::NotSent,
+            DeliveryState::Unknown | DeliveryState::Settled => Self::Unknown,
+            DeliveryState::Cancelled | DeliveryState::Expired | DeliveryState::Failed => {
+                Self::NotSent
+            }
         });
         parts.min().unwrap_or(Self::NotSent)
     }

@@ -4,7 +4,8 @@ use futures::future::OptionFuture;
 use panqian_domain::amount::Shares;
 use panqian_domain::money::Price;
 use panqian_domain::orders::{
-    Actor, Book, Order, OrderId, Proposal, Source, Standing, Status, Terms, Tier,
+    Actor, Order, OrderId, OrderSource, OrderStatus, OrderTerms, Proposal, StandingApproval, Tier,
+    TradingBook,
 };
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
@@ -12,12 +13,12 @@ use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::{echo, one_line};
 
-use super::look::Look;
-use super::visit::Visit;
+use super::book_transaction::BookTransaction;
+use super::snapshot_request::SnapshotRequest;
 use crate::store::Key;
 use crate::tokens::Caller;
 use crate::vault::random_bytes;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 const CLIENT_ID_CHARS_MAX: usize = 64;
 
@@ -34,9 +35,9 @@ pub struct Placement {
 
 /// Whose word an order has when it is placed.
 #[derive(Clone, Copy)]
-enum Warrant<'a> {
+enum PlacedBy<'a> {
     Nobodys,
-    Standing(&'a Standing),
+    Standing(&'a StandingApproval),
     Own(&'a Actor),
 }
 
@@ -48,8 +49,8 @@ impl App {
         user: &Handle,
         placement: Placement,
     ) -> Result<Order> {
-        let warrant = caller.standing().map_or(Warrant::Nobodys, Warrant::Standing);
-        self.place(user, placement, source_of(caller), warrant).await
+        let placed_by = caller.standing().map_or(PlacedBy::Nobodys, PlacedBy::Standing);
+        self.place(user, placement, source_of(caller), placed_by).await
     }
 
     /// A person's own order, which needs no second word but passes the same gate.
@@ -60,12 +61,12 @@ impl App {
         placement: Placement,
     ) -> Result<Order> {
         self.check_may_act(by, Some(user)).await?;
-        self.place(user, placement, Source::Owner, Warrant::Own(by)).await
+        self.place(user, placement, OrderSource::Owner, PlacedBy::Own(by)).await
     }
 
     /// An agent takes back an agent's order. It can undo neither a person's nor a strategy's.
     pub(crate) async fn withdraw_order(&self, caller: &Caller, order: Order) -> Result<Order> {
-        if !matches!(order.source, Source::Mcp(_)) {
+        if !matches!(order.source, OrderSource::Mcp(_)) {
             return Err(
                 Code::Forbidden.because(format!("这笔委托来自{}，智能体不能撤销", order.source))
             );
@@ -82,8 +83,8 @@ impl App {
         &self,
         user: &Handle,
         placement: Placement,
-        source: Source,
-        warrant: Warrant<'_>,
+        source: OrderSource,
+        placed_by: PlacedBy<'_>,
     ) -> Result<Order> {
         let Placement { account, symbol, side, quantity, limit_price, client_order_id } = placement;
         let is_plain = |id: &str| id.chars().count() <= CLIENT_ID_CHARS_MAX && one_line(id) == id;
@@ -93,31 +94,35 @@ impl App {
             )));
         }
         let symbol = self.resolve_exactly(&symbol).await?;
-        let terms = Terms { account, symbol, side, quantity, limit_price };
+        let terms = OrderTerms { account, symbol, side, quantity, limit_price };
         terms.check()?;
         let key = client_order_id.as_deref().map(|id| Key::client_order(user, id));
-        let mut visit = self.visit(user).await?;
+        let mut book_transaction = self.book_transaction(user).await?;
         loop {
-            let earlier = OptionFuture::from(key.as_ref().map(|key| visit.transaction.get(key)));
-            let (stored, earlier) = futures::join!(visit.read(), earlier);
+            let earlier =
+                OptionFuture::from(key.as_ref().map(|key| book_transaction.transaction.get(key)));
+            let (stored, earlier) = futures::join!(book_transaction.read(), earlier);
             if let Some(id) = earlier.transpose()?.flatten() {
                 return same_again(self.order(&id).await?, terms, &source);
             }
-            let mut book =
-                visit.take_up(stored?, |book, _| Look::for_orders(book, [terms])).await?;
+            let mut book = book_transaction
+                .take_up(stored?, |book, _| SnapshotRequest::for_orders(book, [terms]))
+                .await?;
             let (source, client_order_id) = (source.clone(), client_order_id.clone());
             let proposal = Proposal { terms, source, client_order_id, salt: salt() };
-            let Visit { switches, sight, .. } = &visit;
-            let order = match (book.propose(proposal, switches, sight)?, warrant) {
-                (order, Warrant::Standing(standing)) => book.approve_under(standing, order, sight),
-                (order, Warrant::Own(by)) if order.status == Status::PendingApproval => {
-                    book.approve(&order.id, by, switches, sight)?
+            let BookTransaction { switches, snapshot, .. } = &book_transaction;
+            let order = match (book.propose(proposal, switches, snapshot)?, placed_by) {
+                (order, PlacedBy::Standing(standing)) => {
+                    book.approve_under(standing, order, snapshot)
+                }
+                (order, PlacedBy::Own(by)) if order.status == OrderStatus::PendingApproval => {
+                    book.approve(&order.id, by, switches, snapshot)?
                 }
                 (order, _) => order,
             };
-            key.iter().try_for_each(|key| visit.transaction.put(key, &order.id))?;
-            if visit.close(&book).await? {
-                self.post_letters(&book).await;
+            key.iter().try_for_each(|key| book_transaction.transaction.put(key, &order.id))?;
+            if book_transaction.close(&book).await? {
+                self.send_notifications(&book).await;
                 return Ok(order);
             }
         }
@@ -125,19 +130,19 @@ impl App {
 
     async fn cancel(&self, order: Order, why: String, by_token: bool) -> Result<Order> {
         let id = &order.id;
-        let cancel = |book: &mut Book, visit: &mut Visit<'_>| {
+        let cancel = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
             if by_token {
-                visit.switches.admit_agent()?;
+                book_transaction.switches.admit_agent()?;
             }
-            book.cancel(id, &why, visit.sight.now)
+            book.cancel(id, &why, book_transaction.snapshot.now)
         };
-        let cancelled = self.change_book(&id.user, Look::nowhere, cancel).await;
-        self.or_already(cancelled, id, |order| order.status == Status::Cancelled).await
+        let cancelled = self.change_book(&id.user, SnapshotRequest::nowhere, cancel).await;
+        self.or_already(cancelled, id, |order| order.status == OrderStatus::Cancelled).await
     }
 
     /// An order never guesses: a code with another reading is refused with the candidates.
     async fn resolve_exactly(&self, typed: &str) -> Result<Symbol> {
-        let found = self.desk(PATIENCE).await?.resolve(typed).await?;
+        let found = self.market_view(MARKET_TIMEOUT).await?.resolve(typed).await?;
         if found.others.is_empty() && !found.is_provisional {
             return Ok(found.instrument.symbol);
         }
@@ -152,11 +157,11 @@ pub(super) fn salt() -> u16 {
     u16::from_le_bytes(random_bytes())
 }
 
-fn source_of(caller: &Caller) -> Source {
-    Source::Mcp(caller.grant().map(|grant| grant.name.clone()))
+fn source_of(caller: &Caller) -> OrderSource {
+    OrderSource::Mcp(caller.grant().map(|grant| grant.name.clone()))
 }
 
-fn same_again(first: Order, terms: Terms, source: &Source) -> Result<Order> {
+fn same_again(first: Order, terms: OrderTerms, source: &OrderSource) -> Result<Order> {
     if first.terms == terms && first.source.kind() == source.kind() {
         return Ok(first);
     }

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Actor, Book, Currency, Limits, Sight, Standing, Tier};
+use panqian_domain::orders::{
+    Actor, Currency, MarketSnapshot, StandingApproval, Tier, TradingBook, TradingLimits,
+};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Commission;
@@ -12,10 +14,10 @@ use panqian_domain::time::Moment;
 use rust_decimal::{Decimal, dec};
 use serde::{Deserialize, Serialize};
 
-use super::look::Look;
-use super::visit::Visit;
+use super::book_transaction::BookTransaction;
+use super::snapshot_request::SnapshotRequest;
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::tokens::{Scope, Token};
 
 /// The most that a broker may charge.
@@ -23,7 +25,7 @@ const COMMISSION_RATE_MAX: Decimal = dec!(0.003);
 
 /// Something that a person did: who, when and why.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Act {
+pub struct OrderLogEntry {
     pub at: Moment,
     pub by: Actor,
     /// `None` for everyone.
@@ -43,8 +45,8 @@ pub struct LimitChange {
 }
 
 impl LimitChange {
-    fn applied_to(self, old: Limits) -> Result<Limits> {
-        let new = Limits {
+    fn applied_to(self, old: TradingLimits) -> Result<TradingLimits> {
+        let new = TradingLimits {
             order_max: self.order_max.unwrap_or(old.order_max),
             order_max_usdt: self.order_max_usdt.unwrap_or(old.order_max_usdt),
             position_pct: self.position_pct.unwrap_or(old.position_pct),
@@ -64,7 +66,7 @@ impl App {
         sums: BTreeMap<Currency, Money>,
         reset: bool,
     ) -> Result<String> {
-        self.configure(by, user, |book, sight| {
+        self.configure(by, user, |book, snapshot| {
             if book.has_traded() && !reset {
                 return Err(Code::Conflict
                     .because("模拟盘已有成交、委托或策略。要清空重来，请加上 --reset"));
@@ -73,7 +75,7 @@ impl App {
             cash.extend(&sums);
             let shown: Vec<_> =
                 cash.iter().map(|(currency, sum)| format!("{sum} {currency}")).collect();
-            book.reopen(cash, sight.now).map(|()| format!("模拟盘开户：{}", shown.join("，")))
+            book.reopen(cash, snapshot.now).map(|()| format!("模拟盘开户：{}", shown.join("，")))
         })
         .await
     }
@@ -87,7 +89,7 @@ impl App {
         change: LimitChange,
     ) -> Result<String> {
         self.configure(by, user, |book, _| {
-            let old = book.limits_of(account).ok().or(change.order_max.map(Limits::live));
+            let old = book.limits_of(account).ok().or(change.order_max.map(TradingLimits::live));
             let limits = change.applied_to(
                 old.ok_or_else(|| invalid("开启实盘须用 --order-max 设定单笔金额上限"))?,
             )?;
@@ -135,12 +137,12 @@ impl App {
         &self,
         by: &Actor,
         name: &Handle,
-        standing: Option<Standing>,
+        standing: Option<StandingApproval>,
     ) -> Result<String> {
         self.check_may_act(by, None).await?;
         let what = match &standing {
             None => format!("收回令牌 {name} 的免批准额度"),
-            Some(Standing { until, currency, order_max, day_max, .. }) => {
+            Some(StandingApproval { until, currency, order_max, day_max, .. }) => {
                 if !order_max.is_positive() || day_max < order_max {
                     return Err(invalid("单笔额度应大于 0，且不大于每日额度"));
                 }
@@ -160,18 +162,19 @@ impl App {
             Ok(())
         };
         let user = Some(self.change_token(name, set).await?.grant.user);
-        let act = Act { at: self.now(), by: by.clone(), user, what, why: String::new() };
+        let act = OrderLogEntry { at: self.now(), by: by.clone(), user, what, why: String::new() };
         self.store.put(&Key::act(&act), &act).await.map(|()| act.what)
     }
 
     /// What people did to a user's account or to everyone's, newest first.
-    pub async fn acts(&self, user: &Handle, limit: usize) -> Result<Vec<Act>> {
-        let [own, everyones] = [Some(user), None].map(Shelf::acts);
+    pub async fn acts(&self, user: &Handle, limit: usize) -> Result<Vec<OrderLogEntry>> {
+        let [own, everyones] = [Some(user), None].map(Partition::acts);
         let (own, everyones) = futures::try_join!(
             self.store.newest(&own, limit),
             self.store.newest(&everyones, limit)
         )?;
-        let mut acts: Vec<Act> = own.into_iter().chain(everyones).collect::<Result<_>>()?;
+        let mut acts: Vec<OrderLogEntry> =
+            own.into_iter().chain(everyones).collect::<Result<_>>()?;
         acts.sort_by_key(|act| Reverse(act.at));
         acts.truncate(limit);
         Ok(acts)
@@ -182,14 +185,20 @@ impl App {
         &self,
         by: &Actor,
         user: &Handle,
-        change: impl Fn(&mut Book, &Sight) -> Result<String>,
+        change: impl Fn(&mut TradingBook, &MarketSnapshot) -> Result<String>,
     ) -> Result<String> {
         self.check_may_act(by, None).await?;
-        let record = |book: &mut Book, visit: &mut Visit<'_>| {
-            let (at, by, user) = (visit.sight.now, by.clone(), Some(user.clone()));
-            let act = Act { at, by, user, what: change(book, &visit.sight)?, why: String::new() };
-            visit.transaction.put(&Key::act(&act), &act).map(|()| act.what)
+        let record = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            let (at, by, user) = (book_transaction.snapshot.now, by.clone(), Some(user.clone()));
+            let act = OrderLogEntry {
+                at,
+                by,
+                user,
+                what: change(book, &book_transaction.snapshot)?,
+                why: String::new(),
+            };
+            book_transaction.transaction.put(&Key::act(&act), &act).map(|()| act.what)
         };
-        self.change_book(user, Look::nowhere, record).await
+        self.change_book(user, SnapshotRequest::nowhere, record).await
     }
 }

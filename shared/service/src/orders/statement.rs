@@ -3,7 +3,10 @@
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::directory::Instrument;
 use panqian_domain::money::{Price, round_half_up};
-use panqian_domain::orders::{Account, Book, Currency, Holding, Limits, Order, Sight, Tier, count};
+use panqian_domain::orders::{
+    Currency, MarketSnapshot, Order, PaperAccount, PaperHolding, Tier, TradingBook, TradingLimits,
+    count,
+};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::{Costs, Rulebook};
@@ -13,7 +16,7 @@ use panqian_domain::time::{Date, Moment};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::look::Look;
+use super::snapshot_request::SnapshotRequest;
 use super::view::Brief;
 use crate::App;
 
@@ -21,12 +24,12 @@ use crate::App;
 const RECENT_ORDERS: usize = 6;
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Statement {
+pub struct AccountStatement {
     pub account: Tier,
     /// 人民币现金，含冻结的部分
     pub cash: Money,
-    pub balances: Vec<Balance>,
-    pub holdings: Vec<Position>,
+    pub balances: Vec<CurrencyBalance>,
+    pub holdings: Vec<StatementPosition>,
     /// 持仓总数，含这次没有列出的
     pub holding_count: usize,
     /// 未了结的委托在前，然后是最近的几笔
@@ -34,7 +37,7 @@ pub struct Statement {
     #[schemars(with = "Vec<Brief>")]
     pub orders: Vec<Order>,
     pub working_orders: usize,
-    pub limits: Limits,
+    pub limits: TradingLimits,
     /// true 表示已暂停新委托
     pub halted: bool,
     /// 实盘：账本里现金的日期
@@ -43,7 +46,7 @@ pub struct Statement {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Balance {
+pub struct CurrencyBalance {
     pub currency: Currency,
     pub cash: Money,
     /// 被未成交的买单冻结
@@ -58,7 +61,7 @@ pub struct Balance {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Position {
+pub struct StatementPosition {
     pub symbol: Symbol,
     pub name: String,
     pub shares: Shares,
@@ -76,20 +79,27 @@ pub struct Position {
 }
 
 impl App {
-    pub async fn statement(&self, user: &Handle, tier: Tier) -> Result<Statement> {
+    pub async fn statement(&self, user: &Handle, tier: Tier) -> Result<AccountStatement> {
         let (mut book, recent, on, calendar) = futures::try_join!(
             self.stored_book(user),
             self.orders(user, RECENT_ORDERS),
             self.switches_on(),
             self.calendar()
         )?;
-        let (limits, mut sight) = (book.limits_of(tier)?, Sight::new(self.now(), calendar));
-        self.look(&*self.market, &book, Look::at_accounts(&book, &[tier]), &mut sight).await;
-        book.catch_up(&sight);
-        let (account, unlisted) = book.account_of(tier, &sight)?;
-        let ledger = sight.ledger().ok();
+        let (limits, mut snapshot) =
+            (book.limits_of(tier)?, MarketSnapshot::new(self.now(), calendar));
+        self.snapshot_request(
+            &*self.market,
+            &book,
+            SnapshotRequest::at_accounts(&book, &[tier]),
+            &mut snapshot,
+        )
+        .await;
+        book.catch_up(&snapshot);
+        let (account, unlisted) = book.account_of(tier, &snapshot)?;
+        let ledger = snapshot.ledger().ok();
         let unlisted = Some(unlisted).filter(|_| ledger.is_none_or(|ledger| !ledger.has_unpriced));
-        let reader = Reader { book: &book, tier, account: &account, sight: &sight };
+        let reader = Reader { book: &book, tier, account: &account, snapshot: &snapshot };
         let mut holdings: Vec<_> =
             account.held().map(|(symbol, held)| reader.position(symbol, held)).collect();
         let balances: Vec<_> = account
@@ -108,7 +118,7 @@ impl App {
             book.working().iter().rev().filter(|order| is_own(order)).cloned().collect();
         let working_orders = orders.len();
         orders.extend(recent.into_iter().filter(|order| is_own(order) && !order.is_working()));
-        Ok(Statement {
+        Ok(AccountStatement {
             account: tier,
             cash: account.cash(Currency::Cny),
             halted: on.iter().any(|on| on.halted.is_some() && on.binds(user)),
@@ -124,39 +134,39 @@ impl App {
 }
 
 struct Reader<'a> {
-    book: &'a Book,
+    book: &'a TradingBook,
     tier: Tier,
-    account: &'a Account,
-    sight: &'a Sight,
+    account: &'a PaperAccount,
+    snapshot: &'a MarketSnapshot,
 }
 
 impl Reader<'_> {
-    fn position(&self, symbol: Symbol, held: &Holding) -> Position {
-        let Self { book, tier, account, sight } = *self;
-        let means = book.means(account, tier, symbol, sight.now.date(), None);
-        let quote = sight.quote_for(symbol, sight.now.date()).ok();
+    fn position(&self, symbol: Symbol, held: &PaperHolding) -> StatementPosition {
+        let Self { book, tier, account, snapshot } = *self;
+        let buying_power = book.buying_power(account, tier, symbol, snapshot.now.date(), None);
+        let quote = snapshot.quote_for(symbol, snapshot.now.date()).ok();
         let (quote, rulebook) =
             (quote.as_ref(), Rulebook::new(symbol, &held.name, Costs::default()));
-        let has_actions = sight
+        let has_actions = snapshot
             .series
             .get(&symbol)
             .is_some_and(|series| series.as_ref().is_ok_and(|series| series.actions().is_some()));
-        let note = match sight.fresh_quote(symbol) {
+        let note = match snapshot.fresh_quote(symbol) {
             Err(why) if why.code == Code::NotListed => Some("已退市或尚未上市"),
             Err(_) if quote.is_some() => Some("行情已经过时"),
             Err(_) => Some("取不到行情"),
             Ok(traded) if Some(traded) != quote => Some("已除权除息，按除权参考价估算"),
-            Ok(traded) if tier == Tier::Live => sight
+            Ok(traded) if tier == Tier::Live => snapshot
                 .is_ahead_of_ledger(traded)
                 .then_some("今日除权除息，账本收盘后才更新份额和分红"),
             Ok(_) if !has_actions => Some("暂时取不到分红送转记录，取到后补记"),
-            Ok(_) => sight.awaits_action(symbol).map(|_| "今日除权除息，分红送转收盘后补记"),
+            Ok(_) => snapshot.awaits_action(symbol).map(|_| "今日除权除息，分红送转收盘后补记"),
         };
-        Position {
+        StatementPosition {
             symbol,
             name: echo(&held.name),
             shares: held.shares,
-            sellable: rulebook.map(|rulebook| rulebook.sellable(means)).unwrap_or_default(),
+            sellable: rulebook.map(|rulebook| rulebook.sellable(buying_power)).unwrap_or_default(),
             cost: Price::new(round_half_up(
                 held.cost.decimal() / held.shares.decimal(),
                 symbol.tick_places().max(4),
@@ -172,9 +182,9 @@ impl Reader<'_> {
     fn balance(
         &self,
         currency: Currency,
-        holdings: &[Position],
+        holdings: &[StatementPosition],
         unlisted: Option<Money>,
-    ) -> Balance {
+    ) -> CurrencyBalance {
         let (cash, reserved) =
             (self.account.cash(currency), self.book.reserved_cash(self.tier, currency, None));
         let mut own = holdings.iter().filter(|position| Currency::of(position.symbol) == currency);
@@ -183,19 +193,27 @@ impl Reader<'_> {
         let provisional = total.is_some() && own.any(|position| position.note.is_some());
         let opened = self.book.opening.cash.get(&currency).filter(|_| self.tier == Tier::Paper);
         let gain = total.zip(opened).map(|(total, &opened)| total - opened);
-        Balance { currency, cash, reserved, available: cash - reserved, total, provisional, gain }
+        CurrencyBalance {
+            currency,
+            cash,
+            reserved,
+            available: cash - reserved,
+            total,
+            provisional,
+            gain,
+        }
     }
 }
 
-impl Statement {
+impl AccountStatement {
     pub fn lines(&self) -> Vec<String> {
         let mut lines = vec![match self.ledger_date {
             Some(day) => format!("实盘（按账本，现金截至 {day}）"),
             None => "模拟盘（虚拟资金）".to_owned(),
         }];
         lines.extend(self.halted.then(|| "已暂停新委托".to_owned()));
-        lines.extend(self.balances.iter().map(Balance::line));
-        lines.extend(self.holdings.iter().map(Position::line));
+        lines.extend(self.balances.iter().map(CurrencyBalance::line));
+        lines.extend(self.holdings.iter().map(StatementPosition::line));
         lines.push(format!("未了结的委托 {} 笔", self.working_orders));
         lines.extend(
             self.orders
@@ -207,7 +225,7 @@ impl Statement {
     }
 }
 
-impl Balance {
+impl CurrencyBalance {
     fn line(&self) -> String {
         let Self { currency, cash, reserved, available, .. } = self;
         let total = self.total.map_or("未知（有持仓取不到价格）".to_owned(), |total| {
@@ -224,7 +242,7 @@ impl Balance {
     }
 }
 
-impl Position {
+impl StatementPosition {
     fn line(&self) -> String {
         let Self { symbol, shares, sellable, .. } = *self;
         let mut line = format!(

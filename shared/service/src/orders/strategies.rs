@@ -2,13 +2,13 @@
 
 use panqian_domain::amount::Money;
 use panqian_domain::backtest::Strategy;
-use panqian_domain::orders::{Actor, Book, Runner, Sight};
+use panqian_domain::orders::{Actor, MarketSnapshot, Runner, TradingBook};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
 
-use super::look::Look;
+use super::book_transaction::BookTransaction;
 use super::place::salt;
-use super::visit::Visit;
+use super::snapshot_request::SnapshotRequest;
 use crate::App;
 
 impl App {
@@ -23,9 +23,9 @@ impl App {
         cash: Money,
         unasked: bool,
     ) -> Result<String> {
-        self.configure(by, user, |book, sight| {
+        self.configure(by, user, |book, snapshot| {
             let runner =
-                book.start(name.clone(), strategy.clone(), cash, by.clone(), unasked, sight)?;
+                book.start(name.clone(), strategy.clone(), cash, by.clone(), unasked, snapshot)?;
             let approval = if unasked { "免批准" } else { "每笔须批准" };
             let (currency, first) = (runner.currency(), runner.next_run.to_minute());
             let most = book.largest_paper_purchase(currency);
@@ -43,8 +43,8 @@ impl App {
     }
 
     pub async fn stop_strategy(&self, by: &Actor, user: &Handle, name: &Handle) -> Result<String> {
-        self.configure(by, user, |book, sight| {
-            book.stop(name, sight.now).map(|()| format!("停止策略 {name}，其持仓留在模拟盘"))
+        self.configure(by, user, |book, snapshot| {
+            book.stop(name, snapshot.now).map(|()| format!("停止策略 {name}，其持仓留在模拟盘"))
         })
         .await
     }
@@ -54,17 +54,17 @@ impl App {
     }
 
     pub(super) async fn run_strategy(&self, user: &Handle, name: &Handle) -> Result<()> {
-        let look = |book: &Book, _: &Sight| {
+        let snapshot_request = |book: &TradingBook, _: &MarketSnapshot| {
             let runner = book.runners().iter().filter(|runner| runner.name == *name);
-            Look::for_strategy(
+            SnapshotRequest::for_strategy(
                 book,
                 runner.flat_map(|runner| runner.strategy.symbols.clone()).collect(),
             )
         };
-        let run = |book: &mut Book, visit: &mut Visit<'_>| {
-            book.run(name, salt(), &visit.switches, &visit.sight);
+        let run = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.run(name, salt(), &book_transaction.switches, &book_transaction.snapshot);
             Ok(())
         };
-        self.change_book(user, look, run).await
+        self.change_book(user, snapshot_request, run).await
     }
 }

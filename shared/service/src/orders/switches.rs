@@ -2,19 +2,20 @@
 
 use futures::StreamExt;
 use panqian_domain::orders::{
-    Actor, Book, Leftover, Outcome, Sight, Switch, Switches, Thrown, Tier, Unsold,
+    ActiveSwitch, Actor, Leftover, MarketSnapshot, Switch, SwitchResult, Switches, Tier,
+    TradingBook, Unsold,
 };
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::one_line;
 use serde::{Deserialize, Serialize};
 
-use super::look::Look;
+use super::book_transaction::BookTransaction;
 use super::place::salt;
-use super::visit::Visit;
-use super::{Act, Drill};
+use super::snapshot_request::SnapshotRequest;
+use super::{Drill, OrderLogEntry};
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 const USERS_AT_ONCE: usize = 16;
 const WHY_CHARS_MAX: usize = 200;
@@ -39,17 +40,17 @@ impl App {
         switch: Switch,
         user: Option<&Handle>,
         why: &str,
-    ) -> Result<Outcome> {
+    ) -> Result<SwitchResult> {
         self.check_may_act(by, user).await?;
         if let Some(user) = user {
             self.profile(user).await?;
         }
         let why = one_line(why).chars().take(WHY_CHARS_MAX).collect();
-        self.set_switch(Thrown { at: self.now(), by: by.clone(), why }, switch, user).await?;
+        self.set_switch(ActiveSwitch { at: self.now(), by: by.clone(), why }, switch, user).await?;
         if switch == Switch::Resume {
             return self.still_on(by, user).await;
         }
-        let sweep = |book: Result<Book>| async move {
+        let sweep = |book: Result<TradingBook>| async move {
             match book {
                 Ok(book) => self.sweep(by, switch, book).await,
                 Err(why) => failure(None, &why),
@@ -57,7 +58,7 @@ impl App {
         };
         let swept =
             futures::stream::iter(self.books(user).await?).map(sweep).buffered(USERS_AT_ONCE);
-        let mut outcome = Outcome::default();
+        let mut outcome = SwitchResult::default();
         swept.collect::<Vec<_>>().await.into_iter().for_each(|part| outcome.absorb(part));
         Ok(outcome)
     }
@@ -74,26 +75,28 @@ impl App {
     pub async fn unsold(&self, user: Option<&Handle>) -> Result<Vec<Unsold>> {
         let mut lists = match user {
             Some(user) => Vec::from_iter(self.store.get(&Key::unsold(user)).await?),
-            None => self.store.list(&Shelf::unsold()).await?.into_iter().collect::<Result<_>>()?,
+            None => {
+                self.store.list(&Partition::unsold()).await?.into_iter().collect::<Result<_>>()?
+            }
         };
         lists.retain(|list| !list.holdings.is_empty());
         Ok(lists)
     }
 
     pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
-        self.store.list(&Shelf::switches()).await?.into_iter().collect()
+        self.store.list(&Partition::switches()).await?.into_iter().collect()
     }
 
     /// Records who threw it, and with that sets the two that stay on.
     async fn set_switch(
         &self,
-        thrown: Thrown,
+        thrown: ActiveSwitch,
         switch: Switch,
         user: Option<&Handle>,
     ) -> Result<()> {
         let (key, mut transaction) = (Key::switches(user), self.store.begin());
-        let Thrown { at, by, why } = thrown.clone();
-        let act = Act { at, by, user: user.cloned(), what: switch.to_string(), why };
+        let ActiveSwitch { at, by, why } = thrown.clone();
+        let act = OrderLogEntry { at, by, user: user.cloned(), what: switch.to_string(), why };
         loop {
             let mut set = Switches {
                 user: user.cloned(),
@@ -101,7 +104,7 @@ impl App {
             };
             let was_cut = set.disconnected.is_some();
             // The owner's word stands over a member's, also where the member threw it first.
-            let set_on = |slot: &mut Option<Thrown>| {
+            let set_on = |slot: &mut Option<ActiveSwitch>| {
                 slot.take_if(|earlier| {
                     Some(&earlier.by.user) == user && earlier.by.user != act.by.user
                 });
@@ -138,7 +141,7 @@ impl App {
         }
     }
 
-    async fn still_on(&self, by: &Actor, user: Option<&Handle>) -> Result<Outcome> {
+    async fn still_on(&self, by: &Actor, user: Option<&Handle>) -> Result<SwitchResult> {
         let who_may = if self.is_owner(by).await? {
             "须单独恢复"
         } else {
@@ -152,56 +155,65 @@ impl App {
             Leftover::new(user.as_ref(), what, &format!("仍然有效，{who_may}"))
         };
         let left = self.switch_state(user).await?.on.into_iter().map(left).collect();
-        Ok(Outcome { left, ..Outcome::default() })
+        Ok(SwitchResult { left, ..SwitchResult::default() })
     }
 
-    async fn sweep(&self, by: &Actor, switch: Switch, mut book: Book) -> Outcome {
+    async fn sweep(&self, by: &Actor, switch: Switch, mut book: TradingBook) -> SwitchResult {
         let user = &book.user.clone();
         if matches!(switch, Switch::Halt | Switch::Disconnect) {
-            book.catch_up(&Sight::new(self.now(), Default::default()));
+            book.catch_up(&MarketSnapshot::new(self.now(), Default::default()));
             let open = book.working().iter().filter(|order| order.is_reserved());
-            return Outcome { left: open.map(Leftover::open).collect(), ..Outcome::default() };
+            return SwitchResult {
+                left: open.map(Leftover::open).collect(),
+                ..SwitchResult::default()
+            };
         }
         let or_failure =
-            |done: Result<Outcome>| done.unwrap_or_else(|why| failure(Some(user), &why));
-        let cancel = |book: &mut Book, visit: &mut Visit<'_>| book.cancel_all(by, visit.sight.now);
-        let mut outcome = or_failure(self.change_book(user, Look::nowhere, cancel).await);
+            |done: Result<SwitchResult>| done.unwrap_or_else(|why| failure(Some(user), &why));
+        let cancel = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.cancel_all(by, book_transaction.snapshot.now)
+        };
+        let mut outcome =
+            or_failure(self.change_book(user, SnapshotRequest::nowhere, cancel).await);
         if switch == Switch::Flatten {
             outcome.absorb(or_failure(self.flatten(by, user).await));
         }
         outcome
     }
 
-    async fn flatten(&self, by: &Actor, user: &Handle) -> Result<Outcome> {
-        let look = |book: &Book, _: &Sight| {
+    async fn flatten(&self, by: &Actor, user: &Handle) -> Result<SwitchResult> {
+        let snapshot_request = |book: &TradingBook, _: &MarketSnapshot| {
             let accounts = [Tier::Paper, Tier::Live].into_iter();
-            Look::at_accounts(
+            SnapshotRequest::at_accounts(
                 book,
                 &Vec::from_iter(accounts.filter(|&tier| book.limits_of(tier).is_ok())),
             )
         };
-        let sell = |book: &mut Book, visit: &mut Visit<'_>| {
-            let mut outcome = Outcome::default();
+        let sell = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            let mut outcome = SwitchResult::default();
             for symbol in Vec::from_iter(book.paper().held().map(|(symbol, _)| symbol)) {
-                outcome.absorb(book.sell_out(symbol, by, salt(), &visit.sight));
+                outcome.absorb(book.sell_out(symbol, by, salt(), &book_transaction.snapshot));
             }
-            outcome.left.extend(book.left_to_sell_by_hand(&visit.sight));
-            let unsold =
-                Unsold { user: user.clone(), at: visit.sight.now, holdings: outcome.left.clone() };
-            visit.transaction.put(&Key::unsold(user), &unsold)?;
+            outcome.left.extend(book.left_to_sell_by_hand(&book_transaction.snapshot));
+            let unsold = Unsold {
+                user: user.clone(),
+                at: book_transaction.snapshot.now,
+                holdings: outcome.left.clone(),
+            };
+            book_transaction.transaction.put(&Key::unsold(user), &unsold)?;
             Ok(outcome)
         };
-        self.change_book(user, look, sell).await
+        self.change_book(user, snapshot_request, sell).await
     }
 }
 
-fn failure(user: Option<&Handle>, why: &Refusal) -> Outcome {
+fn failure(user: Option<&Handle>, why: &Refusal) -> SwitchResult {
     let what = user.map_or("一个账户".to_owned(), |user| format!("{user} 的账户"));
     let advice = if why.code == Code::Internal { "" } else { "，请再试一次" };
     let left = Leftover::new(user, what, &format!("未能处理：{why}{advice}"));
-    Outcome {
+    SwitchResult {
         left: vec![Leftover { is_failure: true, ..left }],
         failed: true,
-        ..Outcome::default()
+        ..SwitchResult::default()
     }
 }

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::orders::{Book, Sight};
+use panqian_domain::orders::{MarketSnapshot, TradingBook};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::look::Look;
-use super::visit::Visit;
+use super::book_transaction::BookTransaction;
+use super::snapshot_request::SnapshotRequest;
 use crate::App;
 use crate::bus::Tally;
-use crate::store::Shelf;
+use crate::store::Partition;
 
 const USERS_AT_ONCE: usize = 16;
 /// No book is begun after this, so that the tick ends well within its function's time.
@@ -32,7 +32,7 @@ impl App {
     /// Fills what the market has reached, expires what is over, runs strategies, and posts what is untold.
     pub async fn tick_orders(&self, tally: &mut Tally) -> Result<()> {
         let (now, stop_by) = (self.now(), Instant::now() + TIME_MAX);
-        let mut due = self.store.list(&Shelf::orders_due()).await?;
+        let mut due = self.store.list(&Partition::orders_due()).await?;
         due.retain(|due| due.as_ref().map_or(true, |due| due.at <= now));
         // Each minute starts elsewhere, so that nobody is always last.
         let first = ((now.unix() / MINUTE) as usize * USERS_AT_ONCE).checked_rem(due.len());
@@ -48,22 +48,23 @@ impl App {
             futures::stream::iter(due).map(tend).buffer_unordered(USERS_AT_ONCE).collect().await;
         for error in done.into_iter().filter_map(Result::err) {
             tracing::error!(%error, "orders will be tended again");
-            *(if error.code.is_passing() { &mut tally.errors } else { &mut tally.problems }) += 1;
+            *(if error.code.is_transient() { &mut tally.errors } else { &mut tally.problems }) += 1;
         }
         Ok(())
     }
 
     async fn tend(&self, user: &Handle, stop_by: Instant) -> Result<()> {
-        let look = |book: &Book, sight: &Sight| {
-            Look::for_orders(book, book.resting(sight).map(|order| order.terms))
+        let snapshot_request = |book: &TradingBook, snapshot: &MarketSnapshot| {
+            SnapshotRequest::for_orders(book, book.resting(snapshot).map(|order| order.terms))
         };
-        let work = |book: &mut Book, visit: &mut Visit<'_>| {
-            book.work(&visit.sight);
-            book.skip_missed_runs(&visit.sight);
-            let due = book.runners().iter().filter(|runner| runner.is_due(&visit.sight));
+        let work = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.work(&book_transaction.snapshot);
+            book.skip_missed_runs(&book_transaction.snapshot);
+            let due =
+                book.runners().iter().filter(|runner| runner.is_due(&book_transaction.snapshot));
             Ok(Vec::from_iter(due.map(|runner| runner.name.clone())))
         };
-        let due = self.change_book(user, look, work).await?;
+        let due = self.change_book(user, snapshot_request, work).await?;
         for strategy in due.into_iter().take_while(|_| Instant::now() <= stop_by) {
             self.run_strategy(user, &strategy).await?;
         }

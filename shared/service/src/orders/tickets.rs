@@ -3,14 +3,14 @@
 use std::fmt;
 
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Actor, Book, Execution, Order, OrderId, Status};
+use panqian_domain::orders::{Actor, BrokerExecution, Order, OrderId, OrderStatus, TradingBook};
 use panqian_domain::portfolio::Import;
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::echo;
 
-use super::look::Look;
-use super::visit::Visit;
+use super::book_transaction::BookTransaction;
+use super::snapshot_request::SnapshotRequest;
 use crate::store::{Key, internal};
 use crate::{App, portfolio};
 
@@ -34,41 +34,47 @@ impl App {
         &self,
         by: &Actor,
         id: &OrderId,
-        execution: Execution,
+        execution: BrokerExecution,
         account: &str,
     ) -> Result<Order> {
         self.check_may_act(by, Some(&id.user)).await?;
         self.check_account_exists(&id.user, account.trim()).await?;
         let is_recorded =
-            |order: &Order| order.status == Status::Filled && execution.matches(order);
-        let mark =
-            |book: &mut Book, visit: &mut Visit<'_>| book.mark_fill(id, execution, visit.sight.now);
-        let marked = self.change_book(&id.user, Look::nowhere, mark).await;
+            |order: &Order| order.status == OrderStatus::Filled && execution.matches(order);
+        let mark = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.mark_fill(id, execution, book_transaction.snapshot.now)
+        };
+        let marked = self.change_book(&id.user, SnapshotRequest::nowhere, mark).await;
         let order = self.or_already(marked, id, is_recorded).await?;
-        if order.status == Status::Filled {
+        if order.status == OrderStatus::Filled {
             return Ok(order);
         }
         match self.post_to_ledger(&order, account).await {
             // After a failure, unlike a refusal, the ledger may have it.
-            Err(refusal) if !refusal.code.is_passing() && refusal.code != Code::Internal => {
-                self.change_book(&id.user, Look::nowhere, |book, _| book.unmark_fill(id)).await?;
+            Err(refusal) if !refusal.code.is_transient() && refusal.code != Code::Internal => {
+                self.change_book(&id.user, SnapshotRequest::nowhere, |book, _| {
+                    book.unmark_fill(id)
+                })
+                .await?;
                 return Err(refusal);
             }
             posted => posted?,
         }
-        let confirm =
-            |book: &mut Book, visit: &mut Visit<'_>| book.confirm_fill(id, by, visit.sight.now);
-        let confirmed = self.change_book(&id.user, Look::nowhere, confirm).await;
+        let confirm = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.confirm_fill(id, by, book_transaction.snapshot.now)
+        };
+        let confirmed = self.change_book(&id.user, SnapshotRequest::nowhere, confirm).await;
         self.or_already(confirmed, id, is_recorded).await
     }
 
     /// A person says that nothing of a ticket filled, and that it is not at the broker.
     pub async fn close_ticket(&self, by: &Actor, id: &OrderId) -> Result<Order> {
         self.check_may_act(by, Some(&id.user)).await?;
-        let close =
-            |book: &mut Book, visit: &mut Visit<'_>| book.close_ticket(id, by, visit.sight.now);
-        let closed = self.change_book(&id.user, Look::nowhere, close).await;
-        self.or_already(closed, id, |order| order.status == Status::Cancelled).await
+        let close = |book: &mut TradingBook, book_transaction: &mut BookTransaction<'_>| {
+            book.close_ticket(id, by, book_transaction.snapshot.now)
+        };
+        let closed = self.change_book(&id.user, SnapshotRequest::nowhere, close).await;
+        self.or_already(closed, id, |order| order.status == OrderStatus::Cancelled).await
     }
 
     /// Takes back the ledger's record `number`, or else its last. Where that is a ticket's fill, the
@@ -81,18 +87,22 @@ impl App {
     ) -> Result<Undone> {
         self.check_may_act(by, Some(user)).await?;
         self.profile(user).await?;
-        let mut visit = self.visit(user).await?;
+        let mut book_transaction = self.book_transaction(user).await?;
         loop {
-            let (number, import) = visit.transaction.undo_import(user, number).await?;
+            let (number, import) = book_transaction.transaction.undo_import(user, number).await?;
             let reopened = ticket_of(&import);
             let is_stored = match &reopened {
                 Some(id) => {
-                    let mut book = visit.open(Look::nowhere).await?;
-                    let ticket = visit.transaction.get(&Key::order(id)).await?;
-                    book.reopen_ticket(ticket.ok_or_else(|| id.unknown())?, by, visit.sight.now)?;
-                    visit.close(&book).await?
+                    let mut book = book_transaction.open(SnapshotRequest::nowhere).await?;
+                    let ticket = book_transaction.transaction.get(&Key::order(id)).await?;
+                    book.reopen_ticket(
+                        ticket.ok_or_else(|| id.unknown())?,
+                        by,
+                        book_transaction.snapshot.now,
+                    )?;
+                    book_transaction.close(&book).await?
                 }
-                None => visit.transaction.commit().await?,
+                None => book_transaction.transaction.commit().await?,
             };
             if is_stored {
                 self.publish_report(user, None).await?;
@@ -116,7 +126,7 @@ impl App {
 
     async fn post_to_ledger(&self, order: &Order, account: &str) -> Result<()> {
         let fill = order.fill.ok_or_else(|| internal("工单没有成交记录"))?;
-        let trade = portfolio::Fill {
+        let trade = portfolio::RecordedTrade {
             id: format!("{FILL_KEY}{}", order.id),
             account: account.to_owned(),
             symbol: order.terms.symbol,

@@ -2,7 +2,7 @@
 
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Order, OrderId, Review, Status, Tier};
+use panqian_domain::orders::{Order, OrderId, OrderStatus, Review, Tier};
 use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
@@ -55,7 +55,7 @@ pub struct OrderView {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Brief {
     order_id: OrderId,
-    status: Status,
+    status: OrderStatus,
     symbol: Symbol,
     side: Side,
     quantity: Shares,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use panqian_domain::portfolio::{Account, Import, Ledger, Statement};
+use panqian_domain::portfolio::{Import, Ledger, LedgerAccount, Statement};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::{echo, one_line};
@@ -38,15 +38,15 @@ pub(super) struct Addition {
 }
 
 impl Books {
-    pub fn accounts(&self) -> Vec<Account<'_>> {
+    pub fn accounts(&self) -> Vec<LedgerAccount<'_>> {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for import in self.ledger.standing_imports() {
             by_name.entry(&import.account).or_default().extend(self.statement(import));
         }
-        by_name.into_iter().map(|(name, statements)| Account::new(name, statements)).collect()
+        by_name.into_iter().map(|(name, statements)| LedgerAccount::new(name, statements)).collect()
     }
 
-    pub fn account(&self, name: &str) -> Result<Account<'_>> {
+    pub fn account(&self, name: &str) -> Result<LedgerAccount<'_>> {
         let mut accounts = self.accounts();
         let at = accounts.iter().position(|account| account.name == name).ok_or_else(|| {
             let names: Vec<_> = accounts.iter().map(|account| account.name).collect();

@@ -2,15 +2,15 @@
 
 use panqian_domain::amount::Money;
 use panqian_domain::directory::Instrument;
-use panqian_domain::portfolio::dca::{Advice, Line, Plan};
-use panqian_domain::portfolio::{Group, Range, Security, Strategy};
+use panqian_domain::portfolio::dca::{Advice, InvestmentPlan, PlanLine};
+use panqian_domain::portfolio::{AllocationStrategy, Group, Range, Security};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{DAY, Moment};
 
 use super::Published;
 use super::books::Books;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 pub const DCA_LINES_MAX: usize = 50;
 const AMENDABLE: i64 = 7 * DAY;
@@ -23,8 +23,9 @@ impl App {
         holding: &str,
         group: Option<Group>,
     ) -> Result<Published> {
-        let (report, desk) = (self.report(user, None).await?.report, self.desk(PATIENCE).await?);
-        let security = desk.holding(&report, holding).await?.symbol.clone();
+        let (report, market_view) =
+            (self.report(user, None).await?.report, self.market_view(MARKET_TIMEOUT).await?);
+        let security = market_view.holding(&report, holding).await?.symbol.clone();
         let assign = |books: &mut Books| {
             match group {
                 Some(group) => books.ledger.groups.insert(security.clone(), group),
@@ -43,7 +44,7 @@ impl App {
     ) -> Result<Published> {
         let confirm = |books: &mut Books| {
             let strategy_id = format!("strategy-{}", books.ledger.revision + 1);
-            let strategy = Strategy { strategy_id, ranges: ranges.clone(), cash_reserve };
+            let strategy = AllocationStrategy { strategy_id, ranges: ranges.clone(), cash_reserve };
             strategy.check().map(|()| books.ledger.strategy = Some(strategy))
         };
         Ok(self.amend_and_publish(user, confirm).await?.1)
@@ -90,7 +91,7 @@ impl App {
         let confirm = |books: &mut Books| {
             let advice = books.ledger.advice.as_ref();
             let advised = advice.map(Advice::total).unwrap_or_default();
-            let is_amended = |plan: &&Plan| {
+            let is_amended = |plan: &&InvestmentPlan| {
                 let is_of_advice = advice.is_none_or(|advice| advice.made_at <= plan.confirmed_at);
                 let is_open = is_of_advice && plan.advised == advised && plan.applied_at.is_none();
                 let is_recent = now.since(plan.confirmed_at) <= AMENDABLE;
@@ -113,13 +114,18 @@ impl App {
                     Code::NotFound.because("没有可以确认的内容。请先生成建议，或写出基金和金额")
                 );
             }
-            Ok(books.ledger.plan.replace(Plan { confirmed_at: now, advised, lines, applied_at }))
+            Ok(books.ledger.plan.replace(InvestmentPlan {
+                confirmed_at: now,
+                advised,
+                lines,
+                applied_at,
+            }))
         };
         Ok(self.amend_and_publish(user, confirm).await?.1)
     }
 
-    async fn dca_lines(&self, user: &Handle, typed: &[(String, Money)]) -> Result<Vec<Line>> {
-        let mut lines = Vec::<Line>::new();
+    async fn dca_lines(&self, user: &Handle, typed: &[(String, Money)]) -> Result<Vec<PlanLine>> {
+        let mut lines = Vec::<PlanLine>::new();
         for (query, amount) in typed {
             let Instrument { symbol, name } = self.own_instrument(user, query).await?;
             if !Security::from(symbol).is_fund() {
@@ -136,7 +142,7 @@ impl App {
                     "最多 {DCA_LINES_MAX} 只基金，每只写一次，金额不能是负数"
                 )));
             }
-            lines.push(Line { symbol, name, amount: *amount });
+            lines.push(PlanLine { symbol, name, amount: *amount });
         }
         Ok(lines)
     }

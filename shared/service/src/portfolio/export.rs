@@ -13,7 +13,7 @@ use crate::App;
 use crate::store::internal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Export<'a> {
+pub enum LedgerExport<'a> {
     HoldingsCsv,
     /// Of one account, or of all.
     TradesCsv(Option<&'a str>),
@@ -30,15 +30,17 @@ impl App {
     pub async fn export_portfolio(
         &self,
         user: &Handle,
-        what: Export<'_>,
+        what: LedgerExport<'_>,
         date: Option<Date>,
     ) -> Result<String> {
         match what {
-            Export::HoldingsCsv => holdings(&self.report(user, date).await?.report),
-            Export::PlansCsv => plans(&self.report(user, date).await?.report),
-            Export::ReportJson => Ok(format!("{:#}\n", self.report(user, date).await?.to_json()?)),
-            Export::TradesCsv(account) => trades(&self.open_books(user).await?, account),
-            Export::LedgerJson => {
+            LedgerExport::HoldingsCsv => holdings(&self.report(user, date).await?.report),
+            LedgerExport::PlansCsv => plans(&self.report(user, date).await?.report),
+            LedgerExport::ReportJson => {
+                Ok(format!("{:#}\n", self.report(user, date).await?.to_json()?))
+            }
+            LedgerExport::TradesCsv(account) => trades(&self.open_books(user).await?, account),
+            LedgerExport::LedgerJson => {
                 let books = self.open_books(user).await?;
                 let standing = books.ledger.standing_imports();
                 let statements: serde_json::Map<_, _> =

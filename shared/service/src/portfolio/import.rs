@@ -14,10 +14,10 @@ use tokio::time::timeout;
 use super::Published;
 use super::books::Books;
 use super::incoming::Incoming;
-use super::read::{self, Reading, bad_file};
-use crate::research::Desk;
+use super::read::{self, ParsedFile, bad_file};
+use crate::research::MarketView;
 use crate::sheet::{FILE_BYTES_MAX, decode};
-use crate::{App, PATIENCE, blocking};
+use crate::{App, MARKET_TIMEOUT, blocking};
 
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -49,13 +49,13 @@ impl App {
     /// What [`Self::import`] would do. Nothing is written.
     pub async fn preview_import(&self, user: &Handle, upload: Upload<'_>) -> Result<Imported> {
         self.in_turn(async {
-            let desk = self.desk(PATIENCE).await?;
-            let incoming = self.read_upload(&desk, user, upload).await?;
+            let market_view = self.market_view(MARKET_TIMEOUT).await?;
+            let incoming = self.read_upload(&market_view, user, upload).await?;
             let mut books = self.open_books(user).await?;
-            let placed = incoming.add_to(&mut books, upload.account, desk.now())?;
+            let placed = incoming.add_to(&mut books, upload.account, market_view.now())?;
             let accounts = books.accounts();
-            let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
-            Ok(incoming.describe(placed, &books.ledger, &replay, &desk))
+            let replay = Replay::latest(&accounts, market_view.calendar(), market_view.now());
+            Ok(incoming.describe(placed, &books.ledger, &replay, &market_view))
         })
         .await
     }
@@ -63,13 +63,13 @@ impl App {
     /// Also returns the report that readers now get.
     pub async fn import(&self, user: &Handle, upload: Upload<'_>) -> Result<(Imported, Published)> {
         self.in_turn(async {
-            let desk = self.desk(PATIENCE).await?;
-            let incoming = self.read_upload(&desk, user, upload).await?;
-            let add = |books: &mut Books| incoming.add_to(books, upload.account, desk.now());
+            let market_view = self.market_view(MARKET_TIMEOUT).await?;
+            let incoming = self.read_upload(&market_view, user, upload).await?;
+            let add = |books: &mut Books| incoming.add_to(books, upload.account, market_view.now());
             let (placed, books) = self.amend(user, add).await?;
             let (ledger, accounts) = (&books.ledger, books.accounts());
-            let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
-            let imported = incoming.describe(placed, ledger, &replay, &desk);
+            let replay = Replay::latest(&accounts, market_view.calendar(), market_view.now());
+            let imported = incoming.describe(placed, ledger, &replay, &market_view);
             let published = match incoming.published.filter(|_| imported.number.is_some()) {
                 Some(given) => self.adopt(user, ledger, &replay, given).await?,
                 None => self.publish_if_behind(user, ledger, &replay).await?,
@@ -89,7 +89,7 @@ impl App {
 
     async fn read_upload(
         &self,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
         user: &Handle,
         Upload { bytes, date, .. }: Upload<'_>,
     ) -> Result<Incoming> {
@@ -102,10 +102,10 @@ impl App {
                 let is_latest = latest.is_some_and(|it| it.content_hash() == given.content_hash());
                 Incoming::of_report(given, is_latest)
             }
-            (false, _) => Incoming::of_table(read_table(desk, bytes, date).await?),
+            (false, _) => Incoming::of_table(read_table(market_view, bytes, date).await?),
         };
         // A replay hides what is later. In real life it is a slip of the year.
-        let is_ahead = |date: &Date| *date > desk.now().date() && !self.clock.is_replay();
+        let is_ahead = |date: &Date| *date > market_view.now().date() && !self.clock.is_replay();
         match incoming.statement.last_date().filter(is_ahead) {
             Some(date) => Err(bad_file(format!("日期 {date} 晚于今天"))),
             None => Ok(incoming),
@@ -113,13 +113,17 @@ impl App {
     }
 }
 
-async fn read_table(desk: &Desk<'_>, bytes: &[u8], date: Option<Date>) -> Result<Reading> {
-    let now = desk.now();
-    let session = desk.calendar().last_traded(now).date();
+async fn read_table(
+    market_view: &MarketView<'_>,
+    bytes: &[u8],
+    date: Option<Date>,
+) -> Result<ParsedFile> {
+    let now = market_view.now();
+    let session = market_view.calendar().last_traded(now).date();
     let is_in_session = session == now.date() && (OPEN..CLOSE).contains(&now.time());
     let time = if is_in_session { now.time() } else { Time::MAX };
     let undated = Snapshot { counted_on: now.date(), ..Snapshot::empty(session, time) };
-    let mut reading = read::read(bytes, &*desk.directory().await?, undated)?;
+    let mut reading = read::read(bytes, &*market_view.directory().await?, undated)?;
     match (&mut reading.statement, date) {
         (Statement::Holdings(snapshot), Some(date)) => {
             (snapshot.date, snapshot.counted_on, snapshot.time) = (date, date, Time::MAX);

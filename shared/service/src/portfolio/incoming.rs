@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use panqian_domain::portfolio::{
-    Account, Entry, Held, Holding, Ledger, Outline, PortfolioReport, Producer, Replay, Snapshot,
-    Statement,
+    Held, Holding, Ledger, LedgerAccount, Outline, PortfolioReport, Producer, Replay, Snapshot,
+    Statement, StatementEntry,
 };
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{Moment, Time};
 
 use super::books::{Addition, Books};
-use super::read::{self, Reading};
+use super::read::{self, ParsedFile};
 use super::{Imported, Published};
-use crate::research::Desk;
+use crate::research::MarketView;
 
 const REPORT_LAYOUT: &str = "报告";
 
@@ -34,7 +34,7 @@ pub(super) struct Placed {
 }
 
 impl Incoming {
-    pub fn of_table(Reading { layout, statement, is_dated, notes }: Reading) -> Self {
+    pub fn of_table(ParsedFile { layout, statement, is_dated, notes }: ParsedFile) -> Self {
         let statement = statement.into();
         Self { layout, statement, is_dated, notes, published: None, is_latest: false }
     }
@@ -72,7 +72,7 @@ impl Incoming {
         let name = named.map_or(self.layout, str::trim);
         let key = self.published.as_ref().map(Published::content_hash);
         let accounts = books.accounts();
-        let repeats = |account: &&Account<'_>| {
+        let repeats = |account: &&LedgerAccount<'_>| {
             (named.is_none() || account.name == name) && self.is_in(account)
         };
         let repeated = match &key {
@@ -103,7 +103,8 @@ impl Incoming {
         }
         if let Statement::Trades(trades) = &*self.statement
             && let Some(own) = accounts.iter().find(|account| account.name == name)
-            && let Some(Entry { date, security: Some(security), .. }) = own.rewritten_by(trades)
+            && let Some(StatementEntry { date, security: Some(security), .. }) =
+                own.rewritten_by(trades)
         {
             return Err(Code::Conflict.because(format!(
                 "没有导入：账户“{name}”里 {security} 在 {date} 的一笔成交，在这份文件里变了样，再导入会重复计算。\
@@ -123,7 +124,7 @@ impl Incoming {
         Ok(Placed { account: name.to_owned(), number: Some(number) })
     }
 
-    fn is_in(&self, account: &Account<'_>) -> bool {
+    fn is_in(&self, account: &LedgerAccount<'_>) -> bool {
         match &*self.statement {
             Statement::Holdings(new) => {
                 let is_same =
@@ -142,11 +143,11 @@ impl Incoming {
         }
     }
 
-    fn check_default_account(&self, accounts: &[Account<'_>], name: &str) -> Result<()> {
+    fn check_default_account(&self, accounts: &[LedgerAccount<'_>], name: &str) -> Result<()> {
         let is_new = accounts.iter().all(|account| account.name != name);
         let lists_flows =
             matches!(&*self.statement, Statement::Trades(trades) if trades.lists_flows_only());
-        let overlaps = |account: &Account<'_>| {
+        let overlaps = |account: &LedgerAccount<'_>| {
             let has_all_funds = [account.name, name].contains(&read::ALL_FUNDS);
             account.is_twin_of(&self.statement)
                 || (is_new && lists_flows)
@@ -185,7 +186,7 @@ impl Incoming {
         Placed { account, number }: Placed,
         ledger: &Ledger,
         replay: &Replay<'_>,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
     ) -> Imported {
         let Outline { holdings, cash, gaps } = match &self.published {
             Some(published) => {
@@ -193,7 +194,7 @@ impl Incoming {
                 Outline { holdings, cash, gaps }
             }
             None => {
-                let (calendar, now) = (desk.calendar(), desk.now());
+                let (calendar, now) = (market_view.calendar(), market_view.now());
                 Producer { ledger, replay, calendar, now, previous: None, trusts_past: false }
                     .outline(&account)
             }

@@ -13,13 +13,13 @@ mod record;
 mod reports;
 mod rounds;
 
-pub use panqian_domain::portfolio::Fill;
+pub use panqian_domain::portfolio::RecordedTrade;
 
 pub use self::decide::DCA_LINES_MAX;
-pub use self::export::Export;
+pub use self::export::LedgerExport;
 pub use self::import::{Imported, Upload};
-pub use self::parts::Part;
-pub use self::publish::Current;
+pub use self::parts::StoredPart;
+pub use self::publish::CurrentReport;
 pub use self::reports::{Published, Valuation, report_schema};
 pub use self::rounds::NextRound;
 pub use crate::sheet::FILE_BYTES_MAX;

@@ -1,17 +1,17 @@
 //! What a code or a name means to someone who holds things.
 
 use panqian_domain::directory::Instrument;
-use panqian_domain::portfolio::dca::Line;
+use panqian_domain::portfolio::dca::PlanLine;
 use panqian_domain::portfolio::{Holding, PortfolioReport, Security};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::text::fold;
 
 use super::Published;
-use crate::research::Desk;
-use crate::{App, PATIENCE};
+use crate::research::MarketView;
+use crate::{App, MARKET_TIMEOUT};
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// By the report's own codes and names, or else as any symbol is found, such as by 招行 or zsyh.
     pub(crate) async fn holding<'r>(
         &self,
@@ -39,7 +39,7 @@ impl App {
             let planned = report.execution.iter().flat_map(|it| &it.plan.lines);
             let mut lines = planned.chain(report.advice.iter().flat_map(|it| &it.lines));
             let is_meant =
-                |line: &&Line| line.symbol.code() == typed || typed.parse() == Ok(line.symbol);
+                |line: &&PlanLine| line.symbol.code() == typed || typed.parse() == Ok(line.symbol);
             match report.holding(typed).map(|it| (it.symbol.symbol(), &it.name)) {
                 Ok((Some(symbol), name))
                     if [symbol.code(), &symbol.to_string(), name].contains(&typed) =>
@@ -53,12 +53,12 @@ impl App {
                 return Ok(Instrument::new(line.symbol, &line.name));
             }
         }
-        let desk = self.desk(PATIENCE).await?;
-        let found = desk.resolve_known(typed).await?;
+        let market_view = self.market_view(MARKET_TIMEOUT).await?;
+        let found = market_view.resolve_known(typed).await?;
         match (found.note(), found.instrument) {
             (Some(note), _) => Err(Code::AmbiguousSymbol.because(format!("请写完整代码：{note}"))),
             (None, Instrument { symbol, name }) => {
-                Ok(Instrument::new(symbol, &desk.name(symbol, &name).await))
+                Ok(Instrument::new(symbol, &market_view.name(symbol, &name).await))
             }
         }
     }

@@ -14,7 +14,7 @@ const PART_BYTES_MAX: usize = 190_000;
 const AT_ONCE: usize = 8;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Part {
+pub struct StoredPart {
     pub(super) hash: String,
     text: String,
 }
@@ -27,15 +27,16 @@ pub(super) async fn write(
     store: &Store,
     text: &str,
     hash: &str,
-    key: impl Fn(usize) -> Key<Part>,
+    key: impl Fn(usize) -> Key<StoredPart>,
 ) -> Result<()> {
     let (mut rest, mut parts) = (text, Vec::new());
     while !rest.is_empty() {
         let (part, after) = rest.split_at(rest.floor_char_boundary(PART_BYTES_MAX));
-        parts.push((key(parts.len()), Part { hash: hash.to_owned(), text: part.to_owned() }));
+        parts.push((key(parts.len()), StoredPart { hash: hash.to_owned(), text: part.to_owned() }));
         rest = after;
     }
-    let write = |(key, part): (Key<Part>, Part)| async move { store.put(&key, &part).await };
+    let write =
+        |(key, part): (Key<StoredPart>, StoredPart)| async move { store.put(&key, &part).await };
     futures::stream::iter(parts).map(write).buffer_unordered(AT_ONCE).try_collect().await
 }
 
@@ -43,7 +44,7 @@ pub(super) async fn write(
 pub(super) async fn read(
     store: &Store,
     hash: &str,
-    key: impl Fn(usize) -> Key<Part>,
+    key: impl Fn(usize) -> Key<StoredPart>,
 ) -> Result<String> {
     let mut parts = Vec::new();
     while let Some(part) = store.get(&key(parts.len())).await? {
@@ -57,7 +58,7 @@ pub(super) async fn read(
 }
 
 /// The text whose hash is `expected`, from its parts in order.
-pub(super) fn join(parts: &[Part], expected: &str) -> Result<String> {
+pub(super) fn join(parts: &[StoredPart], expected: &str) -> Result<String> {
     let text: String = parts.iter().map(|part| part.text.as_str()).collect();
     match hash(&text) == expected {
         true => Ok(text),

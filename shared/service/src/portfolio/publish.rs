@@ -9,21 +9,21 @@ use panqian_domain::time::{Date, Moment};
 use serde::{Deserialize, Serialize};
 
 use super::books::Books;
-use super::rounds::Setback;
+use super::rounds::FailedValuation;
 use super::{Published, Valuation};
-use crate::research::Desk;
+use crate::research::MarketView;
 use crate::store::Key;
 use crate::{App, blocking};
 
 /// An upload through API Gateway has 30 seconds in all.
-pub(super) const PATIENCE: Duration = Duration::from_secs(18);
+pub(super) const MARKET_TIMEOUT: Duration = Duration::from_secs(18);
 /// How often a report is made again, a tick apart, while a provider is down or slow. Each try
 /// loads some 18 funds, so these cover a ledger of 500.
 const TRIES: u8 = 30;
 
 /// The report that readers get.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Current {
+pub struct CurrentReport {
     pub(super) user: Handle,
     /// Of the ledger that it was made from.
     revision: u64,
@@ -31,12 +31,12 @@ pub struct Current {
     /// Above zero while prices are missing that may yet come.
     pub(super) tries_left: u8,
     /// Set while the schedule fails to replace it.
-    pub(super) setback: Option<Setback>,
+    pub(super) setback: Option<FailedValuation>,
     pub(super) report: Valuation,
 }
 
 /// A report that is not filed yet.
-struct Made {
+struct UnfiledReport {
     published: Published,
     is_new: bool,
     may_improve: bool,
@@ -53,15 +53,15 @@ impl App {
         if books.ledger.revision == 0 {
             return self.report(user, None).await;
         }
-        let (desk, accounts) = (self.desk(PATIENCE).await?, books.accounts());
-        let latest = Replay::latest_date(&accounts, desk.calendar(), desk.now());
+        let (market_view, accounts) = (self.market_view(MARKET_TIMEOUT).await?, books.accounts());
+        let latest = Replay::latest_date(&accounts, market_view.calendar(), market_view.now());
         let date = date.unwrap_or(latest);
         if date > latest {
             return Err(invalid(format!("{date} 还没有收盘，最新的快照是 {latest}")));
         }
         let replay = Replay::until(&accounts, date);
         if date == latest {
-            return self.publish(&desk, user, &books.ledger, &replay).await;
+            return self.publish(&market_view, user, &books.ledger, &replay).await;
         }
         if let Some(late) = accounts.iter().find(|account| account.is_unknown_on(date)) {
             return Err(Code::NoSnapshot.because(format!(
@@ -69,7 +69,7 @@ impl App {
                 late.name
             )));
         }
-        let past = make(&desk, &books.ledger, &replay, None, false).await?.published;
+        let past = make(&market_view, &books.ledger, &replay, None, false).await?.published;
         self.file_past_report(user, &past).await?;
         Ok(past)
     }
@@ -78,24 +78,24 @@ impl App {
     pub async fn report_for_message(
         &self,
         user: &Handle,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
     ) -> Result<Option<PortfolioReport>> {
-        self.report_of_last_round(user, desk, true).await
+        self.report_of_last_round(user, market_view, true).await
     }
 
     /// For a preview, which writes nothing. One that is due is made for the occasion.
     pub(crate) async fn report_for_briefing(
         &self,
         user: &Handle,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
     ) -> Result<Option<PortfolioReport>> {
-        self.report_of_last_round(user, desk, false).await
+        self.report_of_last_round(user, market_view, false).await
     }
 
     async fn report_of_last_round(
         &self,
         user: &Handle,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
         may_publish: bool,
     ) -> Result<Option<PortfolioReport>> {
         let Some(current) = self.store.get(&Key::current_report(user)).await? else {
@@ -105,17 +105,17 @@ impl App {
         let renewed = async {
             let books = self.open_books(user).await?;
             let (ledger, accounts) = (&books.ledger, books.accounts());
-            let replay = Replay::latest(&accounts, desk.calendar(), desk.now());
+            let replay = Replay::latest(&accounts, market_view.calendar(), market_view.now());
             if may_publish {
-                return self.publish(desk, user, ledger, &replay).await;
+                return self.publish(market_view, user, ledger, &replay).await;
             }
-            Ok(make(desk, ledger, &replay, stored().await.ok(), true).await?.published)
+            Ok(make(market_view, ledger, &replay, stored().await.ok(), true).await?.published)
         };
-        let published = match current.is_due(desk.calendar(), desk.now()) {
+        let published = match current.is_due(market_view.calendar(), market_view.now()) {
             false => stored().await,
             true => match blocking::run_async(renewed).await {
                 // The last report says which day it is of, and is better than no message.
-                Err(error) if !error.code.is_passing() => {
+                Err(error) if !error.code.is_transient() => {
                     tracing::warn!(%user, %error, "briefing has the last report");
                     stored().await
                 }
@@ -153,7 +153,7 @@ impl App {
         {
             return Ok(published);
         }
-        self.publish(&self.desk(PATIENCE).await?, user, ledger, replay).await
+        self.publish(&self.market_view(MARKET_TIMEOUT).await?, user, ledger, replay).await
     }
 
     /// Files a report that was made elsewhere. It is the latest unless the ledger has later records.
@@ -175,7 +175,7 @@ impl App {
 
     async fn publish(
         &self,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
         user: &Handle,
         ledger: &Ledger,
         replay: &Replay<'_>,
@@ -187,7 +187,7 @@ impl App {
             None => None,
         };
         let tries_left = current.map_or(0, |current| current.tries_left);
-        let made = make(desk, ledger, replay, previous, tries_left == 0).await?;
+        let made = make(market_view, ledger, replay, previous, tries_left == 0).await?;
         let tries_left =
             if made.may_improve { tries_left.checked_sub(1).unwrap_or(TRIES) } else { 0 };
         if made.is_new {
@@ -205,7 +205,7 @@ impl App {
         published: &Published,
         tries_left: u8,
     ) -> Result<()> {
-        let new = Current {
+        let new = CurrentReport {
             user: user.clone(),
             revision,
             valued_at: self.now(),
@@ -213,7 +213,7 @@ impl App {
             setback: None,
             report: published.valuation(),
         };
-        let swap = |stored: &mut Option<Current>| {
+        let swap = |stored: &mut Option<CurrentReport>| {
             let is_newer = stored.as_ref().is_none_or(|old| old.revision <= revision);
             if is_newer {
                 *stored = Some(new.clone());
@@ -231,21 +231,21 @@ impl App {
 }
 
 async fn make(
-    desk: &Desk<'_>,
+    market_view: &MarketView<'_>,
     ledger: &Ledger,
     replay: &Replay<'_>,
     previous: Option<Published>,
     trusts_past: bool,
-) -> Result<Made> {
+) -> Result<UnfiledReport> {
     let producer = Producer {
         ledger,
         replay,
-        calendar: desk.calendar(),
-        now: desk.now(),
+        calendar: market_view.calendar(),
+        now: market_view.now(),
         previous: previous.as_ref().map(|previous| &previous.report),
         trusts_past,
     };
-    let (market, may_improve) = desk.listings(producer.wanted()).await;
+    let (market, may_improve) = market_view.listings(producer.wanted()).await;
     let report = producer.report(&market);
     let says_the_same = |old: &Published| {
         let PortfolioReport { report_id, generated_at, .. } = &old.report;
@@ -257,7 +257,7 @@ async fn make(
             }
     };
     Ok(match previous.filter(says_the_same) {
-        Some(published) => Made { published, is_new: false, may_improve },
-        None => Made { published: Published::new(report)?, is_new: true, may_improve },
+        Some(published) => UnfiledReport { published, is_new: false, may_improve },
+        None => UnfiledReport { published: Published::new(report)?, is_new: true, may_improve },
     })
 }

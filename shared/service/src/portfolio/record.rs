@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::calendar::{CLOSE, OPEN};
-use panqian_domain::portfolio::{Fill, Import, Security, Snapshot, Statement};
+use panqian_domain::portfolio::{Import, RecordedTrade, Security, Snapshot, Statement};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Side;
@@ -15,7 +15,7 @@ use panqian_domain::time::{Date, Moment, Time, add_days};
 use super::Published;
 use super::books::{Addition, Books};
 use crate::store::{Key, Transaction};
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 /// Where a first fill or cash figure goes.
 const FIRST_ACCOUNT: &str = "手工记账";
@@ -76,7 +76,7 @@ impl App {
     }
 
     /// Recording the same `id` again changes nothing, unless it was undone.
-    pub async fn record_trade(&self, user: &Handle, fill: Fill) -> Result<Published> {
+    pub async fn record_trade(&self, user: &Handle, fill: RecordedTrade) -> Result<Published> {
         let (_, recorded) = self.moment_of(fill.date)?;
         let ordered = fill.ordered_at.map(|at| at.max(Moment::at(fill.date, OPEN)).time());
         fill.check()?;
@@ -87,7 +87,7 @@ impl App {
         let reported: Shares =
             holdings.filter(|it| it.symbol == security).map(|it| it.shares).sum();
         let wanted = [(fill.symbol, (add_days(fill.date, -ACTIONS_DAYS), fill.name.as_str()))];
-        let (market, _) = self.desk(PATIENCE).await?.listings(wanted.into()).await;
+        let (market, _) = self.market_view(MARKET_TIMEOUT).await?.listings(wanted.into()).await;
         let record = |books: &mut Books| {
             if books.ledger.standing_imports().any(|import| import.key == key) {
                 return Ok(());
@@ -155,7 +155,7 @@ fn check_balance(cash: Money) -> Result<()> {
 }
 
 /// Whether `fill` was ordered after all of the account's trades were imported.
-fn follows_imports(books: &Books, account: &str, fill: &Fill) -> bool {
+fn follows_imports(books: &Books, account: &str, fill: &RecordedTrade) -> bool {
     let Some(ordered_at) = fill.ordered_at else { return false };
     let own = books.ledger.standing_imports().filter(|import| import.account == account);
     let mut since = own.filter(|import| import.at >= ordered_at);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::parts;
 use crate::App;
-use crate::store::{Key, Shelf, internal};
+use crate::store::{Key, Partition, internal};
 
 const HASH_FIELD: &str = "contentHash";
 const HASH_PREFIX: &str = "sha256:";
@@ -156,7 +156,7 @@ impl App {
                 first.into_iter().map(|part| part.hash).collect()
             }
             None => {
-                let named = self.store.list(&Shelf::reports_named(user, name)).await?;
+                let named = self.store.list(&Partition::reports_named(user, name)).await?;
                 named.into_iter().map(|it| it.map(|it| it.hash)).collect::<Result<_>>()?
             }
         };
@@ -173,11 +173,11 @@ impl App {
 
     /// One entry for each day that has a report, oldest first.
     pub async fn portfolio_history(&self, user: &Handle) -> Result<Vec<Valuation>> {
-        self.store.list(&Shelf::valuations(user)).await?.into_iter().collect()
+        self.store.list(&Partition::valuations(user)).await?.into_iter().collect()
     }
 
     pub(super) async fn open_report(&self, user: &Handle, hash: &str) -> Result<Published> {
-        let stored = self.store.list(&Shelf::report(user, hash)).await?;
+        let stored = self.store.list(&Partition::report(user, hash)).await?;
         let text = parts::join(&stored.into_iter().collect::<Result<Vec<_>>>()?, hash)?;
         let report = serde_json::from_str(&text).map_err(bad_report)?;
         Ok(Published { report, text, hash: hash.to_owned() })

@@ -8,11 +8,11 @@ use panqian_domain::time::{HOUR, MINUTE, Moment, Time, add_days, time};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::Current;
-use super::publish::PATIENCE;
+use super::CurrentReport;
+use super::publish::MARKET_TIMEOUT;
 use crate::App;
 use crate::bus::Tally;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 /// On a trading day: for the night's late values, the close, and the funds' values.
 const ROUNDS: [Time; 3] = [time(7, 0, 0, 0), time(15, 40, 0, 0), time(22, 5, 0, 0)];
@@ -27,12 +27,12 @@ const NAMED_MAX: usize = 5;
 pub struct NextRound(Moment);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Setback {
+pub(super) struct FailedValuation {
     failures: u32,
     retry_at: Moment,
 }
 
-impl Setback {
+impl FailedValuation {
     /// The wait doubles from a minute to an hour.
     fn after(earlier: Option<Self>, now: Moment) -> Self {
         let before = earlier.map_or(0, |setback| setback.failures);
@@ -41,7 +41,7 @@ impl Setback {
     }
 }
 
-impl Current {
+impl CurrentReport {
     pub(super) fn is_due(&self, calendar: &Calendar, now: Moment) -> bool {
         self.tries_left > 0 || round_after(calendar, self.valued_at) <= now
     }
@@ -74,7 +74,7 @@ impl App {
             return Ok(());
         }
         let mut all = Vec::new();
-        for stored in self.store.list(&Shelf::current_reports()).await? {
+        for stored in self.store.list(&Partition::current_reports()).await? {
             all.extend(stored.map_err(|error| {
                 tracing::error!(%error, "report not readable");
                 tally.problems += 1;
@@ -91,8 +91,8 @@ impl App {
         let failing: Vec<_> = failing.map(|current| current.user.clone()).collect();
 
         due.sort_by_key(|current| (current.keeps_failing(), current.valued_at));
-        let stop_starting = Instant::now() + PATIENCE;
-        let attempt = |Current { user, .. }| async move {
+        let stop_starting = Instant::now() + MARKET_TIMEOUT;
+        let attempt = |CurrentReport { user, .. }| async move {
             let error = self.attempt(&user, now).await.err()?;
             tracing::error!(%user, %error, "report not published");
             Some(user)
@@ -109,8 +109,10 @@ impl App {
     /// The setback is written first, so that an attempt that kills the process counts too.
     /// A new report clears it.
     async fn attempt(&self, user: &Handle, now: Moment) -> Result<()> {
-        let mark = |stored: &mut Option<Current>| {
-            stored.iter_mut().for_each(|it| it.setback = Some(Setback::after(it.setback, now)));
+        let mark = |stored: &mut Option<CurrentReport>| {
+            stored
+                .iter_mut()
+                .for_each(|it| it.setback = Some(FailedValuation::after(it.setback, now)));
             Ok(())
         };
         self.store.update(&Key::current_report(user), mark).await?;

@@ -15,12 +15,12 @@ use panqian_domain::text::echo;
 use panqian_domain::time::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Notice, Wording};
+use super::{Notification, Wording};
 use crate::briefing::Draft;
 use crate::market::live::Uncached;
-use crate::research::{Desk, Quotes, Watch};
+use crate::research::{MarketView, Quotes, Watch};
 use crate::store::Key;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 /// The alerts that have used a user's allowance for one day.
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,16 +41,22 @@ impl App {
             return Err(invalid("提醒只支持交易所里的股票、基金和指数"));
         }
         // From past the cache, or a high of a minute ago would count as made after the alert.
-        let market = Uncached { market: &*self.market, feeds: &self.feeds };
-        let desk = self.desk(PATIENCE).await?.over(&market);
-        let Quotes { quotes, mut unavailable } = desk.quotes(&[symbol]).await;
+        let market = Uncached { market: &*self.market, providers: &self.providers };
+        let market_view = self.market_view(MARKET_TIMEOUT).await?.over(&market);
+        let Quotes { quotes, mut unavailable } = market_view.quotes(&[symbol]).await;
         // An alert on what has no prices would stay silent for ever.
         if let Some(Unavailable { refusal, .. }) = unavailable.pop()
             && matches!(refusal.code, Code::NoData | Code::NotListed)
         {
             return Err(refusal);
         }
-        let alert = Alert::new(symbol, condition, quotes.first(), desk.calendar(), desk.now());
+        let alert = Alert::new(
+            symbol,
+            condition,
+            quotes.first(),
+            market_view.calendar(),
+            market_view.now(),
+        );
         let add = |Profile { alerts, .. }: &mut Profile| {
             if alerts.iter().any(|held| held.id() == alert.id()) {
                 return Ok(());
@@ -80,14 +86,14 @@ impl App {
         profiles: &[Profile],
         begun: &BTreeSet<&DeliveryKey>,
     ) -> Result<Vec<DeliveryKey>> {
-        let desk = self.desk(PATIENCE).await?;
+        let market_view = self.market_view(MARKET_TIMEOUT).await?;
         let mut fired: BTreeMap<&Handle, usize> = BTreeMap::new();
         for key in begun.iter().filter(|key| matches!(key.kind, ReportKind::Alert(_))) {
             *fired.entry(&key.user).or_default() += 1;
         }
         let profiles: Vec<_> = profiles.iter().filter(|profile| profile.takes_pushes()).collect();
         let alerts: Vec<_> = profiles.iter().flat_map(|it| &it.alerts).copied().collect();
-        let (watch, mut due) = (desk.watch(&alerts).await, Vec::new());
+        let (watch, mut due) = (market_view.watch(&alerts).await, Vec::new());
         for profile in profiles {
             let user = &profile.user_id;
             let alerts = self.follow_splits(profile, &watch).await.unwrap_or_else(|error| {
@@ -98,7 +104,7 @@ impl App {
                 continue;
             }
             let key = |alert: &Alert| DeliveryKey {
-                day: desk.now().date(),
+                day: market_view.now().date(),
                 user: user.clone(),
                 kind: ReportKind::Alert(alert.id()),
             };
@@ -139,20 +145,20 @@ impl App {
         let mut lines = vec![format!("{instrument} 已除权，价格提醒按同一比例调整为：")];
         lines.extend(moved.iter().map(|alert| format!("· {alert}")));
         let plain = Wording { subject: "提醒价格已随除权调整".to_owned(), lines };
-        self.notify(key, profile, Notice { plain, with_amounts: None }, now.plus(GRACE)).await
+        self.notify(key, profile, Notification { plain, with_amounts: None }, now.plus(GRACE)).await
     }
 
     /// `None` if the alert is gone or no longer met, or the day's allowance is used up.
     pub(super) async fn alert_report(
         &self,
-        desk: &Desk<'_>,
+        market_view: &MarketView<'_>,
         profile: &Profile,
         id: &str,
     ) -> Result<Option<Draft>> {
         let Some(alert) = profile.alerts.iter().find(|alert| alert.id() == id) else {
             return Ok(None);
         };
-        let (day, watch) = (desk.now().date(), desk.watch(&[*alert]).await);
+        let (day, watch) = (market_view.now().date(), market_view.watch(&[*alert]).await);
         let admit = |stored: &mut Option<AlertsFired>| {
             stored.take_if(|fired| fired.day != day);
             let ids =

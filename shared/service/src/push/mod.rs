@@ -14,18 +14,18 @@ mod send;
 mod tick;
 
 use async_trait::async_trait;
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_domain::time::Moment;
 
 pub use self::address::Address;
 pub use self::alerts::AlertsFired;
-pub(crate) use self::notice::{Notice, Wording};
-pub use self::prepare::{Audit, Text};
+pub(crate) use self::notice::{Notification, Wording};
+pub use self::prepare::{MessageRecord, Text};
 pub use self::resend::Resends;
 pub use self::review::Remedy;
-pub use self::send::{Dispatch, Terms};
+pub use self::send::{Dispatch, SendOptions};
 
-/// The longest that a courier may take over one message.
+/// The longest that a sender may take over one message.
 pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -39,13 +39,13 @@ pub struct Message {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Receipt {
-    pub outcome: Outcome,
+    pub outcome: PostOutcome,
     /// What the channel said, with no credential in it.
     pub reply: String,
 }
 
 #[async_trait]
-pub trait Courier: Send + Sync {
+pub trait MessageSender: Send + Sync {
     /// Makes one request, and never a second.
     async fn post(&self, address: &Address, message: &Message) -> Receipt;
 }

@@ -14,7 +14,7 @@ use crate::bus::Event;
 use crate::market::Origin;
 use crate::store::Key;
 
-pub(crate) struct Notice {
+pub(crate) struct Notification {
     /// It has no sum and no quantity.
     pub plain: Wording,
     /// Goes in its place to the channels for which amounts are on.
@@ -32,7 +32,7 @@ impl App {
         &self,
         key: DeliveryKey,
         profile: &Profile,
-        notice: Notice,
+        notice: Notification,
         deadline: Moment,
     ) -> Result<()> {
         let report = |Wording { subject, lines }| {
@@ -64,7 +64,7 @@ impl App {
             return Ok(false);
         }
         let plain = Wording { subject: subject.to_owned(), lines };
-        self.notify(key, &profile, Notice { plain, with_amounts: None }, now.plus(GRACE))
+        self.notify(key, &profile, Notification { plain, with_amounts: None }, now.plus(GRACE))
             .await
             .map(|()| true)
     }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use panqian_domain::channel::{Channel, Pace};
-use panqian_domain::delivery::{Delivery, DeliveryKey, Lane, Outcome};
+use panqian_domain::delivery::{Delivery, DeliveryKey, PostOutcome, Recipient};
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::report::{RESEND_MARK, check_message};
 use panqian_domain::time::Moment;
 use tokio::time::{Instant, sleep};
 
-use super::{Address, Audit, Dispatch, Message, POST_TIMEOUT, Receipt, Text};
+use super::{Address, Dispatch, Message, MessageRecord, POST_TIMEOUT, Receipt, Text};
 use crate::App;
 use crate::orders::ticket_in;
 use crate::store::Key;
@@ -48,23 +48,24 @@ impl App {
     pub(super) async fn send_parts(
         &self,
         key: &DeliveryKey,
-        audit: &Audit,
+        audit: &MessageRecord,
         stop_by: Instant,
     ) -> Result<Dispatch> {
-        let lanes = audit.texts.iter().map(|(id, text)| async move {
+        let recipients = audit.texts.iter().map(|(id, text)| async move {
             let mut sent = 0;
             while !self.is_stopping()
                 && Instant::now() + CLAIM_NEEDS <= stop_by
                 && let Some((outcome, has_more)) = self.send_next(key, id, text).await?
             {
-                sent += usize::from(outcome == Outcome::Sent);
+                sent += usize::from(outcome == PostOutcome::Sent);
                 if !has_more {
                     break;
                 }
             }
             Ok(sent)
         });
-        let sent = futures::future::join_all(lanes).await.into_iter().sum::<Result<usize>>()?;
+        let sent =
+            futures::future::join_all(recipients).await.into_iter().sum::<Result<usize>>()?;
         let delivery = self.store.get(&Key::delivery(key)).await?;
         if let Some(delivery) = delivery.as_ref().filter(|_| sent > 0) {
             self.keep_pushed_calls(delivery, &audit.draft.evidence).await;
@@ -78,7 +79,7 @@ impl App {
         key: &DeliveryKey,
         id: &str,
         text: &Text,
-    ) -> Result<Option<(Outcome, bool)>> {
+    ) -> Result<Option<(PostOutcome, bool)>> {
         // Read just before the claim, so that a user who has stopped pushes gets none.
         let profile = self.profile(&key.user).await?;
         let address = match wanted(&profile, key, id) {
@@ -90,7 +91,7 @@ impl App {
         };
         // A key that cannot be fetched now is worth waiting for. One that does not fit is not.
         if let Err(refusal) = &address
-            && refusal.code.is_passing()
+            && refusal.code.is_transient()
         {
             return Err(refusal.clone());
         }
@@ -100,37 +101,42 @@ impl App {
         let turn = self.wait_for_turn(id, text).await;
         if turn != Ok(None) {
             let not_before = turn.clone().ok().flatten().unwrap_or(self.now());
-            self.change_lane(key, id, |lane| lane.release(*index, token, not_before)).await?;
+            self.change_recipient(key, id, |recipient| {
+                recipient.release(*index, token, not_before)
+            })
+            .await?;
             return turn.map(|_| None);
         }
         let message = claim.message(key, id, text, self.now());
         let Receipt { outcome, reply } = match check_message(&message.text).and(address) {
             // The text was fitted to the format that the channel had then.
             Ok(address) => {
-                self.courier.post(&Address { kind: text.channel, ..address }, &message).await
+                self.sender.post(&Address { kind: text.channel, ..address }, &message).await
             }
             Err(refusal) => {
                 tracing::error!(user = %key.user, kind = %key.kind, %refusal, "message refused");
-                Receipt { outcome: Outcome::Failed, reply: refusal.message }
+                Receipt { outcome: PostOutcome::Failed, reply: refusal.message }
             }
         };
-        let confirm = |lane: &mut Lane| lane.confirm(*index, token, outcome, &reply, self.now());
-        Ok(Some((outcome, self.change_lane(key, id, confirm).await?)))
+        let confirm = |recipient: &mut Recipient| {
+            recipient.confirm(*index, token, outcome, &reply, self.now())
+        };
+        Ok(Some((outcome, self.change_recipient(key, id, confirm).await?)))
     }
 
-    /// Brings the delivery up to date, and marks the lane's next part as ours if one is ready.
+    /// Brings the delivery up to date, and marks the recipient's next part as ours if one is ready.
     async fn claim(&self, key: &DeliveryKey, id: &str, profile: &Profile) -> Result<Option<Claim>> {
         let token = random_id();
         let mark = |stored: &mut Option<Delivery>, may_leave: bool| {
             let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
             delivery.age(now, |id| may_leave && wanted(profile, key, id).is_some());
             let deadline = delivery.deadline;
-            Ok(delivery.lane(id).and_then(|lane| {
-                let index = lane.claim(&token, now)?;
+            Ok(delivery.recipient(id).and_then(|recipient| {
+                let index = recipient.claim(&token, now)?;
                 Some(Claim {
                     index,
                     token: token.clone(),
-                    resends: lane.parts[index].resends(),
+                    resends: recipient.parts[index].resends(),
                     deadline,
                 })
             }))
@@ -170,22 +176,22 @@ impl App {
 
     /// Records what became of a claim, and returns whether another part is ready.
     /// It is the write that is retried, never the send.
-    async fn change_lane(
+    async fn change_recipient(
         &self,
         key: &DeliveryKey,
         id: &str,
-        change: impl Fn(&mut Lane),
+        change: impl Fn(&mut Recipient),
     ) -> Result<bool> {
         let change = |stored: &mut Option<Delivery>| {
-            let lane = stored.as_mut().and_then(|delivery| delivery.lane(id));
-            Ok(lane.is_some_and(|lane| {
-                change(lane);
-                lane.ready(self.now()).is_some()
+            let recipient = stored.as_mut().and_then(|delivery| delivery.recipient(id));
+            Ok(recipient.is_some_and(|recipient| {
+                change(recipient);
+                recipient.ready(self.now()).is_some()
             }))
         };
         for failed in 1..CONFIRM_TRIES {
             match self.store.update(&Key::delivery(key), change).await {
-                Err(error) if error.code.is_passing() => {
+                Err(error) if error.code.is_transient() => {
                     sleep(Duration::from_millis(50 << failed)).await
                 }
                 done => return done,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use panqian_domain::channel::{Channel, ChannelKind};
-use panqian_domain::delivery::{Delivery, DeliveryKey, Lane};
+use panqian_domain::delivery::{Delivery, DeliveryKey, Recipient};
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::Moment;
@@ -16,7 +16,7 @@ use crate::store::Key;
 
 /// What a message was written from, and its exact text. Channels' replies are in the [`Delivery`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Audit {
+pub struct MessageRecord {
     pub written_at: Moment,
     #[serde(flatten)]
     pub draft: Draft,
@@ -51,7 +51,7 @@ pub(super) enum Timing {
 }
 
 impl App {
-    /// Stores `draft` unless one is stored, then opens a lane for each channel that has none.
+    /// Stores `draft` unless one is stored, then opens a recipient for each channel that has none.
     pub(super) async fn prepare(
         &self,
         key: &DeliveryKey,
@@ -59,11 +59,12 @@ impl App {
         draft: &Draft,
         deadline: Moment,
         timing: Timing,
-    ) -> Result<Audit> {
+    ) -> Result<MessageRecord> {
         self.check_home_is_real().await?;
         let now = self.now();
-        let write = |stored: &mut Option<Audit>| {
-            let first = || Audit { written_at: now, draft: draft.clone(), texts: BTreeMap::new() };
+        let write = |stored: &mut Option<MessageRecord>| {
+            let first =
+                || MessageRecord { written_at: now, draft: draft.clone(), texts: BTreeMap::new() };
             let audit = stored.get_or_insert_with(first);
             for channel in &profile.channels {
                 let text = || Text::of(&audit.draft, channel);
@@ -75,14 +76,15 @@ impl App {
         let open = |stored: &mut Option<Delivery>| {
             let delivery = stored.get_or_insert_with(|| Delivery::new(key.clone(), deadline));
             for channel in &profile.channels {
-                if delivery.lane(&channel.id).is_some() {
+                if delivery.recipient(&channel.id).is_some() {
                     continue;
                 }
-                let mut lane = Lane::new(channel, audit.texts[&channel.id].parts.len(), now);
+                let mut recipient =
+                    Recipient::new(channel, audit.texts[&channel.id].parts.len(), now);
                 if timing == Timing::Resend {
-                    lane.mark_as_resend(now);
+                    recipient.mark_as_resend(now);
                 }
-                delivery.lanes.push(lane);
+                delivery.recipients.push(recipient);
                 delivery.deadline = delivery.deadline.max(deadline);
             }
             Ok(())

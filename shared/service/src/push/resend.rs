@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, LEASE, Lane};
+use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, LEASE, Recipient};
 use panqian_domain::profile::{GRACE, Profile};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::time::{Date, Moment};
@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::prepare::Timing;
-use super::{Dispatch, Terms};
+use super::{Dispatch, SendOptions};
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 /// How long after it was opened a message may still need a tick, to send it or to close it.
 const OPEN_FOR: i64 = GRACE + 2 * LEASE;
@@ -36,7 +36,7 @@ impl App {
         key: &DeliveryKey,
         profile: &Profile,
         chosen: Chosen<'_>,
-        terms: Terms<'_>,
+        terms: SendOptions<'_>,
     ) -> Result<Dispatch> {
         let (now, stop_by) = (self.now(), Instant::now() + terms.time);
         if profile.channels.is_empty() {
@@ -76,7 +76,8 @@ impl App {
         days.insert(now.plus(-OPEN_FOR).date());
         let mut unfinished = Vec::new();
         for &day in days.range(..today) {
-            let readable = self.store.list(&Shelf::deliveries(day)).await?.into_iter().flatten();
+            let readable =
+                self.store.list(&Partition::deliveries(day)).await?.into_iter().flatten();
             unfinished.extend(readable.filter(|it| it.has_work(now)).map(|it| it.key));
         }
         Ok(unfinished)
@@ -93,14 +94,15 @@ impl App {
     }
 }
 
-/// The profile with only the channels that a resend may open a lane for. A resend to one channel
+/// The profile with only the channels that a resend may open a recipient for. A resend to one channel
 /// reaches no other, unless that one is gone and others have taken its place.
 fn addressed(profile: &Profile, earlier: Option<&Delivery>, chosen: Chosen<'_>) -> Profile {
-    let is_replaced =
-        |lane: &Lane| chosen.covers(lane) && profile.channel(&lane.channel_id).is_none();
+    let is_replaced = |recipient: &Recipient| {
+        chosen.covers(recipient) && profile.channel(&recipient.channel_id).is_none()
+    };
     let mut addressed = profile.clone();
     if let Some(name) = chosen.channel
-        && !earlier.is_some_and(|delivery| delivery.lanes.iter().any(is_replaced))
+        && !earlier.is_some_and(|delivery| delivery.recipients.iter().any(is_replaced))
     {
         addressed.channels.retain(|channel| channel.name == *name);
     }

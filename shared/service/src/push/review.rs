@@ -1,13 +1,13 @@
 //! What a person sees of deliveries, and decides about those that went wrong.
 
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, State, missed};
+use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState, missed};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::Date;
 
-use super::{Audit, Dispatch, Terms};
+use super::{Dispatch, MessageRecord, SendOptions};
 use crate::App;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
@@ -20,10 +20,12 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    fn states(self) -> &'static [State] {
+    fn states(self) -> &'static [DeliveryState] {
         match self {
-            Self::SendMissing => &[State::Failed, State::Expired],
-            Self::SendUnknownToo | Self::Settle => &[State::Failed, State::Expired, State::Unknown],
+            Self::SendMissing => &[DeliveryState::Failed, DeliveryState::Expired],
+            Self::SendUnknownToo | Self::Settle => {
+                &[DeliveryState::Failed, DeliveryState::Expired, DeliveryState::Unknown]
+            }
         }
     }
 }
@@ -32,11 +34,11 @@ impl App {
     /// As they stand now: a lease or a deadline that has run out shows without waiting for a tick,
     /// and so does a report that was owed and never begun.
     pub async fn deliveries(&self, day: Date) -> Result<Vec<Delivery>> {
-        let stored = self.store.list(&Shelf::deliveries(day)).await?;
+        let stored = self.store.list(&Partition::deliveries(day)).await?;
         let mut deliveries = stored.into_iter().collect::<Result<Vec<_>>>()?;
         deliveries.iter_mut().for_each(|delivery| delivery.age(self.now(), |_| true));
         if self.calendar().await?.is_open(day) == Ok(true) {
-            let profiles = self.store.list(&Shelf::profiles()).await?;
+            let profiles = self.store.list(&Partition::profiles()).await?;
             let profiles: Vec<_> = profiles.into_iter().flatten().collect();
             let missed = missed(day, &profiles, &deliveries, self.now());
             deliveries
@@ -50,7 +52,7 @@ impl App {
         found.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))
     }
 
-    pub async fn audit(&self, key: &DeliveryKey) -> Result<Option<Audit>> {
+    pub async fn audit(&self, key: &DeliveryKey) -> Result<Option<MessageRecord>> {
         self.store.get(&Key::audit(key)).await
     }
 
@@ -60,7 +62,7 @@ impl App {
         key: &DeliveryKey,
         channel: Option<&Handle>,
         remedy: Remedy,
-        terms: Terms<'_>,
+        terms: SendOptions<'_>,
     ) -> Result<Dispatch> {
         let chosen = Chosen { states: remedy.states(), channel };
         let shown = self.delivery(key).await?;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, State};
+use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState};
 use panqian_domain::profile::{GRACE, Handle, Profile, Slot};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::MINUTE;
 use serde::Serialize;
 use tokio::time::Instant;
@@ -23,19 +23,19 @@ const USERS_AT_ONCE: usize = 16;
 
 /// How long a trigger may take, and who phrases a briefing that it writes.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct SendOptions<'a> {
     pub voice: Voice<'a>,
     /// For market data.
-    pub patience: Duration,
+    pub timeout: Duration,
     /// For everything. What is left then is found by a tick.
     pub time: Duration,
 }
 
-impl Terms<'_> {
+impl SendOptions<'_> {
     /// No model waits on these, so a long list of holdings gets time to load.
     pub const UNHURRIED: Self = Self {
         voice: Voice::Workflow,
-        patience: Duration::from_secs(30),
+        timeout: Duration::from_secs(30),
         time: Duration::from_secs(120),
     };
 }
@@ -65,8 +65,8 @@ impl App {
     pub async fn send_now(
         &self,
         user: &Handle,
-        session: Session,
-        terms: Terms<'_>,
+        session: DailyReport,
+        terms: SendOptions<'_>,
     ) -> Result<Dispatch> {
         let (profile, now) = (self.profile(user).await?, self.now());
         let key =
@@ -79,7 +79,8 @@ impl App {
         if !profile.schedule.push_enabled {
             return Ok(Dispatch::skipped(format!("{user} 已关闭推送")));
         }
-        let chosen = Chosen { states: &[State::Expired, State::Cancelled], channel: None };
+        let chosen =
+            Chosen { states: &[DeliveryState::Expired, DeliveryState::Cancelled], channel: None };
         self.resend(&key, &profile, chosen, terms).await
     }
 
@@ -108,7 +109,7 @@ impl App {
     }
 
     async fn deliver(&self, key: &DeliveryKey, stop_by: Instant) -> Result<Dispatch> {
-        let needs = Terms::UNHURRIED.patience + NARRATION_TIMEOUT + CLAIM_NEEDS;
+        let needs = SendOptions::UNHURRIED.timeout + NARRATION_TIMEOUT + CLAIM_NEEDS;
         if self.is_stopping() || Instant::now() + needs > stop_by {
             return Ok(Dispatch::skipped("留待下一轮"));
         }
@@ -144,8 +145,9 @@ impl App {
         // A model is never the reason for missing a deadline.
         let voice =
             if deadline.since(self.now()) > 2 * MINUTE { Voice::Workflow } else { Voice::Template };
-        let Some(draft) =
-            self.draft(key, &profile, Terms { voice, ..Terms::UNHURRIED }, Some(slot)).await?
+        let Some(draft) = self
+            .draft(key, &profile, SendOptions { voice, ..SendOptions::UNHURRIED }, Some(slot))
+            .await?
         else {
             return Ok(Dispatch::skipped("行情还没有到齐，或提醒条件已不满足"));
         };
@@ -173,25 +175,25 @@ impl App {
         &self,
         key: &DeliveryKey,
         profile: &Profile,
-        terms: Terms<'_>,
+        terms: SendOptions<'_>,
         slot: Option<Slot>,
     ) -> Result<Option<Draft>> {
-        let desk = self.desk(terms.patience).await?;
+        let market_view = self.market_view(terms.timeout).await?;
         match &key.kind {
             ReportKind::Daily(session) => {
-                let valuing = desk.without_new_disclosures();
+                let valuing = market_view.without_new_disclosures();
                 let portfolio = self.report_for_message(&key.user, &valuing).await?;
                 let mut draft =
-                    self.daily_report(&desk, *session, key.day, profile, portfolio).await?;
+                    self.daily_report(&market_view, *session, key.day, profile, portfolio).await?;
                 if slot.is_some_and(|slot| self.waits_for_data(&draft.evidence, *session, slot)) {
                     return Ok(None);
                 }
-                if *session == Session::Morning {
+                if *session == DailyReport::Morning {
                     self.narrate(&mut draft, key.day, terms.voice).await;
                 }
                 Ok(Some(draft))
             }
-            ReportKind::Alert(id) => self.alert_report(&desk, profile, id).await,
+            ReportKind::Alert(id) => self.alert_report(&market_view, profile, id).await,
             ReportKind::Notice(_) => Ok(None),
         }
     }

@@ -14,13 +14,13 @@ use panqian_domain::calendar::is_weekend;
 use panqian_domain::delivery::{Delivery, DeliveryKey};
 use panqian_domain::profile::{Profile, Schedule};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_domain::report::{ReportKind, Session};
+use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::{Date, MINUTE, Moment};
 use tokio::time::timeout;
 
 use crate::App;
 use crate::bus::{Event, Tally};
-use crate::store::Shelf;
+use crate::store::Partition;
 
 /// A new AWS account runs ten functions at once. This leaves room for ticks and MCP calls.
 const BATCHES_MAX: usize = 6;
@@ -88,7 +88,7 @@ impl App {
         let mut tally = Tally::default();
         if let Err(error) = isolated(self.run_tick_job(job, day, &mut tally)).await {
             tracing::error!(?job, %error, "job failed, and runs again on the next tick");
-            if error.code.is_passing() {
+            if error.code.is_transient() {
                 tally.errors += 1;
             } else {
                 tally.problems += 1;
@@ -99,7 +99,7 @@ impl App {
 
     /// Asks nothing of the market. What one source of deliveries cannot find holds up no other's.
     async fn queue_deliveries(&self, date: Date, day: &mut Day, tally: &mut Tally) -> Result<()> {
-        day.deliveries = readable(self.store.list(&Shelf::deliveries(date)).await?, tally);
+        day.deliveries = readable(self.store.list(&Partition::deliveries(date)).await?, tally);
         let now = self.now();
         let unfinished = day.deliveries.iter().filter(|delivery| delivery.has_work(now));
         let mut due: Vec<_> = unfinished.map(|delivery| delivery.key.clone()).collect();
@@ -113,7 +113,7 @@ impl App {
     /// Nobody is briefed on a day that is closed, or that the calendar does not know.
     async fn profiles_to_brief(&self, date: Date, tally: &mut Tally) -> Result<Vec<Profile>> {
         match self.calendar().await?.is_open(date) {
-            Ok(true) => return Ok(readable(self.store.list(&Shelf::profiles()).await?, tally)),
+            Ok(true) => return Ok(readable(self.store.list(&Partition::profiles()).await?, tally)),
             Err(unknown)
                 if !is_weekend(date) && self.now().time() >= Schedule::default().preferred_time =>
             {
@@ -153,7 +153,7 @@ async fn isolated(work: impl Future<Output = Result<()>>) -> Result<()> {
 fn reports_due(date: Date, day: &Day, now: Moment) -> Vec<DeliveryKey> {
     let (begun, mut due) = (day.begun(), Vec::new());
     for profile in &day.profiles {
-        for session in Session::ALL {
+        for session in DailyReport::ALL {
             if profile.owed(session, date).is_some_and(|slot| slot.from <= now) {
                 let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));
                 due.push(DeliveryKey { day: date, user, kind });

@@ -1,13 +1,13 @@
 //! What has become of the findings of past audits.
 
-use panqian_domain::delivery::{Delivery, State};
+use panqian_domain::delivery::{Delivery, DeliveryState};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, Moment};
 
 use super::{Fault, Finding};
 use crate::App;
 use crate::sessions::Person;
-use crate::store::Shelf;
+use crate::store::Partition;
 
 /// A stored audit, with its findings sorted by how things stand now.
 pub struct Followup {
@@ -20,7 +20,7 @@ pub struct Followup {
 impl App {
     /// The latest audits, newest first. A member gets only the findings about themselves.
     pub async fn followups_for(&self, person: &Person, days: usize) -> Result<Vec<Followup>> {
-        let stored = self.store.newest(&Shelf::reconciliations(), days).await?;
+        let stored = self.store.newest(&Partition::reconciliations(), days).await?;
         let mut audits = stored.into_iter().collect::<Result<Vec<_>>>()?;
         for audit in &mut audits {
             audit
@@ -38,7 +38,7 @@ impl App {
             let mut deliveries = Vec::new();
             if !audit.findings.is_empty() {
                 // One that cannot be read leaves its finding open.
-                let stored = self.store.list(&Shelf::deliveries(audit.day)).await?;
+                let stored = self.store.list(&Partition::deliveries(audit.day)).await?;
                 deliveries.extend(stored.into_iter().flatten());
             }
             let (handled, open) =
@@ -62,7 +62,10 @@ impl Finding {
                 let is_its = |Delivery { key, .. }: &&Delivery| {
                     self.user.as_ref() == Some(&key.user) && self.kind.as_ref() == Some(&key.kind)
                 };
-                deliveries.iter().find(is_its).is_some_and(|it| it.state() <= State::Settled)
+                deliveries
+                    .iter()
+                    .find(is_its)
+                    .is_some_and(|it| it.state() <= DeliveryState::Settled)
             }
             Fault::OpenTicket => !of_orders.contains(self),
             // Nothing that a person does undoes these.

@@ -8,8 +8,8 @@ use std::fmt;
 
 use futures::{StreamExt, TryStreamExt};
 use panqian_domain::calendar::is_weekend;
-use panqian_domain::delivery::{Delivery, DeliveryKey, Part, State, missed};
-use panqian_domain::orders::Flow;
+use panqian_domain::delivery::{Delivery, DeliveryKey, DeliveryState, MessagePart, missed};
+use panqian_domain::orders::SourceTotals;
 use panqian_domain::profile::Handle;
 use panqian_domain::proofread::discrepancies;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::followup::Followup;
 use crate::App;
 use crate::bus::{Event, Tally};
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::vault::digest;
 
 /// The same hour as the schedule in `template.yaml`.
@@ -38,7 +38,7 @@ pub struct Reconciliation {
     pub checked_at: Moment,
     pub deliveries: usize,
     /// Every account's orders to date, by source. Not stored.
-    pub orders: Vec<Flow>,
+    pub orders: Vec<SourceTotals>,
     pub findings: Vec<Finding>,
 }
 
@@ -142,7 +142,7 @@ impl App {
     /// Orders are checked as they stand now, whatever the day.
     async fn examine(&self, day: Date, with_orders: bool) -> Result<Reconciliation> {
         let (mut deliveries, mut findings) = (Vec::new(), Vec::new());
-        for stored in self.store.list(&Shelf::deliveries(day)).await? {
+        for stored in self.store.list(&Partition::deliveries(day)).await? {
             deliveries.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
         }
         findings.extend(self.missing(day, &deliveries).await?);
@@ -165,7 +165,7 @@ impl App {
             Ok(false) | Err(_) => return Ok(Vec::new()),
         }
         let (mut profiles, mut findings) = (Vec::new(), Vec::new());
-        for stored in self.store.list(&Shelf::profiles()).await? {
+        for stored in self.store.list(&Partition::profiles()).await? {
             profiles.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
         }
         for (key, slot) in missed(day, &profiles, deliveries, self.now()) {
@@ -177,15 +177,17 @@ impl App {
 
     async fn check(&self, delivery: Delivery) -> Result<Vec<Finding>> {
         let (key, mut findings) = (&delivery.key, state_findings(&delivery, self.now()));
-        if delivery.lanes.is_empty() || matches!(key.kind, ReportKind::Notice(_)) {
+        if delivery.recipients.is_empty() || matches!(key.kind, ReportKind::Notice(_)) {
             return Ok(findings);
         }
         let audit = match self.store.get(&Key::audit(key)).await {
             Err(error) if error.code != Code::Internal => return Err(error),
             audit => audit.ok().flatten(),
         };
-        for lane in &delivery.lanes {
-            match audit.as_ref().and_then(|audit| Some((audit, audit.texts.get(&lane.channel_id)?)))
+        for recipient in &delivery.recipients {
+            match audit
+                .as_ref()
+                .and_then(|audit| Some((audit, audit.texts.get(&recipient.channel_id)?)))
             {
                 Some((audit, text)) => {
                     let wrong = discrepancies(&text.parts, key.day, &audit.draft.evidence);
@@ -233,30 +235,30 @@ fn state_findings(delivery: &Delivery, now: Moment) -> Vec<Finding> {
     let mut aged = delivery.clone();
     aged.age(now, |_| true);
     let found = |fault, detail: &str| Finding::of(&delivery.key, fault, detail);
-    if delivery.lanes.is_empty() {
+    if delivery.recipients.is_empty() {
         let detail = format!("到 {} 仍未生成", delivery.deadline.to_minute());
         return Vec::from_iter(
             delivery.state().needs_a_person().then(|| found(Fault::Expired, &detail)),
         );
     }
     let mut findings = Vec::new();
-    for (lane, aged) in delivery.lanes.iter().zip(&aged.lanes) {
-        for (number, (part, aged)) in (1..).zip(lane.parts.iter().zip(&aged.parts)) {
+    for (recipient, aged) in delivery.recipients.iter().zip(&aged.recipients) {
+        for (number, (part, aged)) in (1..).zip(recipient.parts.iter().zip(&aged.parts)) {
             let reply = part.last_reply().map(|reply| format!("（{reply}）")).unwrap_or_default();
-            let detail = format!("{} 第 {number} 条{reply}", lane.channel_name);
+            let detail = format!("{} 第 {number} 条{reply}", recipient.channel_name);
             findings.extend(faults(part, aged.state).map(|fault| found(fault, &detail)));
         }
     }
     findings
 }
 
-fn faults(part: &Part, aged: State) -> impl Iterator<Item = Fault> {
+fn faults(part: &MessagePart, aged: DeliveryState) -> impl Iterator<Item = Fault> {
     let undelivered = match aged {
-        State::Unknown => Some(Fault::Unknown),
-        State::Failed => Some(Fault::Failed),
+        DeliveryState::Unknown => Some(Fault::Unknown),
+        DeliveryState::Failed => Some(Fault::Failed),
         // No tick came to send it or to close it.
-        State::Expired if part.state.is_open() => Some(Fault::Stuck),
-        State::Expired => Some(Fault::Expired),
+        DeliveryState::Expired if part.state.is_open() => Some(Fault::Stuck),
+        DeliveryState::Expired => Some(Fault::Expired),
         _ => None,
     };
     undelivered.into_iter().chain(part.was_repeated().then_some(Fault::Duplicate))

@@ -1,6 +1,6 @@
 //! A stretch of daily bars, raw or adjusted.
 
-use panqian_domain::backtest::Feed;
+use panqian_domain::backtest::InstrumentHistory;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::series::{Adjust, Bar};
@@ -9,7 +9,7 @@ use panqian_domain::time::{Date, add_days};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Desk;
+use super::MarketView;
 use crate::market::{Depth, History};
 
 /// Without a start date, so many bars come back, which keeps the answer small for a model.
@@ -43,24 +43,24 @@ pub struct Bars {
     pub source: Source,
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// The whole history.
-    pub async fn feed(&self, symbol: Symbol) -> Result<Feed> {
+    pub async fn instrument_history(&self, symbol: Symbol) -> Result<InstrumentHistory> {
         let History { series, name, source } =
-            self.market.history(symbol, Depth::Whole, &self.ask).await?;
-        Ok(Feed { series, name: self.name(symbol, &name).await, source })
+            self.market.history(symbol, Depth::Whole, &self.context).await?;
+        Ok(InstrumentHistory { series, name: self.name(symbol, &name).await, source })
     }
 
     pub async fn bars(&self, symbol: Symbol, range: BarRange) -> Result<Bars> {
         let BarRange { from, to, adjust } = range;
-        let to = to.unwrap_or(self.ask.now.date());
+        let to = to.unwrap_or(self.context.now.date());
         if from.is_some_and(|from| from > to) {
             return Err(invalid(format!("from 不能晚于 {to}")));
         }
         let start = from.unwrap_or(add_days(to, -2 * DEFAULT_BARS as i64));
         let depth =
             if adjust == Adjust::Backward { Depth::Whole } else { Depth::since(start, self.now()) };
-        let history = self.market.history(symbol, depth, &self.ask).await?;
+        let history = self.market.history(symbol, depth, &self.context).await?;
 
         let series = &history.series;
         let (first, last) = (series.first().date, series.last().date);
@@ -76,7 +76,7 @@ impl Desk<'_> {
         let mut bars = series.adjusted(adjust, begin)?;
         bars.truncate(end - begin);
         let shown_from = series.bars()[begin].date;
-        let is_behind = self.calendar().days_behind(symbol, last, self.ask.now) > 0;
+        let is_behind = self.calendar().days_behind(symbol, last, self.context.now) > 0;
         Ok(Bars {
             symbol,
             name: self.name(symbol, &history.name).await,

@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures::StreamExt;
 use panqian_domain::amount::Weight;
 use panqian_domain::fund::{FundHoldings, HeldStock};
-use panqian_domain::portfolio::{Disclosed, Disclosure, Group, Listing, Prices, Security};
+use panqian_domain::portfolio::{Disclosed, Disclosure, Group, HoldingPrices, Listing, Security};
 use panqian_domain::refusal::Code;
 use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, add_days};
 
-use super::Desk;
+use super::MarketView;
 use crate::market::{Depth, History};
 
 const AT_ONCE: usize = 32;
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// Each symbol's prices since a day, and its name in the ledger. Also returns whether asking
     /// again soon may give more.
     pub async fn listings(
@@ -34,14 +34,14 @@ impl Desk<'_> {
         let mut found = futures::stream::iter(wanted).map(list).buffer_unordered(AT_ONCE);
         let (mut listings, mut may_improve) = (HashMap::new(), false);
         while let Some((symbol, (listing, failure))) = found.next().await {
-            may_improve |= failure.is_some_and(Code::is_passing);
+            may_improve |= failure.is_some_and(Code::is_transient);
             listings.insert(symbol, listing);
         }
 
         // Prices come first, since one provider serves both and is slow. Then come the funds, and
         // then the ETFs that those feed.
         let has_stocks = |(&symbol, it): (&Symbol, &Listing)| {
-            (Security::from(symbol).is_fund() && !matches!(it.prices, Prices::Income(_)))
+            (Security::from(symbol).is_fund() && !matches!(it.prices, HoldingPrices::Income(_)))
                 .then_some(symbol)
         };
         let mut funds: BTreeSet<_> = listings.iter().filter_map(has_stocks).collect();
@@ -53,12 +53,13 @@ impl Desk<'_> {
                 .collect()
                 .await;
             for (fund, holdings) in found {
-                let Ok(holdings) = holdings.inspect_err(|why| may_improve |= why.code.is_passing())
+                let Ok(holdings) =
+                    holdings.inspect_err(|why| may_improve |= why.code.is_transient())
                 else {
                     continue;
                 };
                 funds.extend(holdings.target_etf.filter(|etf| !listings.contains_key(etf)));
-                let unheld = || listing(String::new(), Prices::Income(Vec::new()), "");
+                let unheld = || listing(String::new(), HoldingPrices::Income(Vec::new()), "");
                 listings.entry(fund).or_insert_with(unheld).disclosure =
                     Some(disclosure(fund, holdings));
             }
@@ -74,7 +75,7 @@ impl Desk<'_> {
     ) -> HashMap<Symbol, Series> {
         let depth = Depth::since(add_days(through, -270), self.now());
         let load = |symbol| async move {
-            Some((symbol, self.market.history(symbol, depth, &self.ask).await.ok()?.series))
+            Some((symbol, self.market.history(symbol, depth, &self.context).await.ok()?.series))
         };
         futures::stream::iter(symbols)
             .map(load)
@@ -91,23 +92,25 @@ impl Desk<'_> {
         since: Date,
         own_name: &str,
     ) -> (Listing, Option<Code>) {
-        let is_money_fund =
-            symbol.kind() == Kind::OpenFund && Group::of(&symbol.into(), own_name) == Group::Cash;
+        let is_money_fund = symbol.kind() == InstrumentKind::OpenFund
+            && Group::of(&symbol.into(), own_name) == Group::Cash;
         let history = match is_money_fund {
             true => Err(money_fund_refusal()),
-            false => self.market.history(symbol, Depth::since(since, self.now()), &self.ask).await,
+            false => {
+                self.market.history(symbol, Depth::since(since, self.now()), &self.context).await
+            }
         };
         let (name, prices, source, failure) = match history {
             Ok(History { name, series, source }) => {
-                (name, Prices::Daily(series), source.to_string(), None)
+                (name, HoldingPrices::Daily(series), source.to_string(), None)
             }
-            Err(why) if why.code == Code::CashLike && symbol.kind() == Kind::OpenFund => {
-                let days = self.market.income(symbol, &self.ask).await;
-                let prices = Prices::Income(days.as_deref().unwrap_or_default().to_vec());
+            Err(why) if why.code == Code::CashLike && symbol.kind() == InstrumentKind::OpenFund => {
+                let days = self.market.income(symbol, &self.context).await;
+                let prices = HoldingPrices::Income(days.as_deref().unwrap_or_default().to_vec());
                 (String::new(), prices, "货币基金面值".to_owned(), days.err().map(|why| why.code))
             }
             Err(why) => {
-                (String::new(), Prices::Missing(why.clone()), String::new(), Some(why.code))
+                (String::new(), HoldingPrices::Missing(why.clone()), String::new(), Some(why.code))
             }
         };
         // The directory is a megabyte, so the ledger's own name is good enough.
@@ -116,7 +119,7 @@ impl Desk<'_> {
     }
 }
 
-fn listing(name: String, prices: Prices, source: &str) -> Listing {
+fn listing(name: String, prices: HoldingPrices, source: &str) -> Listing {
     Listing { name, prices, source: source.to_owned(), disclosure: None }
 }
 

@@ -1,4 +1,4 @@
-//! Questions about the market. A [`Desk`] holds no store, so nothing here can write a user's data.
+//! Questions about the market. A [`MarketView`] holds no store, so nothing here can write a user's data.
 
 mod bars;
 mod listings;
@@ -14,7 +14,7 @@ use panqian_domain::evidence::Unavailable;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Moment;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -25,11 +25,11 @@ pub use self::overview::INDICES;
 pub use self::resolve::Picks;
 pub use self::today::DayLimits;
 pub use self::watch::Watch;
-use crate::market::{Ask, Market, Origin};
+use crate::market::{Market, MarketContext, Origin};
 
-pub struct Desk<'a> {
+pub struct MarketView<'a> {
     market: &'a dyn Market,
-    ask: Ask,
+    context: MarketContext,
     waits_for_disclosures: bool,
 }
 
@@ -39,9 +39,9 @@ pub struct Quotes {
     pub unavailable: Vec<Unavailable>,
 }
 
-impl<'a> Desk<'a> {
-    pub fn new(market: &'a dyn Market, ask: Ask) -> Self {
-        Self { market, ask, waits_for_disclosures: true }
+impl<'a> MarketView<'a> {
+    pub fn new(market: &'a dyn Market, context: MarketContext) -> Self {
+        Self { market, context, waits_for_disclosures: true }
     }
 
     /// The same piece of work, on another view of the market.
@@ -51,28 +51,29 @@ impl<'a> Desk<'a> {
 
     /// For work that shows no disclosure and must not wait for any: it gets those that are cached.
     pub fn without_new_disclosures(&self) -> Self {
-        Self { market: self.market, ask: self.ask.clone(), waits_for_disclosures: false }
+        Self { market: self.market, context: self.context.clone(), waits_for_disclosures: false }
     }
 
     pub fn now(&self) -> Moment {
-        self.ask.now
+        self.context.now
     }
 
     pub fn calendar(&self) -> &Calendar {
-        &self.ask.calendar
+        &self.context.calendar
     }
 
     pub async fn directory(&self) -> Result<std::sync::Arc<Directory>> {
-        self.market.directory(self.ask.now).await
+        self.market.directory(self.context.now).await
     }
 
     pub async fn quotes(&self, symbols: &[Symbol]) -> Quotes {
         let mut found = Quotes::default();
-        for (&symbol, quote) in symbols.iter().zip(self.market.quotes(symbols, &self.ask).await) {
+        for (&symbol, quote) in symbols.iter().zip(self.market.quotes(symbols, &self.context).await)
+        {
             match quote.and_then(listed) {
                 Ok(quote) => found.quotes.push(Quote {
                     name: self.name(symbol, &quote.name).await,
-                    stale: quote.stale || quote.is_behind(self.calendar(), self.ask.now),
+                    stale: quote.stale || quote.is_behind(self.calendar(), self.context.now),
                     ..quote
                 }),
                 Err(refusal) => found.unavailable.push(self.unavailable(symbol, refusal).await),
@@ -82,10 +83,13 @@ impl<'a> Desk<'a> {
     }
 
     pub async fn fund_holdings(&self, fund: Symbol) -> Result<FundHoldings> {
-        let deadline = if self.waits_for_disclosures { self.ask.deadline } else { Instant::now() };
-        let ask = Ask { deadline, ..self.ask.clone() };
+        let deadline =
+            if self.waits_for_disclosures { self.context.deadline } else { Instant::now() };
+        let context = MarketContext { deadline, ..self.context.clone() };
         match fund.kind() {
-            Kind::OpenFund | Kind::ListedFund => self.market.fund_holdings(fund, &ask).await,
+            InstrumentKind::OpenFund | InstrumentKind::ListedFund => {
+                self.market.fund_holdings(fund, &context).await
+            }
             _ => Err(invalid(format!("{fund} 不是基金"))),
         }
     }
@@ -100,7 +104,7 @@ impl<'a> Desk<'a> {
         if self.market.origin() == Origin::Live && !built_in.is_empty() {
             return built_in;
         }
-        let directory = self.market.directory(self.ask.now).await;
+        let directory = self.market.directory(self.context.now).await;
         directory.map_or(built_in, |directory| directory.instrument(symbol).name)
     }
 

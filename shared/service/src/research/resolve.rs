@@ -8,7 +8,7 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
 
-use super::Desk;
+use super::MarketView;
 
 /// What a typed list came to.
 #[derive(Debug, Default)]
@@ -38,7 +38,7 @@ impl Picks {
     }
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     pub async fn resolve(&self, query: &str) -> Result<Resolved> {
         match Directory::resolve_alone(query) {
             Some(resolved) => resolved,

@@ -3,13 +3,13 @@
 use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::rules::{Limits, Lot};
+use panqian_domain::rules::{Lot, PriceLimits};
 use panqian_domain::series::{Adjust, Bar};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
 use rust_decimal::Decimal;
 
-use super::{BarRange, Bars, Desk};
+use super::{BarRange, Bars, MarketView};
 use crate::market::Depth;
 
 /// As many as adjusted bars have.
@@ -20,10 +20,10 @@ pub struct DayLimits {
     pub day: Date,
     /// The close before `day`, less what goes ex on it.
     pub reference: Price,
-    pub limits: Option<Limits>,
+    pub limits: Option<PriceLimits>,
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// Today's, or on a day without trading the next trading day's. `None` for what does not
     /// trade in shares, and where `quote` is too old to tell.
     pub async fn day_limits(&self, quote: &Quote) -> Option<DayLimits> {
@@ -37,7 +37,7 @@ impl Desk<'_> {
             return None;
         }
         let day = self.calendar().next(quoted)?;
-        let history = self.market.history(quote.symbol, Depth::Recent, &self.ask).await.ok();
+        let history = self.market.history(quote.symbol, Depth::Recent, &self.context).await.ok();
         let ex_price =
             history.and_then(|it| it.series.price_after_actions(quote.price, quoted, day));
         let reference = ex_price.unwrap_or(quote.price);

@@ -10,7 +10,7 @@ use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Time, time};
 
-use super::Desk;
+use super::MarketView;
 
 /// A change of signal is looked for from the final bar until then.
 const EVENING: Time = time(18, 0, 0, 0);
@@ -29,7 +29,7 @@ struct Past {
     splits: Vec<Split>,
 }
 
-impl Desk<'_> {
+impl MarketView<'_> {
     /// What `alerts` depend on at this hour: prices in session, and signals after it.
     pub async fn watch(&self, alerts: &[Alert]) -> Watch {
         let symbols = |is_wanted: fn(&Alert) -> bool| {

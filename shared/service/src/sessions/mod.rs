@@ -17,7 +17,7 @@ pub use self::person::Person;
 pub use self::submissions::Submission;
 use crate::App;
 use crate::clock::Clock;
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::vault::{random_bytes, random_id};
 
 pub const LINK_LIFE: i64 = 10 * MINUTE;
@@ -30,7 +30,7 @@ const SECRET_BYTES: usize = 24;
 /// It begins as a link. Using the link replaces its hash, so that one write both spends the link
 /// and starts the session.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Session {
+pub struct ConsoleSession {
     pub user: Handle,
     pub id: String,
     pub started_at: Moment,
@@ -49,7 +49,7 @@ enum Purpose {
     Form,
 }
 
-impl Session {
+impl ConsoleSession {
     fn accepts(&self, hash: &str, now: Moment) -> bool {
         is_same(&self.hash, hash) && now < self.expires_at
     }
@@ -61,7 +61,7 @@ impl App {
         self.profile(user).await?;
         let now = self.wall_time();
         let key = secret_from(&random_bytes::<SECRET_BYTES>(), user);
-        let link = Session {
+        let link = ConsoleSession {
             user: user.clone(),
             id: random_id()[..ID_CHARS].to_owned(),
             started_at: now,
@@ -69,7 +69,7 @@ impl App {
             device: None,
             hash: self.hash_for(Purpose::Link, &key).await?,
         };
-        let add = |sessions: &mut Vec<Session>| {
+        let add = |sessions: &mut Vec<ConsoleSession>| {
             if sessions.len() >= SESSIONS_MAX {
                 return Err(Code::QuotaExceeded.because(format!(
                     "{user} 已有 {SESSIONS_MAX} 个登录和未用的链接，请先运行 panqian console revoke"
@@ -95,8 +95,8 @@ impl App {
         let cookie = secret_from(&seed.as_bytes()[..SECRET_BYTES], &user);
         let link_hash = self.hash_for(Purpose::Link, key).await?;
         let cookie_hash = self.hash_for(Purpose::Cookie, &cookie).await?;
-        let start = |sessions: &mut Vec<Session>| {
-            let is_just_started = |session: &Session| {
+        let start = |sessions: &mut Vec<ConsoleSession>| {
+            let is_just_started = |session: &ConsoleSession| {
                 session.accepts(&cookie_hash, now) && now.since(session.started_at) < MINUTE
             };
             if sessions.iter().any(is_just_started) {
@@ -113,11 +113,11 @@ impl App {
     }
 
     /// The sessions and unused links that still hold, of one user or of all, newest first.
-    pub async fn sessions(&self, user: Option<&Handle>) -> Result<Vec<Session>> {
+    pub async fn sessions(&self, user: Option<&Handle>) -> Result<Vec<ConsoleSession>> {
         let mut sessions = match user {
             Some(user) => self.store.get(&Key::sessions(user)).await?.unwrap_or_default(),
             None => {
-                let everyones = self.store.list(&Shelf::sessions()).await?;
+                let everyones = self.store.list(&Partition::sessions()).await?;
                 everyones.into_iter().collect::<Result<Vec<_>>>()?.concat()
             }
         };
@@ -127,7 +127,7 @@ impl App {
     }
 
     pub async fn end_session(&self, user: &Handle, id: &str) -> Result<()> {
-        let end = |sessions: &mut Vec<Session>| {
+        let end = |sessions: &mut Vec<ConsoleSession>| {
             let ended = sessions.extract_if(.., |session| session.id == id).next();
             let unknown = || Code::NotFound.because(format!("{user} 没有登录“{}”", echo(id)));
             ended.map(drop).ok_or_else(unknown)
@@ -139,9 +139,9 @@ impl App {
     async fn change_sessions(
         &self,
         user: &Handle,
-        change: impl Fn(&mut Vec<Session>) -> Result<()>,
+        change: impl Fn(&mut Vec<ConsoleSession>) -> Result<()>,
     ) -> Result<()> {
-        let change = |stored: &mut Option<Vec<Session>>| {
+        let change = |stored: &mut Option<Vec<ConsoleSession>>| {
             let sessions = stored.get_or_insert_default();
             sessions.retain(|session| self.wall_time() < session.expires_at);
             change(sessions)
@@ -150,7 +150,7 @@ impl App {
     }
 
     /// Reads the record afresh, so that ending a session takes hold at once.
-    async fn session_of(&self, purpose: Purpose, secret: &str) -> Result<Option<Session>> {
+    async fn session_of(&self, purpose: Purpose, secret: &str) -> Result<Option<ConsoleSession>> {
         let Some(user) = named_in(secret) else { return Ok(None) };
         let key = Key::sessions(&user);
         let (sessions, hash) =

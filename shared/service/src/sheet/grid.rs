@@ -8,12 +8,12 @@ pub struct Grid {
     text: String,
     /// Where each cell ends in `text`.
     ends: Vec<u32>,
-    lines: Vec<Line>,
+    lines: Vec<GridLine>,
     /// Besides titles and the header.
     rows_max: usize,
 }
 
-struct Line {
+struct GridLine {
     /// In its file.
     number: u32,
     /// Its places in `ends`.
@@ -48,7 +48,7 @@ impl Grid {
         match self.text.len() > text_before {
             true => {
                 let cells = first as u32..self.ends.len() as u32;
-                self.lines.push(Line { number: number as u32, cells, has_words });
+                self.lines.push(GridLine { number: number as u32, cells, has_words });
             }
             false => self.ends.truncate(first),
         }

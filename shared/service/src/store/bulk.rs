@@ -2,23 +2,23 @@
 
 use panqian_domain::refusal::Result;
 
-use super::{Expect, Place, Step, Table, Write, wait_after_losing};
+use super::{Expect, ItemKey, Table, TransactionStep, Write, wait_after_losing};
 
 /// DynamoDB takes 100 actions and 4 MB in one transaction.
 const STEPS_MAX: usize = 100;
 const BYTES_MAX: usize = 3_000_000;
 
 pub struct Change {
-    pub place: Place,
+    pub item_key: ItemKey,
     pub write: Write,
     /// With a revision, the change is dropped if the item no longer has it.
     pub revision: Option<String>,
 }
 
 impl Change {
-    fn step(&self) -> Step<'_> {
+    fn step(&self) -> TransactionStep<'_> {
         let expect = self.revision.as_deref().map_or(Expect::Anything, Expect::Revision);
-        Step { place: &self.place, expect, write: Some(&self.write) }
+        TransactionStep { item_key: &self.item_key, expect, write: Some(&self.write) }
     }
 
     fn bytes(&self) -> usize {
@@ -66,7 +66,7 @@ async fn change_batch(table: &dyn Table, batch: &[Change]) -> Result<usize> {
 }
 
 /// So that one item which has changed does not hold up the others.
-async fn change_one_by_one(table: &dyn Table, steps: &[Step<'_>]) -> Result<usize> {
+async fn change_one_by_one(table: &dyn Table, steps: &[TransactionStep<'_>]) -> Result<usize> {
     let mut made = 0;
     for step in steps.chunks(1) {
         made += usize::from(table.transact(step).await?);

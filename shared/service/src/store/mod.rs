@@ -1,7 +1,7 @@
 //! Typed records in one table. Every change is a conditional write on the revision that was read.
 
+mod batcher;
 mod bulk;
-mod convoy;
 mod keys;
 mod migrations;
 mod retention;
@@ -19,10 +19,10 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use self::batcher::WriteBatcher;
 pub(crate) use self::bulk::{Change, change_all};
-use self::convoy::Convoy;
 pub use self::retention::{CALL_DAYS, expiry};
-pub use self::transaction::{Step, Transaction, Write};
+pub use self::transaction::{Transaction, TransactionStep, Write};
 use crate::vault::{random_bytes, random_id};
 
 /// The version of the records that this build writes.
@@ -31,7 +31,7 @@ pub const FORMAT: u32 = 2;
 const RACES_MAX: u32 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct ItemKey {
     pub partition: String,
     pub sort: String,
 }
@@ -70,40 +70,40 @@ pub struct Counter {
     pub count: u64,
 }
 
-pub type Pages<'a> = BoxStream<'a, Result<Vec<(Place, Item)>>>;
+pub type Pages<'a> = BoxStream<'a, Result<Vec<(ItemKey, Item)>>>;
 
 /// Reads are strongly consistent.
 #[async_trait]
 pub trait Table: Send + Sync {
-    async fn get(&self, place: &Place) -> Result<Option<Item>>;
+    async fn get(&self, item_key: &ItemKey) -> Result<Option<Item>>;
 
     /// Two items in one request.
-    async fn get_both(&self, places: [&Place; 2]) -> Result<[Option<Item>; 2]>;
+    async fn get_both(&self, item_keys: [&ItemKey; 2]) -> Result<[Option<Item>; 2]>;
 
     /// Every item of a partition, in key order.
-    async fn list(&self, partition: &str) -> Result<Vec<(Place, Item)>>;
+    async fn list(&self, partition: &str) -> Result<Vec<(ItemKey, Item)>>;
 
     /// The last items of a partition, in reverse order.
-    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(Place, Item)>>;
+    async fn last(&self, partition: &str, limit: usize) -> Result<Vec<(ItemKey, Item)>>;
 
     /// Adds `by` to a counter that starts again with each later `window`, and returns the count.
     /// A write whose reply is lost may count twice.
-    async fn count(&self, place: &Place, window: i64, by: u64) -> Result<u64>;
+    async fn count(&self, item_key: &ItemKey, window: i64, by: u64) -> Result<u64>;
 
     /// Whether `item` was stored. A write that fails its condition against its own earlier try,
     /// which it knows by the revision, was stored. After an error it may have been.
-    async fn put(&self, place: &Place, item: &Item, expect: Expect<'_>) -> Result<bool>;
+    async fn put(&self, item_key: &ItemKey, item: &Item, expect: Expect<'_>) -> Result<bool>;
 
     /// Takes all of up to 100 steps, or none, and answers as [`put`](Self::put) does.
-    async fn transact(&self, steps: &[Step<'_>]) -> Result<bool>;
+    async fn transact(&self, steps: &[TransactionStep<'_>]) -> Result<bool>;
 
-    async fn delete(&self, place: &Place) -> Result<()>;
+    async fn delete(&self, item_key: &ItemKey) -> Result<()>;
 
     /// Every item of the table, in no order. For the operator's commands: no function may scan.
     fn pages(&self) -> Pages<'_>;
 
     /// All the [`pages`](Self::pages) at once, of a table that is known to be small.
-    async fn scan(&self) -> Result<Vec<(Place, Item)>> {
+    async fn scan(&self) -> Result<Vec<(ItemKey, Item)>> {
         self.pages().try_concat().await
     }
 
@@ -112,17 +112,17 @@ pub trait Table: Send + Sync {
 }
 
 /// Where one record of type `R` lives. [`keys`] makes them all.
-pub struct Key<R>(Place, PhantomData<fn() -> R>);
+pub struct Key<R>(ItemKey, PhantomData<fn() -> R>);
 
 /// Where all records of a group live.
-pub struct Shelf<R>(String, PhantomData<fn() -> R>);
+pub struct Partition<R>(String, PhantomData<fn() -> R>);
 
 #[derive(Clone)]
 pub struct Store {
     table: Arc<dyn Table>,
     replaying: bool,
-    counts: Arc<Convoy<(Place, i64), Result<u64>>>,
-    appends: Arc<Convoy<(Place, Item), Result<()>>>,
+    counts: Arc<WriteBatcher<(ItemKey, i64), Result<u64>>>,
+    appends: Arc<WriteBatcher<(ItemKey, Item), Result<()>>>,
 }
 
 impl Store {
@@ -151,21 +151,30 @@ impl Store {
     }
 
     /// A record that cannot be read leaves the others standing.
-    pub async fn list<R: DeserializeOwned>(&self, shelf: &Shelf<R>) -> Result<Vec<Result<R>>> {
-        Ok(self.table.list(&shelf.0).await?.iter().map(|(place, item)| open(place, item)).collect())
+    pub async fn list<R: DeserializeOwned>(
+        &self,
+        partition: &Partition<R>,
+    ) -> Result<Vec<Result<R>>> {
+        Ok(self
+            .table
+            .list(&partition.0)
+            .await?
+            .iter()
+            .map(|(item_key, item)| open(item_key, item))
+            .collect())
     }
 
     pub async fn newest<R: DeserializeOwned>(
         &self,
-        shelf: &Shelf<R>,
+        partition: &Partition<R>,
         limit: usize,
     ) -> Result<Vec<Result<R>>> {
         Ok(self
             .table
-            .last(&shelf.0, limit)
+            .last(&partition.0, limit)
             .await?
             .iter()
-            .map(|(place, item)| open(place, item))
+            .map(|(item_key, item)| open(item_key, item))
             .collect())
     }
 
@@ -230,13 +239,13 @@ impl Store {
         }
     }
 
-    async fn write(&self, place: &Place, json: String, expect: Expect<'_>) -> Result<bool> {
+    async fn write(&self, item_key: &ItemKey, json: String, expect: Expect<'_>) -> Result<bool> {
         self.check_may_write().await?;
-        self.table.put(place, &Item::new(json), expect).await
+        self.table.put(item_key, &Item::new(json), expect).await
     }
 
     /// One write a counter. Each caller gets the count that it would have got alone.
-    async fn count_all(&self, all: Vec<(Place, i64)>) -> Vec<Result<u64>> {
+    async fn count_all(&self, all: Vec<(ItemKey, i64)>) -> Vec<Result<u64>> {
         let mut sizes = BTreeMap::<_, u64>::new();
         all.iter().for_each(|counter| *sizes.entry(counter).or_default() += 1);
         let mut counts = BTreeMap::new();
@@ -252,15 +261,15 @@ impl Store {
         all.iter().map(next).collect()
     }
 
-    async fn append_all(&self, all: Vec<(Place, Item)>) -> Vec<Result<()>> {
+    async fn append_all(&self, all: Vec<(ItemKey, Item)>) -> Vec<Result<()>> {
         let size = all.len();
         let is_stored = match &all[..] {
-            [(place, item)] => self.table.put(place, item, Expect::Anything).await,
+            [(item_key, item)] => self.table.put(item_key, item, Expect::Anything).await,
             _ => {
                 let puts: Vec<_> =
-                    all.into_iter().map(|(place, item)| (place, Write::Put(item))).collect();
-                let steps = puts.iter().map(|(place, put)| Step {
-                    place,
+                    all.into_iter().map(|(item_key, item)| (item_key, Write::Put(item))).collect();
+                let steps = puts.iter().map(|(item_key, put)| TransactionStep {
+                    item_key,
                     expect: Expect::Anything,
                     write: Some(put),
                 });
@@ -291,14 +300,14 @@ async fn wait_after_losing(races: u32) -> Result<()> {
 }
 
 /// Reads an item of this format or an earlier one.
-pub(crate) fn open<R: DeserializeOwned>(place: &Place, item: &Item) -> Result<R> {
+pub(crate) fn open<R: DeserializeOwned>(item_key: &ItemKey, item: &Item) -> Result<R> {
     let unreadable = |why: &str| {
-        Code::Internal.because(format!("记录 {}/{} {why}", place.partition, place.sort))
+        Code::Internal.because(format!("记录 {}/{} {why}", item_key.partition, item_key.sort))
     };
     if item.format > FORMAT {
         return Err(unreadable("由更新的版本写入，请先升级 Panqian"));
     }
-    let json = migrations::upgrade(place, item);
+    let json = migrations::upgrade(item_key, item);
     json.and_then(|json| serde_json::from_str(&json))
         .map_err(|error| unreadable(&format!("无法读取：{error}")))
 }

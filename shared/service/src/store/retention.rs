@@ -6,7 +6,7 @@
 use panqian_domain::time::{DAY, Date, Moment, Time};
 use serde::Deserialize;
 
-use super::{Item, Place};
+use super::{Item, ItemKey};
 
 pub const CALL_DAYS: i64 = 90;
 const CACHE_DAYS: i64 = 30;
@@ -27,15 +27,15 @@ struct Dates {
 }
 
 /// `None` for a record that stays, or whose date cannot be read.
-pub fn expiry(place: &Place, item: &Item) -> Option<Moment> {
+pub fn expiry(item_key: &ItemKey, item: &Item) -> Option<Moment> {
     let dates = || serde_json::from_str::<Dates>(&item.json).ok();
-    let mut segments = place.partition.split('#');
+    let mut segments = item_key.partition.split('#');
     let (since, days) = match segments.next()? {
-        "call" => (place.sort.split('#').next()?.parse().ok()?, CALL_DAYS),
+        "call" => (item_key.sort.split('#').next()?.parse().ok()?, CALL_DAYS),
         "market" => (dates()?.fetched?, CACHE_DAYS),
         "pace" => (dates()?.sent?.pop()?, PACE_DAYS),
         "guest" => (Moment::at(dates()?.seen_on?, Time::MIN), GUEST_DAYS),
-        "backtest" => (day_of_job(&place.sort)?, backtest_days(segments.next()?)),
+        "backtest" => (day_of_job(&item_key.sort)?, backtest_days(segments.next()?)),
         "backtest-result" => {
             let (owner, job) = (segments.next()?, segments.next()?);
             (day_of_job(job)?, backtest_days(owner) + RESULT_EXTRA_DAYS)

@@ -7,12 +7,12 @@ use panqian_domain::refusal::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Expect, Item, Key, Place, Store, open, to_json, wait_after_losing};
+use super::{Expect, Item, ItemKey, Key, Store, open, to_json, wait_after_losing};
 
 /// One item's part in a transaction.
 #[derive(Clone, Copy, Debug)]
-pub struct Step<'a> {
-    pub place: &'a Place,
+pub struct TransactionStep<'a> {
+    pub item_key: &'a ItemKey,
     pub expect: Expect<'a>,
     /// `None` only checks.
     pub write: Option<&'a Write>,
@@ -28,8 +28,8 @@ pub enum Write {
 pub struct Transaction<'a> {
     store: &'a Store,
     /// Behind a lock, so that reads can go side by side.
-    read: Mutex<BTreeMap<Place, Option<Item>>>,
-    writes: BTreeMap<Place, Write>,
+    read: Mutex<BTreeMap<ItemKey, Option<Item>>>,
+    writes: BTreeMap<ItemKey, Write>,
     lost: u32,
 }
 
@@ -69,11 +69,13 @@ impl Transaction<'_> {
         if writes.is_empty() {
             return Ok(true);
         }
-        let unread = writes.keys().filter(|place| !read.contains_key(place));
-        let step = |place| Step {
-            place,
-            write: writes.get(place),
-            expect: read.get(place).map_or(Expect::Anything, |item| Expect::as_read(item.as_ref())),
+        let unread = writes.keys().filter(|item_key| !read.contains_key(item_key));
+        let step = |item_key| TransactionStep {
+            item_key,
+            write: writes.get(item_key),
+            expect: read
+                .get(item_key)
+                .map_or(Expect::Anything, |item| Expect::as_read(item.as_ref())),
         };
         let steps: Vec<_> = read.keys().chain(unread).map(step).collect();
         if self.store.table().await?.transact(&steps).await? {

@@ -79,7 +79,7 @@ impl Request for SetAlert {
             Action::Add => {
                 let condition = self.condition()?;
                 let typed = needed(self.symbol.as_deref(), "symbol")?;
-                let resolved = call.desk.resolve_known(typed).await?;
+                let resolved = call.market_view.resolve_known(typed).await?;
                 notes.extend(resolved.note());
                 call.app.add_alert(user, resolved.instrument.symbol, condition).await?
             }
@@ -92,8 +92,10 @@ impl Request for SetAlert {
         let (total, page) = (alerts.len(), Page::of(alerts.len(), PAGE_SIZE, page)?);
         let (mut lines, mut listed) = (vec![format!("现有 {total} 条提醒")], Vec::new());
         for alert in &alerts[page.rows.clone()] {
-            let instrument =
-                Instrument { symbol: alert.symbol, name: call.desk.name(alert.symbol, "").await };
+            let instrument = Instrument {
+                symbol: alert.symbol,
+                name: call.market_view.name(alert.symbol, "").await,
+            };
             lines.push(format!("{instrument}：{alert}（{}）", alert.id()));
             listed.push(Listed { alert_id: alert.id(), instrument, condition: alert.to_string() });
         }

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use panqian_domain::delivery::State;
+use panqian_domain::delivery::DeliveryState;
 use panqian_domain::narration::Phrasing;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{Format, Session};
+use panqian_domain::report::{DailyReport, Format};
 use panqian_domain::time::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fit::{Page, ROOM};
 use super::{Answered, Call, Request, UserId};
-use crate::PATIENCE;
+use crate::MARKET_TIMEOUT;
 use crate::briefing::Preview;
 use crate::narration::Voice;
-use crate::push::Terms;
+use crate::push::SendOptions;
 use crate::tokens::Scope;
 
 /// Some twenty-five holdings. JSON's escapes and the other keys take the rest of the room.
@@ -53,7 +53,8 @@ impl Request for GetBriefing {
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Briefing>> {
         let subject = call.subject_if_any(&self.user_id).await?;
-        let preview = call.app.preview(Session::Morning, subject.as_ref(), &self.symbols).await?;
+        let preview =
+            call.app.preview(DailyReport::Morning, subject.as_ref(), &self.symbols).await?;
         let Preview { draft, day: date, is_trading_day, notes } = preview;
         let mut pages = match self.page {
             Some(0) => vec![draft.report.text()],
@@ -99,23 +100,23 @@ impl Request for SendBriefing {
             Phrasing { market_overview: self.market_overview, action_advice: self.action_advice };
         let voice =
             if words == Phrasing::default() { Voice::Template } else { Voice::Given(&words) };
-        let terms = Terms { voice, patience: PATIENCE, time: SENDING_TIME };
-        let dispatch = call.app.send_now(subject.user()?, Session::Morning, terms).await?;
+        let terms = SendOptions { voice, timeout: MARKET_TIMEOUT, time: SENDING_TIME };
+        let dispatch = call.app.send_now(subject.user()?, DailyReport::Morning, terms).await?;
         let Some(delivery) = dispatch.delivery else {
             return Err(Code::NotSent.because(dispatch.skipped.unwrap_or_default()));
         };
         let status = match (dispatch.sent, delivery.state()) {
-            (0, State::Sent | State::Settled | State::Sending) => {
+            (0, DeliveryState::Sent | DeliveryState::Settled | DeliveryState::Sending) => {
                 return Err(Code::AlreadySent.because("今天的早报已经发过，不会重发"));
             }
-            (_, State::Unknown) => {
+            (_, DeliveryState::Unknown) => {
                 return Err(Code::NotSent
                     .because("不确定早报是否送达，不会自动重发。请先查看群消息，再联系管理员"));
             }
-            (_, State::Failed | State::Expired) => {
+            (_, DeliveryState::Failed | DeliveryState::Expired) => {
                 return Err(Code::NotSent.because("推送渠道没有接收早报，请联系管理员"));
             }
-            (_, State::Pending | State::Sending) => "早报已排队，稍后会自动发完。",
+            (_, DeliveryState::Pending | DeliveryState::Sending) => "早报已排队，稍后会自动发完。",
             _ => "早报已发送。",
         };
         let narration =

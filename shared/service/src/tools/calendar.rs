@@ -47,9 +47,9 @@ impl Request for GetTradingCalendar {
     type Answer = TradingDays;
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<TradingDays>> {
-        let calendar = call.desk.calendar();
+        let calendar = call.market_view.calendar();
         let known_through = calendar.known_through();
-        let from = self.from.as_deref().map_or(Ok(call.desk.now().date()), parse_date)?;
+        let from = self.from.as_deref().map_or(Ok(call.market_view.now().date()), parse_date)?;
         let usual_end = add_days(from, DEFAULT_DAYS).min(known_through).max(from);
         let to = self.to.as_deref().map_or(Ok(usual_end), parse_date)?;
         if from > to {

@@ -35,11 +35,11 @@ pub use self::arguments::symbol_list;
 pub use self::knowledge::PASSAGES_MAX;
 use crate::calls::CallRecord;
 use crate::market::Origin;
-use crate::research::{Desk, Picks};
+use crate::research::{MarketView, Picks};
 use crate::store::internal;
 use crate::subject::Subject;
 use crate::tokens::{Caller, Scope};
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 pub type Object = serde_json::Map<String, Value>;
 
@@ -116,7 +116,7 @@ struct UserId(String);
 struct Call<'a> {
     app: &'a App,
     caller: &'a Caller,
-    desk: Desk<'a>,
+    market_view: MarketView<'a>,
     /// For the call's record.
     subject: OnceLock<Subject>,
 }
@@ -137,7 +137,7 @@ impl Call<'_> {
 
     async fn picks(&self, symbols: &[String]) -> Result<Picks> {
         match symbols.len() {
-            1..=SYMBOLS_MAX => Ok(self.desk.resolve_all(symbols).await),
+            1..=SYMBOLS_MAX => Ok(self.market_view.resolve_all(symbols).await),
             count => Err(invalid(format!("symbols 应有 1 至 {SYMBOLS_MAX} 项，现有 {count} 项"))),
         }
     }
@@ -264,9 +264,9 @@ impl App {
         arguments: Object,
         record: &mut CallRecord,
     ) -> Result<Answered<Value>> {
-        let desk = self.desk(PATIENCE).await?;
+        let market_view = self.market_view(MARKET_TIMEOUT).await?;
         let arguments = arguments::loosen(arguments, &tool.input.schema)?;
-        let call = Call { app: self, caller, desk, subject: OnceLock::new() };
+        let call = Call { app: self, caller, market_view, subject: OnceLock::new() };
         let answered = (tool.run)(&call, arguments).await;
         record.subject = call
             .subject

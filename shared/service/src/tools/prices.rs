@@ -28,7 +28,7 @@ impl Request for GetQuote {
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Quotes>> {
         let picks = call.picks(&self.symbols).await?;
-        let mut found = call.desk.quotes(&picks.symbols).await;
+        let mut found = call.market_view.quotes(&picks.symbols).await;
         found.unavailable.extend(picks.unresolved);
         let (lines, unavailable) =
             (found.quotes.iter().map(describe).collect(), found.unavailable.clone());
@@ -73,8 +73,8 @@ impl Request for GetBars {
     async fn run(self, call: &Call<'_>) -> Result<Answered<Bars>> {
         let [from, to] = [self.from, self.to].map(|day| day.as_deref().map(parse_date).transpose());
         let range = BarRange { from: from?, to: to?, adjust: self.adjust };
-        let resolved = call.desk.resolve(&self.symbol).await?;
-        let found = call.desk.bars(resolved.instrument.symbol, range).await?;
+        let resolved = call.market_view.resolve(&self.symbol).await?;
+        let found = call.market_view.bars(resolved.instrument.symbol, range).await?;
 
         let adjust = match found.adjust {
             Adjust::None => "不复权",

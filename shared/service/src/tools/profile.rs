@@ -124,7 +124,8 @@ async fn describe(
         (schedule.preferred_time.strftime("%H:%M").to_string(), subject.user().is_err());
     let mut named = Vec::new();
     for &symbol in positions.iter().take(NAMED_MAX) {
-        named.push(Instrument { symbol, name: call.desk.name(symbol, "").await }.to_string());
+        named
+            .push(Instrument { symbol, name: call.market_view.name(symbol, "").await }.to_string());
     }
     let pushes = match schedule.push_enabled {
         _ if guest => format!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::evidence::{Overview, Reading, Signals};
+use panqian_domain::evidence::{MarketOverview, SignalReading, Signals};
 use panqian_domain::refusal::{Refusal, Result};
 use panqian_domain::report::{overview_lines, reading_heading};
 use panqian_domain::signal::Window;
@@ -25,14 +25,17 @@ pub struct GetSymbolSignal {
 
 impl Request for GetSymbolSignal {
     const NAME: &str = "get_symbol_signal";
-    type Answer = Reading;
+    type Answer = SignalReading;
 
-    async fn run(self, call: &Call<'_>) -> Result<Answered<Reading>> {
-        let resolved = call.desk.resolve(&self.symbol).await?;
+    async fn run(self, call: &Call<'_>) -> Result<Answered<SignalReading>> {
+        let resolved = call.market_view.resolve(&self.symbol).await?;
         let reading =
-            call.desk.signal(resolved.instrument.symbol, self.window).await.map_err(|refusal| {
-                Refusal { message: format!("{}：{refusal}", resolved.instrument), ..refusal }
-            })?;
+            call.market_view.signal(resolved.instrument.symbol, self.window).await.map_err(
+                |refusal| Refusal {
+                    message: format!("{}：{refusal}", resolved.instrument),
+                    ..refusal
+                },
+            )?;
         let lines = std::iter::once(describe(&reading)).chain(resolved.note());
         Ok(Answered::new(reading, lines))
     }
@@ -54,7 +57,7 @@ impl Request for GetSignal {
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Signals>> {
         let picks = call.picks(&self.symbols).await?;
-        let mut found = call.desk.signals(&picks.symbols, self.window).await;
+        let mut found = call.market_view.signals(&picks.symbols, self.window).await;
         found.unavailable.extend(picks.unresolved);
         let (lines, unavailable) =
             (found.signals.iter().map(describe).collect(), found.unavailable.clone());
@@ -62,8 +65,8 @@ impl Request for GetSignal {
     }
 }
 
-fn describe(reading: &Reading) -> String {
-    let Reading { symbol, signal, as_of, source, .. } = reading;
+fn describe(reading: &SignalReading) -> String {
+    let SignalReading { symbol, signal, as_of, source, .. } = reading;
     format!(
         "{}（{}日窗口）\n{}，{}，{}\n{as_of} 收于 {}{}，来源：{source}",
         reading_heading(reading),
@@ -82,10 +85,10 @@ pub struct GetMarketOverview {}
 
 impl Request for GetMarketOverview {
     const NAME: &str = "get_market_overview";
-    type Answer = Overview;
+    type Answer = MarketOverview;
 
-    async fn run(self, call: &Call<'_>) -> Result<Answered<Overview>> {
-        let overview = call.desk.overview().await;
+    async fn run(self, call: &Call<'_>) -> Result<Answered<MarketOverview>> {
+        let overview = call.market_view.overview().await;
         if let ([], [failure, ..]) = (&overview.indices[..], &overview.unavailable[..]) {
             return Err(failure.refusal.clone());
         }

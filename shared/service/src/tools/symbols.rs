@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use panqian_domain::directory::Instrument;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::refusal::Result;
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ impl Request for SearchSymbols {
 
     async fn run(self, call: &Call<'_>) -> Result<Answered<Matches>> {
         let limit = limit(self.limit, MATCHES_MAX)?.unwrap_or(MATCHES_DEFAULT);
-        let (mut matches, complete) = call.desk.search(&self.query).await?;
+        let (mut matches, complete) = call.market_view.search(&self.query).await?;
         let total = matches.len();
         matches.truncate(limit);
         let mut lines: Vec<_> = matches.iter().map(Instrument::to_string).collect();
@@ -78,16 +78,17 @@ impl Request for GetFundHoldings {
         let limit = limit(self.limit, STOCKS_MAX)?.unwrap_or(STOCKS_DEFAULT);
         // In a fund tool, a bare code means the fund.
         let as_fund = format!("{}.OF", self.symbol).parse::<Symbol>();
-        let named = call.desk.resolve(&self.symbol).await.map(|found| found.instrument.symbol);
+        let named =
+            call.market_view.resolve(&self.symbol).await.map(|found| found.instrument.symbol);
         let symbol = match named {
-            Ok(listed) if listed.kind() == Kind::ListedFund => listed,
+            Ok(listed) if listed.kind() == InstrumentKind::ListedFund => listed,
             named => as_fund.or(named)?,
         };
-        let mut holdings = call.desk.fund_holdings(symbol).await?;
+        let mut holdings = call.market_view.fund_holdings(symbol).await?;
         let total = holdings.stocks.len();
         holdings.stocks.sort_by_key(|stock| Reverse(stock.weight_pct));
         holdings.stocks.truncate(limit);
-        let fund = Instrument { symbol, name: call.desk.name(symbol, "").await };
+        let fund = Instrument { symbol, name: call.market_view.name(symbol, "").await };
 
         let mut lines =
             vec![format!("{fund} 截至 {} 的披露（来源：{}）", holdings.as_of, holdings.source)];

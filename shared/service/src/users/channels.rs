@@ -47,7 +47,7 @@ impl App {
             .parts(kind.format(), kind.bytes_max())
             .concat();
         let message = Message { id: random_id(), text, now, deadline: now.plus(GRACE) };
-        Ok(self.courier.post(&address, &message).await)
+        Ok(self.sender.post(&address, &message).await)
     }
 
     pub(super) async fn seal_channels(&self, new: &[NewChannel]) -> Result<Vec<SealedChannel>> {

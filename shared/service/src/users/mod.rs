@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use self::channel_settings::SealedChannel;
 pub use self::channel_settings::{Amounts, ChannelSettings, NewChannel};
-use crate::store::{Key, Shelf};
+use crate::store::{Key, Partition};
 use crate::subject::Subject;
-use crate::{App, PATIENCE};
+use crate::{App, MARKET_TIMEOUT};
 
 /// Written with the first user, and never again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Install {
+pub struct Installation {
     pub owner: Handle,
     /// Whether it was set up under `--now` or on sample data.
     pub is_replay: bool,
@@ -104,8 +104,8 @@ impl App {
     pub async fn set_user(&self, user: &Handle, settings: Settings) -> Result<Saved> {
         self.check_keys().await?;
         let change = self.prepare_change(settings).await?;
-        let install = Install { owner: user.clone(), is_replay: self.store.is_replaying() };
-        let found = |stored: &mut Option<Install>| {
+        let install = Installation { owner: user.clone(), is_replay: self.store.is_replaying() };
+        let found = |stored: &mut Option<Installation>| {
             stored.get_or_insert_with(|| install.clone());
             Ok(())
         };
@@ -148,7 +148,7 @@ impl App {
     }
 
     pub async fn profiles(&self) -> Result<Vec<Profile>> {
-        self.store.list(&Shelf::profiles()).await?.into_iter().collect()
+        self.store.list(&Partition::profiles()).await?.into_iter().collect()
     }
 
     pub async fn owner(&self) -> Result<Option<Handle>> {
@@ -162,9 +162,9 @@ impl App {
         if lists.iter().any(|typed| typed.len() > POSITIONS_MAX) {
             return Err(too_many_positions());
         }
-        let (desk, mut notes) = (self.desk(PATIENCE).await?, Vec::new());
+        let (market_view, mut notes) = (self.market_view(MARKET_TIMEOUT).await?, Vec::new());
         let mut resolve = async |typed: &[String]| {
-            let picks = desk.resolve_all_known(typed).await?;
+            let picks = market_view.resolve_all_known(typed).await?;
             notes.extend(picks.notes);
             Ok::<_, Refusal>(picks.symbols)
         };
@@ -174,7 +174,7 @@ impl App {
         // What is removed is looked for among what is held, so that 平安 or 000001 is no riddle.
         let mut removed = Vec::new();
         for typed in &settings.remove_positions {
-            let readings = match desk.resolve(typed).await {
+            let readings = match market_view.resolve(typed).await {
                 Ok(found) => [vec![found.instrument], found.others].concat(),
                 Err(refusal) if refusal.code == Code::AmbiguousSymbol => refusal.candidates,
                 Err(refusal) => return Err(refusal),

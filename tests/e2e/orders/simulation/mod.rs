@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use panqian_adapters::local::{Embedded, table_over};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Execution, OrderId, Status, Switch, Tier};
+use panqian_domain::orders::{BrokerExecution, OrderId, OrderStatus, Switch, Tier};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment, time};
 use panqian_service::orders::LimitChange;
@@ -37,7 +37,7 @@ impl Wire {
         let (is_picky, witness) = (self.roll(4) > 0, self.witness.get());
         let newest_first = witness.orders.values().rev();
         let mut fitting =
-            newest_first.filter(|order| order.status == Status::PendingApproval || !is_picky);
+            newest_first.filter(|order| order.status == OrderStatus::PendingApproval || !is_picky);
         fitting.nth(self.roll(if is_picky { 2 } else { 8 })).map(|order| order.id.clone())
     }
 
@@ -216,14 +216,15 @@ async fn a_crash_at_any_step_makes_one_ticket_and_one_entry_in_the_ledger() {
     let random = Shared::new(fastrand::Rng::with_seed(920));
     let (_, rig) = install(&random, Verdict::default(), Sabotage::None).await;
     let (app, me) = (&rig.app, &rig.me);
-    let execution = Execution { shares: None, price: Price::parse("4.5").unwrap(), fees: None };
+    let execution =
+        BrokerExecution { shares: None, price: Price::parse("4.5").unwrap(), fees: None };
     let (mut cut_after_approving, mut cut_while_recording) = (0, 0);
     for step in 1..=12 {
         let order = id(&rig.call("place_live_order", terms("buy 100 510300.SH 4.500")).await);
         let life = Duration::from_millis(35 * step);
         let is_cut = timeout(life, app.approve(me, &order)).await.is_err();
         match app.order(&order).await.unwrap().status {
-            Status::Open => cut_after_approving += usize::from(is_cut),
+            OrderStatus::Open => cut_after_approving += usize::from(is_cut),
             _ => drop(app.approve(me, &order).await.unwrap()),
         }
         rig.outside.events.get().clear();
@@ -238,7 +239,7 @@ async fn a_crash_at_any_step_makes_one_ticket_and_one_entry_in_the_ledger() {
 
         let _ = timeout(life * 2, app.record_fill(me, &order, execution, "")).await;
         cut_while_recording +=
-            usize::from(app.order(&order).await.unwrap().status == Status::Unknown);
+            usize::from(app.order(&order).await.unwrap().status == OrderStatus::Unknown);
         app.record_fill(me, &order, execution, "").await.unwrap();
         let cash = app.statement(&me.user, Tier::Live).await.unwrap().cash;
         assert_eq!(cash, (17_700 - 455 * step.cast_signed()).into());

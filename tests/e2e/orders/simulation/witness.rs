@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::orders::{Order, Source, Tier};
+use panqian_domain::orders::{Order, OrderSource, Tier};
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
@@ -36,7 +36,7 @@ impl Witness {
     pub fn see(&mut self, order: Order) {
         let before = self.orders.insert(order.id.number, order.clone());
         let mut wrong = |what: &str| self.verdict.wrongs.push(format!("{what}: {order}"));
-        let is_flatten = order.source == Source::Flatten;
+        let is_flatten = order.source == OrderSource::Flatten;
         let is_accepted =
             before.as_ref().is_none_or(|before| order.is_approved() && !before.is_approved());
         if is_accepted && self.is_halted && !is_flatten {

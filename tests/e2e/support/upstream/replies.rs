@@ -1,7 +1,7 @@
 //! The made-up market in each service's own format.
 
 use panqian_domain::calendar::{Calendar, days_after};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{DAY, Date, Moment, date, parse_date, time};
 use serde_json::{Value, json};
 
@@ -265,7 +265,7 @@ fn after<'a>(request: &'a str, before: &str) -> Option<&'a str> {
 }
 
 fn is_listed_fund(symbol: Symbol) -> bool {
-    symbol.kind() == Kind::ListedFund
+    symbol.kind() == InstrumentKind::ListedFund
 }
 
 fn for_ten(per_share: f64) -> f64 {

@@ -7,7 +7,7 @@ use panqian_domain::fund::{FundHoldings, HeldStock};
 use panqian_domain::money::Percent;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::Result;
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::{echo, fold};
 use panqian_domain::time::{Date, parse_date};
 use panqian_service::sheet::{Column, Row};
@@ -24,9 +24,9 @@ const INCOME: Column = Column("income_per_10k 每万份收益 万份收益");
 const FEEDER_PERCENT: Decimal = dec!(80);
 
 /// By the fund's six digits, then by date.
-pub type Disclosures = BTreeMap<(String, Date), FundHoldings>;
+pub type FundHoldingsFile = BTreeMap<(String, Date), FundHoldings>;
 
-pub fn read_disclosures(path: &Path) -> Result<Disclosures> {
+pub fn read_disclosures(path: &Path) -> Result<FundHoldingsFile> {
     let row = |row: &Row<'_>| {
         let code = fold(row.text(HELD));
         let weight = Percent::parse(row.text(WEIGHT).trim_end_matches('%'));
@@ -42,7 +42,7 @@ pub fn read_disclosures(path: &Path) -> Result<Disclosures> {
         let fund = Symbol::split(&fund).map_or(&*fund, |(_, code)| code);
         Ok(((format!("{fund:0>6}"), quarter_end(row.text(AS_OF))?), stock))
     };
-    let mut disclosures = Disclosures::new();
+    let mut disclosures = FundHoldingsFile::new();
     for (key, stock) in sheet::read(path, &[FUND, AS_OF, HELD, WEIGHT, NAME], 4, row)? {
         let empty = FundHoldings {
             as_of: key.1,
@@ -52,7 +52,7 @@ pub fn read_disclosures(path: &Path) -> Result<Disclosures> {
         };
         let fund = disclosures.entry(key).or_insert(empty);
         let is_target = |etf: &Symbol| {
-            etf.kind() == Kind::ListedFund && stock.weight_pct.decimal() >= FEEDER_PERCENT
+            etf.kind() == InstrumentKind::ListedFund && stock.weight_pct.decimal() >= FEEDER_PERCENT
         };
         fund.target_etf = fund.target_etf.or(stock.symbol.filter(is_target));
         if !fund.stocks.contains(&stock) {

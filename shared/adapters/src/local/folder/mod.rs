@@ -15,7 +15,7 @@ use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::{Action, Effect};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment};
 use panqian_service::market::{Income, Origin};
@@ -23,7 +23,7 @@ use panqian_service::sheet::{Column, Row};
 use rust_decimal::Decimal;
 use tokio::sync::Semaphore;
 
-use self::prices::Prices;
+use self::prices::PriceFile;
 use self::unfinished::whole;
 use self::watched::Watched;
 use super::archive::{Archive, Stored};
@@ -42,10 +42,10 @@ const PRICE_BYTES_MAX: u64 = 192 << 20;
 pub struct Folder {
     path: PathBuf,
     listing: Watched<Arc<Listing>>,
-    prices: Arc<Watched<Prices>>,
+    prices: Arc<Watched<PriceFile>>,
     actions: Watched<Arc<HashMap<Symbol, Vec<Action>>>>,
     directory: Watched<Arc<Directory>>,
-    disclosures: Watched<Arc<funds::Disclosures>>,
+    disclosures: Watched<Arc<funds::FundHoldingsFile>>,
     /// One file is read on each.
     cores: Semaphore,
 }
@@ -116,7 +116,8 @@ impl Archive for Folder {
     fn stored(&self, symbol: Symbol, _: Moment) -> Result<Stored> {
         let listing = self.listing()?;
         let path = listing.file_of(symbol)?;
-        let Prices::Daily(stored) = self.prices.get(&[path], || read_prices(symbol, path))? else {
+        let PriceFile::Daily(stored) = self.prices.get(&[path], || read_prices(symbol, path))?
+        else {
             return Err(money_fund_refusal());
         };
         let actions = listing
@@ -137,14 +138,14 @@ impl Archive for Folder {
     }
 
     fn income(&self, fund: Symbol) -> Result<Option<Income>> {
-        if fund.kind() != Kind::OpenFund {
+        if fund.kind() != InstrumentKind::OpenFund {
             return Ok(None);
         }
         let listing = self.listing()?;
         let Ok(path) = listing.file_of(fund) else { return Ok(None) };
         Ok(match self.prices.get(&[path], || read_prices(fund, path))? {
-            Prices::Income(days) => Some(days),
-            Prices::Daily(_) => None,
+            PriceFile::Income(days) => Some(days),
+            PriceFile::Daily(_) => None,
         })
     }
 
@@ -173,16 +174,16 @@ impl Archive for Folder {
     }
 }
 
-fn read_prices(symbol: Symbol, path: &PathBuf) -> Result<Prices> {
+fn read_prices(symbol: Symbol, path: &PathBuf) -> Result<PriceFile> {
     whole(path, |path| prices::read(symbol, path))
 }
 
-fn bytes_of(prices: &Prices) -> usize {
+fn bytes_of(prices: &PriceFile) -> usize {
     let days = match prices {
-        Prices::Daily(stored) => size_of_val(stored.series.bars()),
-        Prices::Income(days) => size_of_val(&**days),
+        PriceFile::Daily(stored) => size_of_val(stored.series.bars()),
+        PriceFile::Income(days) => size_of_val(&**days),
     };
-    size_of::<Prices>() + days
+    size_of::<PriceFile>() + days
 }
 
 /// `None` for a kind that Panqian does not know, such as a bond, which is never asked for.

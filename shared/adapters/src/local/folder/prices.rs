@@ -5,7 +5,7 @@ use std::path::Path;
 use panqian_domain::money::{Price, Traded};
 use panqian_domain::refusal::Result;
 use panqian_domain::series::{Bar, Series};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Date;
 use panqian_service::market::Income;
 use panqian_service::sheet::{Column, Row};
@@ -25,15 +25,15 @@ const AMOUNT: Column = Column("amount 成交额 金额");
 const NAV: Column = Column("nav 单位净值 净值");
 
 #[derive(Clone)]
-pub enum Prices {
+pub enum PriceFile {
     Daily(Stored),
     Income(Income),
 }
 
-pub fn read(symbol: Symbol, path: &Path) -> Result<Prices> {
+pub fn read(symbol: Symbol, path: &Path) -> Result<PriceFile> {
     let mut days = match symbol.kind() {
-        Kind::OpenFund => match funds::read_income(path)? {
-            Some(days) => return Ok(Prices::Income(days.into())),
+        InstrumentKind::OpenFund => match funds::read_income(path)? {
+            Some(days) => return Ok(PriceFile::Income(days.into())),
             None => sheet::read(path, &[DATE, NAV], 2, nav_row)?,
         },
         _ => sheet::read(path, &[DATE, OPEN, HIGH, LOW, CLOSE, SHARES, LOTS, AMOUNT], 5, bar_row)?,
@@ -45,7 +45,7 @@ pub fn read(symbol: Symbol, path: &Path) -> Result<Prices> {
     let series = series.map_err(|flaw| bad_file(path, flaw))?;
     let hint = "。成交量应以股、成交额应以元为单位；以手为单位的列请命名为“成交量(手)”";
     series.last().check_units(symbol).map_err(|flaw| bad_file(path, format!("{flaw}{hint}")))?;
-    Ok(Prices::Daily(Stored { series, covers }))
+    Ok(PriceFile::Daily(Stored { series, covers }))
 }
 
 #[inline]

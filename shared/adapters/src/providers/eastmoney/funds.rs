@@ -8,25 +8,27 @@ use panqian_domain::money::{Percent, Price, parse_decimal};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::{Action, Bar, Effect};
-use panqian_domain::symbol::{Kind, Symbol, Venue};
+use panqian_domain::symbol::{InstrumentKind, Symbol, Venue};
 use panqian_domain::text::echo;
 use panqian_domain::time::{Date, Moment, add_days};
-use panqian_service::market::{History, Income, Miss, Reply, Span, pays_a_session_late};
+use panqian_service::market::{
+    BarSpan, History, Income, ProviderError, ProviderResult, pays_a_session_late,
+};
 use regex_lite::Regex;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, Site};
+use crate::providers::fetch::{Fetcher, ProviderSite};
 use crate::providers::read::{self, malformed, wrong_instrument};
 
-static PAGES: Site = site("https://fund.eastmoney.com");
-static VALUES: Site = site("https://api.fund.eastmoney.com");
+static PAGES: ProviderSite = site("https://fund.eastmoney.com");
+static VALUES: ProviderSite = site("https://api.fund.eastmoney.com");
 
 const MONEY_FUND: &str = "005";
 
-pub async fn nav(fetcher: &Fetcher, fund: Symbol) -> Reply<Quote> {
+pub async fn nav(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Quote> {
     let path =
         format!("/f10/lsjz?fundCode={}&pageIndex=1&pageSize=1&startDate=&endDate=", fund.code());
     let reply: Value = fetcher.json(&VALUES, &path).await?;
@@ -34,7 +36,7 @@ pub async fn nav(fetcher: &Fetcher, fund: Symbol) -> Reply<Quote> {
         .as_array()
         .filter(|_| reply["ErrCode"] == 0)
         .ok_or_else(malformed)?;
-    let row = rows.first().ok_or(Miss::Unknown)?;
+    let row = rows.first().ok_or(ProviderError::Unknown)?;
     let [day, value, accumulated, change, status] =
         ["FSRQ", "DWJZ", "LJJZ", "JZZZL", "SGZT"].map(|key| read::text(&row[key]));
     let dated = Moment::at(read::date(&day)?, CLOSE);
@@ -59,12 +61,12 @@ struct Point {
 }
 
 impl Point {
-    fn date(&self) -> Reply<Date> {
+    fn date(&self) -> ProviderResult<Date> {
         Moment::from_unix(self.x / 1000).map(Moment::date).ok_or_else(malformed)
     }
 }
 
-async fn script(fetcher: &Fetcher, fund: Symbol) -> Reply<String> {
+async fn script(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<String> {
     let script = fetcher.text(&PAGES, &format!("/pingzhongdata/{}.js", fund.code())).await?;
     match read::variable::<String>(&script, "fS_code")? == fund.code() {
         true => Ok(script),
@@ -72,27 +74,27 @@ async fn script(fetcher: &Fetcher, fund: Symbol) -> Reply<String> {
     }
 }
 
-pub async fn income(fetcher: &Fetcher, fund: Symbol) -> Reply<Income> {
+pub async fn income(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Income> {
     let script = script(fetcher, fund).await?;
     if !read::variable::<bool>(&script, "ishb")? {
-        return Err(Miss::Unknown);
+        return Err(ProviderError::Unknown);
     }
     let days: Vec<(i64, f64)> = read::variable(&script, "Data_millionCopiesIncome")?;
     let day = |(midnight, per_10k): (i64, f64)| {
         let income = parse_decimal(&per_10k.to_string()).filter(|_| per_10k.abs() < 1e3);
         Moment::from_unix(midnight / 1000).map(Moment::date).zip(income).ok_or_else(malformed)
     };
-    let days: Income = days.into_iter().map(day).collect::<Reply<_>>()?;
+    let days: Income = days.into_iter().map(day).collect::<ProviderResult<_>>()?;
     days.is_sorted_by(|a, b| a.0 < b.0).then_some(days).ok_or_else(malformed)
 }
 
 /// The fund's name and its every value.
-async fn page(fetcher: &Fetcher, fund: Symbol) -> Reply<(String, Vec<Point>)> {
+async fn page(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<(String, Vec<Point>)> {
     let script = script(fetcher, fund).await?;
     match read::variable(&script, "ishb")? {
         // On an exchange it has prices all the same, and its income never moves them.
-        true if fund.kind() == Kind::ListedFund => Ok(Default::default()),
-        true => Err(Miss::Settled(money_fund_refusal())),
+        true if fund.kind() == InstrumentKind::ListedFund => Ok(Default::default()),
+        true => Err(ProviderError::Settled(money_fund_refusal())),
         false => Ok((
             read::variable(&script, "fS_name")?,
             read::variable(&script, "Data_netWorthTrend")?,
@@ -100,27 +102,27 @@ async fn page(fetcher: &Fetcher, fund: Symbol) -> Reply<(String, Vec<Point>)> {
     }
 }
 
-pub async fn history(fetcher: &Fetcher, fund: Symbol, span: Span) -> Reply<History> {
+pub async fn history(fetcher: &Fetcher, fund: Symbol, span: BarSpan) -> ProviderResult<History> {
     let (name, points) = page(fetcher, fund).await?;
     let points = &points[points.len().saturating_sub(span.rows)..];
     let values = points.iter().filter_map(|point| Some((point, point.y?)));
     let bar = |(point, nav): (&Point, f64)| {
-        Ok(Bar::of_nav(point.date()?, Price::try_from(nav).map_err(Miss::broken)?))
+        Ok(Bar::of_nav(point.date()?, Price::try_from(nav).map_err(ProviderError::broken)?))
     };
     read::history(
         fund,
         &name,
-        values.map(bar).collect::<Reply<_>>()?,
+        values.map(bar).collect::<ProviderResult<_>>()?,
         events(fund, points).ok(),
         Source::Eastmoney,
     )
 }
 
-pub async fn actions(fetcher: &Fetcher, fund: Symbol) -> Reply<Vec<Action>> {
+pub async fn actions(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Vec<Action>> {
     events(fund, &page(fetcher, fund).await?.1)
 }
 
-fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
+fn events(fund: Symbol, points: &[Point]) -> ProviderResult<Vec<Action>> {
     static EVENT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"^(?:分红：每(10)?份派现金([\d.]+)元|拆分：每份基金份额(?:折算|分拆)([\d.]+)份)$",
@@ -128,7 +130,7 @@ fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
         .expect("a valid pattern")
     });
     let action = |point: &Point| {
-        let unread = || Miss::broken(format!("看不懂分红记录“{}”", echo(&point.event)));
+        let unread = || ProviderError::broken(format!("看不懂分红记录“{}”", echo(&point.event)));
         let parts = EVENT.captures(&point.event).ok_or_else(unread)?;
         let number = |group| parts.get(group).and_then(|found| parse_decimal(found.as_str()));
         let (cash, new_shares) = match (number(2), number(3)) {
@@ -136,7 +138,7 @@ fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
             (_, units) => (Decimal::ZERO, units.ok_or_else(unread)? - Decimal::ONE),
         };
         // A split shows in the value that evening, and in the exchange's price the session after.
-        let is_split = fund.kind() == Kind::ListedFund && !new_shares.is_zero();
+        let is_split = fund.kind() == InstrumentKind::ListedFund && !new_shares.is_zero();
         let (day, is_delayed) = (point.date()?, is_split || pays_a_session_late(fund));
         let next = || Calendar::default().next(day).unwrap_or(add_days(day, 1));
         let ex_date = if is_delayed { next() } else { day };
@@ -145,7 +147,7 @@ fn events(fund: Symbol, points: &[Point]) -> Reply<Vec<Action>> {
     points.iter().filter(|point| !point.event.is_empty()).map(action).collect()
 }
 
-pub async fn list(fetcher: &Fetcher) -> Reply<Vec<Instrument>> {
+pub async fn list(fetcher: &Fetcher) -> ProviderResult<Vec<Instrument>> {
     let rows: Vec<Vec<String>> =
         read::variable(&fetcher.text(&PAGES, "/js/fundcode_search.js").await?, "r")?;
     let fund = |row: &Vec<String>| {

@@ -10,18 +10,18 @@ use panqian_domain::quote::Source;
 use panqian_domain::refusal::Code;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
-use panqian_service::market::{Miss, Reply};
+use panqian_service::market::{ProviderError, ProviderResult};
 use regex_lite::Regex;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, Site};
+use crate::providers::fetch::{Fetcher, ProviderSite};
 use crate::providers::read::{self, malformed, wrong_instrument};
 
-static ARCHIVES: Site = site("https://fundf10.eastmoney.com");
-static MOBILE: Site = site("https://fundmobapi.eastmoney.com");
+static ARCHIVES: ProviderSite = site("https://fundf10.eastmoney.com");
+static MOBILE: ProviderSite = site("https://fundmobapi.eastmoney.com");
 
-pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> Reply<FundHoldings> {
+pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<FundHoldings> {
     let path = format!("/FundArchivesDatas.aspx?type=jjcc&code={}&topline=10&year=", fund.code());
     let page = fetcher.text(&ARCHIVES, &path).await?;
     let table = newest_table(fund, &page)?;
@@ -30,7 +30,7 @@ pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> Reply<FundHoldings> {
     let target = if is_feeder || table.is_none() { target(fetcher, fund).await? } else { None };
     let as_of = match (target, &table) {
         (Some((_, day)), _) => day,
-        (None, table) => table.as_ref().ok_or(Miss::Unknown)?.0,
+        (None, table) => table.as_ref().ok_or(ProviderError::Unknown)?.0,
     };
     // A feeder's last table of stocks can be years old.
     let stocks =
@@ -40,7 +40,7 @@ pub async fn latest(fetcher: &Fetcher, fund: Symbol) -> Reply<FundHoldings> {
 }
 
 /// A feeder's ETF, with the day of that disclosure.
-async fn target(fetcher: &Fetcher, fund: Symbol) -> Reply<Option<(Symbol, Date)>> {
+async fn target(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Option<(Symbol, Date)>> {
     let path = format!(
         "/FundMNewApi/FundMNInverstPosition?FCODE={}&deviceid=Wap&plat=Wap&product=EFund&version=2.0.0",
         fund.code()
@@ -49,7 +49,7 @@ async fn target(fetcher: &Fetcher, fund: Symbol) -> Reply<Option<(Symbol, Date)>
     let unavailable = |why: &dyn Display| {
         let message =
             format!("暂时查不到它是不是联接基金、投向哪只 ETF（{}：{why}）", Source::Eastmoney);
-        Miss::Settled(Code::MarketUnavailable.because(message))
+        ProviderError::Settled(Code::MarketUnavailable.because(message))
     };
     let position: Value = fetcher.json(&MOBILE, &path).await.map_err(|miss| unavailable(&miss))?;
     if position["ErrCode"] != 0 {
@@ -62,7 +62,7 @@ async fn target(fetcher: &Fetcher, fund: Symbol) -> Reply<Option<(Symbol, Date)>
 }
 
 /// `None` for a fund that discloses no stocks.
-fn newest_table(fund: Symbol, page: &str) -> Reply<Option<(Date, Vec<HeldStock>)>> {
+fn newest_table(fund: Symbol, page: &str) -> ProviderResult<Option<(Date, Vec<HeldStock>)>> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>").expect("a valid pattern"));
     if page.starts_with("var apidata={ content:\"\"") {
         return Ok(None);
@@ -90,5 +90,8 @@ fn newest_table(fund: Symbol, page: &str) -> Reply<Option<(Date, Vec<HeldStock>)
             weight_pct: Percent::parse(weight.trim_end_matches('%')).ok_or_else(malformed)?,
         })
     };
-    Ok(Some((read::date(day)?, rows.split_terminator("</tr>").map(stock).collect::<Reply<_>>()?)))
+    Ok(Some((
+        read::date(day)?,
+        rows.split_terminator("</tr>").map(stock).collect::<ProviderResult<_>>()?,
+    )))
 }

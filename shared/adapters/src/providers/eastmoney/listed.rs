@@ -6,18 +6,18 @@ use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::{Action, Effect};
 use panqian_domain::symbol::{Symbol, Venue};
 use panqian_domain::time::Moment;
-use panqian_service::market::{History, Miss, Reply, Span};
+use panqian_service::market::{BarSpan, History, ProviderError, ProviderResult};
 use rust_decimal::Decimal;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, Site};
-use crate::providers::read::{self, Fields, Rows, malformed, wrong_instrument};
+use crate::providers::fetch::{Fetcher, ProviderSite};
+use crate::providers::read::{self, ReplyFields, Rows, malformed, wrong_instrument};
 
-static QUOTES: Site = site("https://push2.eastmoney.com");
-static BARS: Site = site("https://push2his.eastmoney.com");
-static LISTS: Site = site("https://push2delay.eastmoney.com");
-static REPORTS: Site = site("https://datacenter-web.eastmoney.com");
+static QUOTES: ProviderSite = site("https://push2.eastmoney.com");
+static BARS: ProviderSite = site("https://push2his.eastmoney.com");
+static LISTS: ProviderSite = site("https://push2delay.eastmoney.com");
+static REPORTS: ProviderSite = site("https://datacenter-web.eastmoney.com");
 
 /// What the data centre answers when a query matches nothing.
 const NO_ROWS: i64 = 9201;
@@ -32,9 +32,9 @@ fn data<'a>(
     symbol: Symbol,
     code_key: &str,
     market_key: &str,
-) -> Reply<&'a Value> {
+) -> ProviderResult<&'a Value> {
     match reply.get("data").ok_or_else(malformed)? {
-        Value::Null => Err(Miss::Unknown),
+        Value::Null => Err(ProviderError::Unknown),
         data if data[code_key] != symbol.code() => Err(wrong_instrument()),
         data if data.get(market_key).is_some_and(|stated| *stated != market(symbol)) => {
             Err(wrong_instrument())
@@ -43,7 +43,7 @@ fn data<'a>(
     }
 }
 
-pub async fn quote(fetcher: &Fetcher, symbol: Symbol) -> Reply<Quote> {
+pub async fn quote(fetcher: &Fetcher, symbol: Symbol) -> ProviderResult<Quote> {
     let fields = "f43,f44,f45,f46,f47,f48,f51,f52,f57,f58,f59,f60,f86,f107";
     let path =
         format!("/api/qt/stock/get?secid={}.{}&fields={fields}", market(symbol), symbol.code());
@@ -56,7 +56,7 @@ pub async fn quote(fetcher: &Fetcher, symbol: Symbol) -> Reply<Quote> {
         .map_err(|_| malformed())?;
     let price = |key: &str| Price::new(Decimal::try_new(data[key].as_i64()?, places).ok()?);
     let stamped = data["f86"].as_i64().and_then(Moment::from_unix).ok_or_else(malformed)?;
-    let last = price("f43").ok_or(Miss::Unknown)?;
+    let last = price("f43").ok_or(ProviderError::Unknown)?;
     let quote = Quote::new(symbol, &read::text(&data["f58"]), last, stamped, Source::Eastmoney)
         .moved_from(price("f60"));
     let quote = Quote {
@@ -72,7 +72,7 @@ pub async fn quote(fetcher: &Fetcher, symbol: Symbol) -> Reply<Quote> {
     Ok(quote.check().map(|()| quote)?)
 }
 
-pub async fn bars(fetcher: &Fetcher, symbol: Symbol, span: Span) -> Reply<History> {
+pub async fn bars(fetcher: &Fetcher, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {
     let path = format!(
         "/api/qt/stock/kline/get?secid={}.{}&klt=101&fqt=0&beg={}&end=20500101\
          &fields1=f1,f2,f3,f4,f5,f6&fields2=f51,f52,f53,f54,f55,f56,f57",
@@ -83,17 +83,21 @@ pub async fn bars(fetcher: &Fetcher, symbol: Symbol, span: Span) -> Reply<Histor
     let reply = fetcher.json(&BARS, &path).await?;
     let data = data(&reply, symbol, "code", "market")?;
     let bar = |row: &Value| {
-        let row = Fields::split(row.as_str().unwrap_or_default(), ',', 7)?;
+        let row = ReplyFields::split(row.as_str().unwrap_or_default(), ',', 7)?;
         let prices = [1, 3, 4, 2].map(|at| row.at(at));
         read::bar(row.at(0), prices, Traded::parse(row.at(5), 100), Traded::parse(row.at(6), 1))
     };
-    let bars =
-        data["klines"].as_array().ok_or_else(malformed)?.iter().map(bar).collect::<Reply<_>>()?;
+    let bars = data["klines"]
+        .as_array()
+        .ok_or_else(malformed)?
+        .iter()
+        .map(bar)
+        .collect::<ProviderResult<_>>()?;
     read::history(symbol, &read::text(&data["name"]), bars, None, Source::Eastmoney)
 }
 
 /// One page holds a century of plans, so a reply with more pages is not whole.
-pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> Reply<Vec<Action>> {
+pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> ProviderResult<Vec<Action>> {
     let path = format!(
         "/api/data/v1/get?reportName=RPT_SHAREBONUS_DET&columns=ALL\
          &filter=(SECURITY_CODE=\"{}\")&pageNumber=1&pageSize=400",
@@ -124,15 +128,19 @@ pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> Reply<Vec<Action>> 
         .collect()
 }
 
-pub async fn list(fetcher: &Fetcher, filter: &str) -> Reply<Vec<Instrument>> {
+pub async fn list(fetcher: &Fetcher, filter: &str) -> ProviderResult<Vec<Instrument>> {
     read::paged_list(|number| list_page(fetcher, filter, number), Symbol::listed).await
 }
 
-pub async fn list_start(fetcher: &Fetcher, filter: &str) -> Reply<Vec<Instrument>> {
+pub async fn list_start(fetcher: &Fetcher, filter: &str) -> ProviderResult<Vec<Instrument>> {
     Ok(read::instruments(list_page(fetcher, filter, 1).await?.1, Symbol::listed))
 }
 
-async fn list_page(fetcher: &Fetcher, filter: &str, number: usize) -> Reply<(usize, Rows)> {
+async fn list_page(
+    fetcher: &Fetcher,
+    filter: &str,
+    number: usize,
+) -> ProviderResult<(usize, Rows)> {
     // Sorted by code, since pages in any other order overlap as prices move.
     let path = format!(
         "/api/qt/clist/get?pn={number}&pz=100&np=1&fltt=2&fid=f12&fs={filter}&fields=f12,f14"

@@ -4,7 +4,7 @@ use maud::html;
 use panqian_domain::alert::ALERTS_A_DAY_MAX;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::text::narrow;
-use panqian_service::PATIENCE;
+use panqian_service::MARKET_TIMEOUT;
 use panqian_service::tokens::Caller;
 use serde_json::json;
 
@@ -21,11 +21,11 @@ const CONDITIONS: [(&str, &str); 4] = [
 ];
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (profile, desk) =
-        futures::try_join!(visit.app.profile(&visit.user), visit.app.desk(PATIENCE))?;
+    let (profile, market_view) =
+        futures::try_join!(visit.app.profile(&visit.user), visit.app.market_view(MARKET_TIMEOUT))?;
     let mut alerts = Vec::new();
     for alert in &profile.alerts {
-        alerts.push((alert, desk.name(alert.symbol, "").await));
+        alerts.push((alert, market_view.name(alert.symbol, "").await));
     }
     let new = html! {
         label { span { "代码或名称" } input name="symbol" required value=(visit.fields.text("symbol")); }

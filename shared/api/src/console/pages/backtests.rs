@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use panqian_domain::refusal::Result;
 use panqian_domain::report::DISCLAIMER;
-use panqian_service::backtests::{Job, Owner, Status};
+use panqian_service::backtests::{Job, JobStatus, Owner};
 
 use crate::backtest_page;
 use crate::console::Visit;
@@ -39,7 +39,7 @@ fn row(visit: &Visit, job: &Job) -> Markup {
     let (at, strategy) =
         (job.created_at.to_minute().to_string(), job.experiment.strategy.plan.name());
     match &job.status {
-        Status::Succeeded { summary, .. } => html! {
+        JobStatus::Succeeded { summary, .. } => html! {
             a.row.link href=(visit.to(&format!("/backtests/{}", job.id))) {
                 (named(&summary.title, html! { (summary.from) " 至 " (summary.to) br; "运行于 " (at) }))
                 div.figures {
@@ -48,15 +48,15 @@ fn row(visit: &Visit, job: &Job) -> Markup {
                 }
             }
         },
-        Status::Failed { why } => {
+        JobStatus::Failed { why } => {
             html! {
                 div.row { (named(strategy, html! { (at) br; (why.message) })) (badge(Tone::Bad, "失败")) }
             }
         }
-        Status::Queued { .. } => {
+        JobStatus::Queued { .. } => {
             html! { div.row { (named(strategy, at)) (badge(Tone::Warn, "排队中")) } }
         }
-        Status::Running { .. } => {
+        JobStatus::Running { .. } => {
             html! { div.row { (named(strategy, at)) (badge(Tone::Warn, "运行中")) } }
         }
     }

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use panqian_domain::evidence::{Evidence, Reading};
+use panqian_domain::evidence::{Evidence, SignalReading};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::report::heading::{MARKET, PORTFOLIO, SIGNALS};
-use panqian_domain::report::{Block, DISCLAIMER, Report, Session};
+use panqian_domain::report::{Block, DISCLAIMER, DailyReport, Report};
 use panqian_domain::time::weekday_name;
 use panqian_service::briefing::Preview;
 use panqian_service::subject::Subject;
@@ -19,7 +19,7 @@ use crate::console::widgets::{Tone, badge, change, direction, fact, named};
 pub async fn show(visit: Visit) -> Result<Page> {
     let subject = Subject::User(visit.user.clone());
     let (preview, pending) = futures::join!(
-        visit.app.preview(Session::Morning, Some(&subject), &[]),
+        visit.app.preview(DailyReport::Morning, Some(&subject), &[]),
         visit.app.pending_orders(Some(&visit.user))
     );
     let pending = pending?.len();
@@ -44,7 +44,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
             Err(refusal) => p.notice.bad { "暂时写不出早报：" (refusal.message) },
         }
     };
-    Ok(Tab::Briefing.page(Session::Morning.title(), body))
+    Ok(Tab::Briefing.page(DailyReport::Morning.title(), body))
 }
 
 /// The values that a report was written from.
@@ -119,8 +119,9 @@ fn signals(visit: &Visit, evidence: &Evidence) -> Markup {
     }
 }
 
-fn scored(visit: &Visit, reading: &Reading, evidence: &Evidence) -> Markup {
-    let Reading { symbol, name, signal, close, change_pct, as_of, previous, stale, .. } = reading;
+fn scored(visit: &Visit, reading: &SignalReading, evidence: &Evidence) -> Markup {
+    let SignalReading { symbol, name, signal, close, change_pct, as_of, previous, stale, .. } =
+        reading;
     let detail = html! {
         (symbol)
         @if *stale || *as_of != evidence.as_of { " · " (as_of) }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use panqian_domain::channel::{Channel, ChannelKind};
-use panqian_domain::delivery::Outcome;
+use panqian_domain::delivery::PostOutcome;
 use panqian_domain::refusal::Result;
 use panqian_service::users::{Amounts, ChannelSettings, NewChannel};
 
@@ -102,9 +102,9 @@ async fn switch_amounts(visit: &Visit, are_on: bool) -> Result<()> {
 pub async fn test(visit: Visit) -> Result<Notice> {
     let receipt = visit.app.test_channel(&visit.user, &visit.fields.parse("id")?).await?;
     Ok(match receipt.outcome {
-        Outcome::Sent => Notice::done("渠道已接收测试消息，请到那边查看"),
-        Outcome::Unknown => Notice::failed(format!("不确定是否送达：{}", receipt.reply)),
-        Outcome::Retry(_) | Outcome::Failed => {
+        PostOutcome::Sent => Notice::done("渠道已接收测试消息，请到那边查看"),
+        PostOutcome::Unknown => Notice::failed(format!("不确定是否送达：{}", receipt.reply)),
+        PostOutcome::Retry(_) | PostOutcome::Failed => {
             Notice::failed(format!("没有发出去：{}", receipt.reply))
         }
     })

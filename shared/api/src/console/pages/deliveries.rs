@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use maud::{Markup, html};
-use panqian_domain::delivery::{Delivery, DeliveryKey, Event, Lane, Outcome, State};
+use panqian_domain::delivery::{
+    Delivery, DeliveryEvent, DeliveryKey, DeliveryState, PostOutcome, Recipient,
+};
 use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::report::{ReportKind, quote_line};
 use panqian_domain::time::{Date, add_days, parse_date, weekday_name};
-use panqian_service::PATIENCE;
+use panqian_service::MARKET_TIMEOUT;
 use panqian_service::narration::Voice;
-use panqian_service::push::{Audit, Remedy, Terms};
+use panqian_service::push::{MessageRecord, Remedy, SendOptions};
 
 use super::briefing;
 use crate::console::layout::{Page, Tab};
@@ -19,8 +21,8 @@ use crate::console::{Notice, Visit};
 
 const ROWS_MAX: usize = 200;
 /// Within the gateway's 30 seconds. What is left then goes out with the next tick.
-const RETRY_TERMS: Terms =
-    Terms { voice: Voice::Template, patience: PATIENCE, time: Duration::from_secs(25) };
+const RETRY_TERMS: SendOptions =
+    SendOptions { voice: Voice::Template, timeout: MARKET_TIMEOUT, time: Duration::from_secs(25) };
 
 pub fn link(visit: &Visit, key: &DeliveryKey) -> String {
     visit.link_about(&key.user, "/delivery", &[("day", &key.day), ("kind", &key.kind)])
@@ -46,12 +48,12 @@ pub async fn list(visit: Visit) -> Result<Page> {
                 }
             }
             div {
-                @for delivery @ Delivery { key, lanes, .. } in deliveries.iter().take(ROWS_MAX) {
+                @for delivery @ Delivery { key, recipients, .. } in deliveries.iter().take(ROWS_MAX) {
                     a.row.link href=(link(&visit, key)) {
                         (named(title(&key.kind), html! {
                             (key.user)
-                            @if !lanes.is_empty() {
-                                " · " (joined(lanes.iter().map(|lane| &lane.channel_name)))
+                            @if !recipients.is_empty() {
+                                " · " (joined(recipients.iter().map(|recipient| &recipient.channel_name)))
                             }
                         }))
                         (state(delivery.state()))
@@ -80,29 +82,29 @@ pub async fn show(visit: Visit) -> Result<Page> {
     let grounds = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_)));
     let body = html! {
         p.lead { (key.day) " " (weekday_name(key.day)) " · " (key.user) " " (state(delivery.state())) }
-        @if delivery.lanes.is_empty() {
+        @if delivery.recipients.is_empty() {
             section.card {
                 p { "到 " (delivery.deadline.to_minute()) " 仍未生成，没有发送。" }
                 @if delivery.state().needs_a_person() { (remedies(&visit, &delivery, None, &profile)) }
             }
         }
-        @for lane in &delivery.lanes {
+        @for recipient in &delivery.recipients {
             section.card {
                 div.heading {
                     h2 {
-                        (lane.channel_name)
-                        @if profile.channel(&lane.channel_id).is_none() { "（已删除）" }
+                        (recipient.channel_name)
+                        @if profile.channel(&recipient.channel_id).is_none() { "（已删除）" }
                     }
-                    (state(lane.state()))
+                    (state(recipient.state()))
                 }
-                (attempts(lane, audit.as_ref()))
-                @if lane.parts.iter().any(|part| part.state == State::Pending) {
+                (attempts(recipient, audit.as_ref()))
+                @if recipient.parts.iter().any(|part| part.state == DeliveryState::Pending) {
                     p.muted { "在 " (delivery.deadline.to_minute()) " 之前会自动重试。" }
                 }
-                @if lane.state().needs_a_person() { (remedies(&visit, &delivery, Some(lane), &profile)) }
+                @if recipient.state().needs_a_person() { (remedies(&visit, &delivery, Some(recipient), &profile)) }
             }
         }
-        @if let Some(Audit { written_at, draft, .. }) = grounds {
+        @if let Some(MessageRecord { written_at, draft, .. }) = grounds {
             section.card {
                 h2 { "依据" }
                 p.muted {
@@ -134,13 +136,15 @@ pub async fn remedy(visit: Visit) -> Result<Notice> {
     let channel = visit.fields.given("channel").map(str::parse).transpose()?;
     let dispatch =
         visit.app.remedy(&key_of(&visit)?, channel.as_ref(), remedy, RETRY_TERMS).await?;
-    let has = |is: fn(State) -> bool| {
+    let has = |is: fn(DeliveryState) -> bool| {
         dispatch.delivery.iter().flat_map(Delivery::parts).any(|part| is(part.state))
     };
     Ok(match dispatch.sent {
         _ if remedy == Remedy::Settle => Notice::done("已标记为处理完毕"),
-        0 if has(State::is_open) => Notice::failed("这次没有发出消息，稍后会自动重试"),
-        0 if has(State::needs_a_person) => Notice::failed("这次没有发出消息，请看下面渠道的答复"),
+        0 if has(DeliveryState::is_open) => Notice::failed("这次没有发出消息，稍后会自动重试"),
+        0 if has(DeliveryState::needs_a_person) => {
+            Notice::failed("这次没有发出消息，请看下面渠道的答复")
+        }
         0 => Notice::done("没有发出消息：已经没有要补发的了"),
         sent => Notice::done(format!("已补发 {sent} 条")),
     })
@@ -151,14 +155,19 @@ fn key_of(visit: &Visit) -> Result<DeliveryKey> {
     Ok(DeliveryKey { day, user: visit.user.clone(), kind: visit.fields.parse("kind")? })
 }
 
-/// For one lane, or for a report that was never written.
-fn remedies(visit: &Visit, delivery: &Delivery, lane: Option<&Lane>, profile: &Profile) -> Markup {
-    let is_unknown = lane.is_some_and(|lane| lane.state() == State::Unknown);
-    let resend = resend_label(visit, delivery, lane, profile);
+/// For one recipient, or for a report that was never written.
+fn remedies(
+    visit: &Visit,
+    delivery: &Delivery,
+    recipient: Option<&Recipient>,
+    profile: &Profile,
+) -> Markup {
+    let is_unknown = recipient.is_some_and(|recipient| recipient.state() == DeliveryState::Unknown);
+    let resend = resend_label(visit, delivery, recipient, profile);
     let controls = html! {
         input type="hidden" name="day" value=(delivery.key.day);
         input type="hidden" name="kind" value=(delivery.key.kind);
-        @if let Some(lane) = lane { input type="hidden" name="channel" value=(lane.channel_name); }
+        @if let Some(recipient) = recipient { input type="hidden" name="channel" value=(recipient.channel_name); }
         div.pair {
             button name="remedy" value="settle" { "不用补发" }
             @if let Ok(label) = &resend {
@@ -181,32 +190,34 @@ fn remedies(visit: &Visit, delivery: &Delivery, lane: Option<&Lane>, profile: &P
 fn resend_label(
     visit: &Visit,
     delivery: &Delivery,
-    lane: Option<&Lane>,
+    recipient: Option<&Recipient>,
     profile: &Profile,
 ) -> Result<String, &'static str> {
     if !profile.wants(&delivery.key.kind) {
         return Err("推送已关闭或提醒已删除，不能补发。");
     }
-    if lane.is_none() && delivery.key.day != visit.app.now().date() {
+    if recipient.is_none() && delivery.key.day != visit.app.now().date() {
         return Err("当天已过，不能再补写。");
     }
-    if lane.is_some_and(|lane| profile.channel(&lane.channel_id).is_some()) {
+    if recipient.is_some_and(|recipient| profile.channel(&recipient.channel_id).is_some()) {
         return Ok("补发".to_owned());
     }
-    let has_lane = |id: &str| delivery.lanes.iter().any(|lane| lane.channel_id == id);
-    let new: Vec<_> = profile.channels.iter().filter(|channel| !has_lane(&channel.id)).collect();
+    let is_recipient =
+        |id: &str| delivery.recipients.iter().any(|recipient| recipient.channel_id == id);
+    let new: Vec<_> =
+        profile.channels.iter().filter(|channel| !is_recipient(&channel.id)).collect();
     if new.is_empty() {
         return Err("添加新的渠道之后，可以补发到那里。");
     }
     Ok(format!("补发到{}", joined(new.iter().map(|channel| &channel.name))))
 }
 
-fn attempts(lane: &Lane, audit: Option<&Audit>) -> Markup {
-    let texts = audit.and_then(|audit| audit.texts.get(&lane.channel_id));
+fn attempts(recipient: &Recipient, audit: Option<&MessageRecord>) -> Markup {
+    let texts = audit.and_then(|audit| audit.texts.get(&recipient.channel_id));
     html! {
-        @for (index, part) in lane.parts.iter().enumerate() {
-            @if lane.parts.len() > 1 {
-                div.heading { h3 { "第 " (index + 1) "/" (lane.parts.len()) " 条" } (state(part.state)) }
+        @for (index, part) in recipient.parts.iter().enumerate() {
+            @if recipient.parts.len() > 1 {
+                div.heading { h3 { "第 " (index + 1) "/" (recipient.parts.len()) " 条" } (state(part.state)) }
             }
             @for entry in &part.log {
                 p.muted { (entry.at.to_minute()) " " (happening(&entry.event)) }
@@ -218,16 +229,22 @@ fn attempts(lane: &Lane, audit: Option<&Audit>) -> Markup {
     }
 }
 
-fn happening(event: &Event) -> String {
+fn happening(event: &DeliveryEvent) -> String {
     match event {
-        Event::Posted { outcome: Outcome::Sent, reply, .. } => format!("渠道已接收（{reply}）"),
-        Event::Posted { outcome: Outcome::Retry(_), reply, .. } => {
+        DeliveryEvent::Posted { outcome: PostOutcome::Sent, reply, .. } => {
+            format!("渠道已接收（{reply}）")
+        }
+        DeliveryEvent::Posted { outcome: PostOutcome::Retry(_), reply, .. } => {
             format!("未发出（{reply}）")
         }
-        Event::Posted { outcome: Outcome::Failed, reply, .. } => format!("被拒绝（{reply}）"),
-        Event::Posted { outcome: Outcome::Unknown, reply, .. } => format!("结果不明（{reply}）"),
-        Event::Reopened => "有人要求补发".to_owned(),
-        Event::Settled => "标记为处理完毕".to_owned(),
+        DeliveryEvent::Posted { outcome: PostOutcome::Failed, reply, .. } => {
+            format!("被拒绝（{reply}）")
+        }
+        DeliveryEvent::Posted { outcome: PostOutcome::Unknown, reply, .. } => {
+            format!("结果不明（{reply}）")
+        }
+        DeliveryEvent::Reopened => "有人要求补发".to_owned(),
+        DeliveryEvent::Settled => "标记为处理完毕".to_owned(),
     }
 }
 
@@ -239,15 +256,15 @@ fn title(kind: &ReportKind) -> String {
     }
 }
 
-fn state(state: State) -> Markup {
+fn state(state: DeliveryState) -> Markup {
     match state {
-        State::Sent => badge(Tone::Good, "已发送"),
-        State::Cancelled => badge(Tone::Quiet, "已取消"),
-        State::Settled => badge(Tone::Quiet, "已处理"),
-        State::Pending => badge(Tone::Warn, "待发送"),
-        State::Sending => badge(Tone::Warn, "发送中"),
-        State::Expired => badge(Tone::Bad, "过时未发"),
-        State::Failed => badge(Tone::Bad, "发送失败"),
-        State::Unknown => badge(Tone::Bad, "不确定是否送达"),
+        DeliveryState::Sent => badge(Tone::Good, "已发送"),
+        DeliveryState::Cancelled => badge(Tone::Quiet, "已取消"),
+        DeliveryState::Settled => badge(Tone::Quiet, "已处理"),
+        DeliveryState::Pending => badge(Tone::Warn, "待发送"),
+        DeliveryState::Sending => badge(Tone::Warn, "发送中"),
+        DeliveryState::Expired => badge(Tone::Bad, "过时未发"),
+        DeliveryState::Failed => badge(Tone::Bad, "发送失败"),
+        DeliveryState::Unknown => badge(Tone::Bad, "不确定是否送达"),
     }
 }

@@ -4,7 +4,8 @@ use maud::{Markup, html};
 use panqian_domain::amount::Money;
 use panqian_domain::money::Price;
 use panqian_domain::orders::{
-    Choice, Execution, Order, OrderId, Review, Stage, Status, Tier, count, exact_price,
+    BrokerExecution, Choice, Order, OrderId, OrderStatus, Review, ReviewStage, Tier, count,
+    exact_price,
 };
 use panqian_domain::portfolio::Ledger;
 use panqian_domain::refusal::{Result, invalid};
@@ -51,9 +52,9 @@ pub async fn show(visit: Visit) -> Result<Page> {
             }
         }
         section.card { @for review in order.reviews.iter().rev() { (gate(review)) } }
-        @if order.status == Status::PendingApproval { (decide(&visit, &order)) }
+        @if order.status == OrderStatus::PendingApproval { (decide(&visit, &order)) }
         @if let Some(ledger) = &ledger { (ticket(&visit, &order, ledger)) }
-        @if order.status == Status::Open && !order.is_ticket() {
+        @if order.status == OrderStatus::Open && !order.is_ticket() {
             section.card {
                 (visit.form("/orders/cancel", html! { button name="id" value=(id) { "撤单" } }))
             }
@@ -89,7 +90,7 @@ pub async fn cancel(visit: Visit) -> Result<Notice> {
 
 pub async fn record_fill(visit: Visit) -> Result<Notice> {
     let (id, form) = (named_order(&visit)?, &visit.fields);
-    let execution = Execution {
+    let execution = BrokerExecution {
         price: Price::parse(&narrow(form.text("price")))
             .ok_or_else(|| invalid("成交价应是大于 0 的数字"))?,
         shares: form.figure("shares", "成交数量")?,
@@ -117,12 +118,14 @@ pub fn side(side: Side) -> Markup {
 
 pub fn status(order: &Order) -> Markup {
     match order.status {
-        Status::Unknown => badge(Tone::Bad, "须再登记"),
-        Status::Open if order.reopened_at.is_some() => badge(Tone::Bad, "须再登记"),
-        Status::Open if order.recalled_at.is_some() => badge(Tone::Bad, "待撤回"),
-        Status::Open if order.is_ticket() => badge(Tone::Warn, "待录入"),
-        status @ (Status::PendingApproval | Status::Open) => badge(Tone::Warn, status.to_string()),
-        status @ Status::Filled => badge(Tone::Good, status.to_string()),
+        OrderStatus::Unknown => badge(Tone::Bad, "须再登记"),
+        OrderStatus::Open if order.reopened_at.is_some() => badge(Tone::Bad, "须再登记"),
+        OrderStatus::Open if order.recalled_at.is_some() => badge(Tone::Bad, "待撤回"),
+        OrderStatus::Open if order.is_ticket() => badge(Tone::Warn, "待录入"),
+        status @ (OrderStatus::PendingApproval | OrderStatus::Open) => {
+            badge(Tone::Warn, status.to_string())
+        }
+        status @ OrderStatus::Filled => badge(Tone::Good, status.to_string()),
         status => badge(Tone::Quiet, status.to_string()),
     }
 }
@@ -148,7 +151,7 @@ fn gate(review: &Review) -> Markup {
     html! {
         div.heading {
             h2 {
-                @if review.stage == Stage::Proposal { "风控" } @else { "执行前复核" }
+                @if review.stage == ReviewStage::Proposal { "风控" } @else { "执行前复核" }
                 " " small { (review.at.to_minute()) }
             }
             (verdict(review.choice))

@@ -3,9 +3,9 @@
 use futures::FutureExt;
 use maud::{Markup, html};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Order, Status, Tier, count};
+use panqian_domain::orders::{Order, OrderStatus, Tier, count};
 use panqian_domain::refusal::Result;
-use panqian_service::orders::Statement;
+use panqian_service::orders::AccountStatement;
 
 use super::{order, switches, symbol};
 use crate::console::Visit;
@@ -24,7 +24,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
         app.statement(&visit.user, Tier::Paper).map(Ok)
     )?;
     let (pending, open): (Vec<_>, Vec<_>) =
-        working.iter().partition(|order| order.status == Status::PendingApproval);
+        working.iter().partition(|order| order.status == OrderStatus::PendingApproval);
     let closed: Vec<_> = recent.iter().filter(|order| !order.is_working()).collect();
     let body = html! {
         (switches::warnings(&state.on))
@@ -67,7 +67,7 @@ fn rows(visit: &Visit, orders: &[&Order]) -> Markup {
     }
 }
 
-fn account(visit: &Visit, statement: &Statement) -> Markup {
+fn account(visit: &Visit, statement: &AccountStatement) -> Markup {
     html! {
         @for balance in statement.balances.iter().filter(|balance| balance.total != Some(Money::ZERO)) {
             dl.stats {

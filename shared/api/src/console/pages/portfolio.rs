@@ -4,29 +4,29 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use panqian_domain::amount::{Money, Weight};
-use panqian_domain::portfolio::{Holding, PortfolioReport, Standing};
+use panqian_domain::portfolio::{Holding, PortfolioReport, PortfolioSummary};
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::PATIENCE;
-use panqian_service::portfolio::{Export, Published, Valuation};
+use panqian_service::MARKET_TIMEOUT;
+use panqian_service::portfolio::{LedgerExport, Published, Valuation};
 
 use super::symbol;
-use crate::chart::{self, Line, Look, Slice, Unit};
+use crate::chart::{self, AllocationSlice, Line, LineStyle, Unit};
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, fact, gain, named, or_unknown};
 use crate::console::{Notice, Visit};
 
 const ROWS_MAX: usize = 200;
-const EXPORTS: [(&str, &str, Export); 2] = [
-    ("holdings.csv", "导出持仓", Export::HoldingsCsv),
-    ("trades.csv", "导出交易", Export::TradesCsv(None)),
+const EXPORTS: [(&str, &str, LedgerExport); 2] = [
+    ("holdings.csv", "导出持仓", LedgerExport::HoldingsCsv),
+    ("trades.csv", "导出交易", LedgerExport::TradesCsv(None)),
 ];
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let (app, user) = (&visit.app, &visit.user);
-    let (latest, history, desk) = futures::try_join!(
+    let (latest, history, market_view) = futures::try_join!(
         app.latest_report(user),
         app.portfolio_history(user),
-        app.desk(PATIENCE)
+        app.market_view(MARKET_TIMEOUT)
     )?;
     let Some(Published { report, .. }) = latest else {
         let body = html! {
@@ -37,13 +37,13 @@ pub async fn show(visit: Visit) -> Result<Page> {
         };
         return Ok(Tab::Portfolio.page("组合", body));
     };
-    let standing = Standing::of(&report, app.now().date());
+    let standing = PortfolioSummary::of(&report, app.now().date());
     let slices = standing
         .groups
         .iter()
-        .map(|group| Slice { name: group.label.clone(), value: group.value.into() });
+        .map(|group| AllocationSlice { name: group.label.clone(), value: group.value.into() });
     let body = html! {
-        @if !report.is_fresh(desk.calendar(), app.now()) {
+        @if !report.is_fresh(market_view.calendar(), app.now()) {
             p.notice.warn { "这份估值停在 " (report.snapshot_date) "，不是最新的。" }
         }
         section.card {
@@ -95,7 +95,7 @@ pub async fn export(visit: Visit) -> Result<Response> {
 }
 
 /// The total and the latest change, with `more` figures beside them.
-pub fn worth(standing: &Standing, more: Markup) -> Markup {
+pub fn worth(standing: &PortfolioSummary, more: Markup) -> Markup {
     html! {
         p.muted { "总资产（元）· 截至 " (standing.date) }
         p.hero { (standing.total) }
@@ -129,7 +129,7 @@ fn course(history: &[Valuation], unpriced_now: usize) -> Markup {
         @if points.len() < 2 {
             p.muted { "每个交易日收盘后估值一次，走势图从第二次起显示。" }
         } @else {
-            (chart::lines("总资产", Unit::Yuan, &[Line { name: "总资产".into(), look: Look::Area, points }]))
+            (chart::lines("总资产", Unit::Yuan, &[Line { name: "总资产".into(), look: LineStyle::Area, points }]))
             p.muted { "总资产的走势含转入和转出，不是收益率。" }
         }
     }

@@ -4,7 +4,7 @@ use maud::html;
 use panqian_domain::profile::RiskLevel;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::parse_time;
-use panqian_service::PATIENCE;
+use panqian_service::MARKET_TIMEOUT;
 use panqian_service::subject::Subject;
 use panqian_service::tools::symbol_list;
 use panqian_service::users::Settings;
@@ -15,12 +15,12 @@ use crate::console::widgets::{named, toggle};
 use crate::console::{Notice, Visit};
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (profile, desk) =
-        futures::try_join!(visit.app.profile(&visit.user), visit.app.desk(PATIENCE))?;
+    let (profile, market_view) =
+        futures::try_join!(visit.app.profile(&visit.user), visit.app.market_view(MARKET_TIMEOUT))?;
     let schedule = profile.schedule;
     let mut watched = Vec::new();
     for &symbol in &profile.positions {
-        watched.push((symbol, desk.name(symbol, "").await));
+        watched.push((symbol, market_view.name(symbol, "").await));
     }
     let settings = html! {
         label.row {

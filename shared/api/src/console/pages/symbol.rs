@@ -4,18 +4,18 @@ use std::fmt::Display;
 
 use maud::{Markup, html};
 use panqian_domain::directory::Instrument;
-use panqian_domain::evidence::Reading;
+use panqian_domain::evidence::SignalReading;
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::Result;
 use panqian_domain::report::DISCLAIMER;
 use panqian_domain::series::Adjust;
 use panqian_domain::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
-use panqian_domain::symbol::Kind;
+use panqian_domain::symbol::InstrumentKind;
 use panqian_domain::time::{Date, add_days};
-use panqian_service::PATIENCE;
+use panqian_service::MARKET_TIMEOUT;
 use panqian_service::research::{Bars, DayLimits};
 
-use crate::chart::{self, Line, Look, Mark, Side, Unit};
+use crate::chart::{self, Line, LineStyle, Marker, MarkerSide, Unit};
 use crate::console::Visit;
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, chip, direction, fact, named, or_unknown};
@@ -46,41 +46,42 @@ pub fn search_box(visit: &Visit) -> Markup {
 }
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (desk, query) = (visit.app.desk(PATIENCE).await?, visit.fields.text("q"));
-    let found = match desk.resolve(query).await {
+    let (market_view, query) =
+        (visit.app.market_view(MARKET_TIMEOUT).await?, visit.fields.text("q"));
+    let found = match market_view.resolve(query).await {
         Ok(found) => found,
         Err(refusal) => {
             let matches =
-                desk.search(query).await.map_or(refusal.candidates, |(matches, _)| matches);
+                market_view.search(query).await.map_or(refusal.candidates, |(matches, _)| matches);
             return Ok(choices(&visit, &matches, &refusal.message));
         }
     };
     let symbol = found.instrument.symbol;
     let asked = SPANS.iter().find(|(days, _)| days.to_string() == visit.fields.text("days"));
     let days = asked.unwrap_or(&SPANS[0]).0;
-    let from = add_days(desk.now().date(), -days);
+    let from = add_days(market_view.now().date(), -days);
     let symbols = [symbol];
     let (quotes, reading, profile) = futures::join!(
-        desk.quotes(&symbols),
-        desk.signal(symbol, Window::default()),
+        market_view.quotes(&symbols),
+        market_view.signal(symbol, Window::default()),
         visit.app.profile(&visit.user)
     );
     // After the signal, which has left the history in the cache.
     let quote = quotes.quotes.first();
-    let bars = desk.bars_beside(quote, symbol, from).await;
+    let bars = market_view.bars_beside(quote, symbol, from).await;
     let limits = match quote {
-        Some(quote) => desk.day_limits(quote).await,
+        Some(quote) => market_view.day_limits(quote).await,
         None => None,
     };
-    let scores = desk.scores(symbol, Window::default(), from).await.unwrap_or_default();
-    let name = desk.name(symbol, quote.map_or("", |quote| &quote.name)).await;
+    let scores = market_view.scores(symbol, Window::default(), from).await.unwrap_or_default();
+    let name = market_view.name(symbol, quote.map_or("", |quote| &quote.name)).await;
     let is_watched = profile?.positions.contains(&symbol);
 
     let body = html! {
         p.lead { (symbol) }
         @if let Some(note) = found.note() { p.notice { (note) } }
         section.card {
-            @if let Some(quote) = quote { (price(quote, limits, desk.now().date())) }
+            @if let Some(quote) = quote { (price(quote, limits, market_view.now().date())) }
             @for item in &quotes.unavailable { p.muted { "暂无报价：" (item.refusal.message) } }
             div.chips {
                 @for (span, label) in SPANS {
@@ -155,36 +156,36 @@ fn price(quote: &Quote, limits: Option<DayLimits>, today: Date) -> Markup {
 
 fn history(found: &Bars, scores: &[(Date, u8)]) -> Markup {
     let mark = |(date, _, turned_to)| match turned_to {
-        Direction::Buy => Some(Mark { date, side: Side::Bullish, name: "转为偏强" }),
-        Direction::Sell => Some(Mark { date, side: Side::Bearish, name: "转为偏弱" }),
+        Direction::Buy => Some(Marker { date, side: MarkerSide::Bullish, name: "转为偏强" }),
+        Direction::Sell => Some(Marker { date, side: MarkerSide::Bearish, name: "转为偏弱" }),
         Direction::Hold => None,
     };
     let mut marks: Vec<_> = turns(scores).filter_map(mark).collect();
     // A score that hovers at a threshold would bury the candles.
     marks.dedup_by_key(|mark| mark.side);
     html! {
-        @if found.symbol.kind() == Kind::OpenFund {
+        @if found.symbol.kind() == InstrumentKind::OpenFund {
             @let points = found.bars.iter().map(|bar| (bar.date, bar.close.into())).collect();
-            (chart::lines("净值", Unit::Number, &[Line { name: "净值".into(), look: Look::Area, points }]))
+            (chart::lines("净值", Unit::Number, &[Line { name: "净值".into(), look: LineStyle::Area, points }]))
         } @else {
             (chart::candles("日 K 线", &found.bars, &marks))
         }
         p.muted {
             @if found.adjust == Adjust::Forward { "前复权" } @else { "不复权（暂时无法复权）" } " · " (found.source)
-            @if !marks.is_empty() && found.symbol.kind() != Kind::OpenFund { " · 同向的信号只标第一次" }
+            @if !marks.is_empty() && found.symbol.kind() != InstrumentKind::OpenFund { " · 同向的信号只标第一次" }
             @if found.stale { " " (badge(Tone::Warn, "数据滞后")) }
             @for day in &found.suspect_dates { " " (badge(Tone::Warn, format!("{day} 数据存疑"))) }
         }
     }
 }
 
-fn signal(reading: &Result<Reading>, scores: &[(Date, u8)]) -> Markup {
+fn signal(reading: &Result<SignalReading>, scores: &[(Date, u8)]) -> Markup {
     let points = scores.iter().map(|&(date, score)| (date, score.into())).collect();
     html! {
         section.card {
             h2 { "信号" }
             @match reading {
-                Ok(Reading { signal, as_of, stale, .. }) => {
+                Ok(SignalReading { signal, as_of, stale, .. }) => {
                     p.hero { (signal.score) small { (direction(signal.direction)) } }
                     p.muted { "截至 " (as_of) " 收盘" @if *stale { " " (badge(Tone::Warn, "数据滞后")) } }
                     dl.facts {
@@ -199,7 +200,7 @@ fn signal(reading: &Result<Reading>, scores: &[(Date, u8)]) -> Markup {
             section.card {
                 h2 { "历史评分" }
                 (chart::lines("评分", Unit::Number, &[Line {
-                    name: "评分".into(), look: Look::Plain, points
+                    name: "评分".into(), look: LineStyle::Plain, points
                 }]))
                 dl.facts {
                     @for (date, score, turned_to) in turns(scores).rev().take(TURNS_MAX) {

@@ -2,7 +2,7 @@
 
 use rust_decimal::{Decimal, dec};
 
-use super::{Book, Closes};
+use super::{AccountBook, Closes};
 use crate::amount::{Money, Shares};
 use crate::money::{Price, round_half_up};
 use crate::portfolio::Security;
@@ -15,7 +15,7 @@ use crate::time::{Date, add_days};
 const DIVIDEND_TAXES: [Decimal; 3] = [Decimal::ZERO, dec!(0.1), dec!(0.2)];
 const UNCLEAR_ACTION: &str = "导入之后有分红或拆分，行情没有给出明细，份额按再投资估算";
 
-impl<'a> Book<'a> {
+impl<'a> AccountBook<'a> {
     pub(super) fn go_ex(
         &mut self,
         security: &'a Security,

@@ -7,20 +7,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rust_decimal::Decimal;
 
-use super::account::{Account, Event};
+use super::account::{AccountEvent, LedgerAccount};
 use super::position::Position;
-use super::{Entry, Held, Listing, Operation, Prices, Security, Snapshot};
+use super::{Held, HoldingPrices, Listing, Operation, Security, Snapshot, StatementEntry};
 use crate::amount::Money;
 use crate::money::Price;
 use crate::series::Effect;
 use crate::symbol::Symbol;
 use crate::time::{Date, Time, add_days};
 
-pub(super) struct Book<'a> {
+pub(super) struct AccountBook<'a> {
     /// Newest first, so that the next is popped.
-    to_come: Vec<(Date, Time, Step<'a>)>,
+    to_come: Vec<(Date, Time, BookingStep<'a>)>,
     /// Rows that may be an action under another name: income with no code, or shares moved in.
-    lookalikes: Vec<&'a Entry>,
+    lookalikes: Vec<&'a StatementEntry>,
     keeps_cash: bool,
     /// The owner lists deposits and withdrawals alone, and snapshots stand for the trades.
     lists_flows_only: bool,
@@ -28,10 +28,10 @@ pub(super) struct Book<'a> {
     pub positions: BTreeMap<&'a Security, Position>,
     /// Each security's row in the newest snapshot that had one, with that snapshot's date.
     pub stated: HashMap<&'a Security, (Date, &'a Held)>,
-    pub cash: Option<Balance>,
+    pub cash: Option<CashBalance>,
     pub dividends_due: Money,
     /// Reverse repos that have not come back.
-    lent: Vec<&'a Entry>,
+    lent: Vec<&'a StatementEntry>,
     /// Money put in, by day. Withdrawals are negative.
     pub flows: BTreeMap<Date, Money>,
     /// What the trades fail to explain. Holdings that come before any trade are no broken history.
@@ -50,7 +50,7 @@ pub(super) struct Book<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Balance {
+pub(super) struct CashBalance {
     pub amount: Money,
     pub as_of: Date,
     /// Whether it came from trades, so that trades which are missing would make it wrong.
@@ -58,8 +58,8 @@ pub(super) struct Balance {
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
-    Own(Event<'a>),
+enum BookingStep<'a> {
+    Own(AccountEvent<'a>),
     Action(&'a Security, Effect, Closes),
     /// For 10,000 units of a money fund.
     Income(&'a Security, Decimal),
@@ -75,14 +75,14 @@ struct Closes {
     on: Option<Price>,
 }
 
-impl<'a> Book<'a> {
-    pub fn new(account: &Account<'a>, market: &HashMap<Symbol, Listing>) -> Self {
+impl<'a> AccountBook<'a> {
+    pub fn new(account: &LedgerAccount<'a>, market: &HashMap<Symbol, Listing>) -> Self {
         let mut to_come = Vec::new();
         let began = account.events.first().map_or(Date::MAX, |event| event.0);
         for &security in account.names.keys() {
             let is_later = |date: Date| date > began && !account.has_booked(security, date);
             match security.symbol().and_then(|symbol| market.get(&symbol)).map(|it| &it.prices) {
-                Some(Prices::Daily(series)) => {
+                Some(HoldingPrices::Daily(series)) => {
                     let actions = series.actions().unwrap_or_default().iter();
                     for action in actions.filter(|action| is_later(action.ex_date)) {
                         let bars = series.bars();
@@ -95,33 +95,38 @@ impl<'a> Book<'a> {
                         to_come.push((
                             action.ex_date,
                             Time::MIN,
-                            Step::Action(security, action.effect, closes),
+                            BookingStep::Action(security, action.effect, closes),
                         ));
                     }
                 }
-                Some(Prices::Income(days)) => to_come.extend(
+                Some(HoldingPrices::Income(days)) => to_come.extend(
                     (days
                         .iter()
                         .filter(|(date, _)| *date > began && !account.speaks_for(security, *date)))
-                    .map(|&(date, income)| (date, Time::MAX, Step::Income(security, income))),
+                    .map(|&(date, income)| {
+                        (date, Time::MAX, BookingStep::Income(security, income))
+                    }),
                 ),
-                Some(Prices::Missing(_)) | None => {}
+                Some(HoldingPrices::Missing(_)) | None => {}
             }
         }
-        to_come.extend(account.events.iter().map(|&(day, at, event)| (day, at, Step::Own(event))));
+        to_come.extend(
+            account.events.iter().map(|&(day, at, event)| (day, at, BookingStep::Own(event))),
+        );
         // A fund's units that are confirmed on an ex-date were dealt the day before.
         to_come.sort_by_key(|&(date, time, step)| match step {
-            Step::Action(security, ..) if security.is_open_fund() => (date, Time::MAX, true),
+            BookingStep::Action(security, ..) if security.is_open_fund() => (date, Time::MAX, true),
             _ => (date, time, false),
         });
         to_come.reverse();
-        let is_lookalike = |entry: &&Entry| {
+        let is_lookalike = |entry: &&StatementEntry| {
             matches!(
                 (entry.operation, &entry.security),
                 (Operation::Income, None) | (Operation::TransferIn, _)
             )
         };
-        let opens_with_flow = matches!(account.events.first(), Some((.., Event::Imported(_))));
+        let opens_with_flow =
+            matches!(account.events.first(), Some((.., AccountEvent::Imported(_))));
         Self {
             to_come,
             lookalikes: account.entries().filter(is_lookalike).collect(),
@@ -153,25 +158,30 @@ impl<'a> Book<'a> {
     /// A fill comes before a list of holdings of the same instant.
     pub fn advance_to_fill(&mut self, day: Date, instant: Time) {
         self.advance_while(|&(date, time, step)| {
-            (date, time, matches!(step, Step::Own(Event::Snapshot(_)))) <= (day, instant, false)
+            (date, time, matches!(step, BookingStep::Own(AccountEvent::Snapshot(_))))
+                <= (day, instant, false)
         });
     }
 
-    fn advance_while(&mut self, has_come: impl Fn(&(Date, Time, Step<'a>)) -> bool) {
+    fn advance_while(&mut self, has_come: impl Fn(&(Date, Time, BookingStep<'a>)) -> bool) {
         while let Some((date, _, step)) = self.to_come.pop_if(|next| has_come(next)) {
             match step {
-                Step::Own(Event::Imported(entry) | Event::Untimed(entry)) => {
+                BookingStep::Own(AccountEvent::Imported(entry) | AccountEvent::Untimed(entry)) => {
                     self.enter(entry, true)
                 }
-                Step::Own(Event::Recorded(entry)) => self.enter(entry, false),
-                Step::Own(Event::Snapshot(snapshot)) => self.restate_among_untimed_rows(snapshot),
-                Step::Own(Event::Balance(amount, from)) => self.close_statement(from, date, amount),
-                Step::Own(Event::Cash(amount)) => self.take_owners_cash(date, amount),
-                Step::Action(security, effect, closes) => {
+                BookingStep::Own(AccountEvent::Recorded(entry)) => self.enter(entry, false),
+                BookingStep::Own(AccountEvent::Snapshot(snapshot)) => {
+                    self.restate_among_untimed_rows(snapshot)
+                }
+                BookingStep::Own(AccountEvent::Balance(amount, from)) => {
+                    self.close_statement(from, date, amount)
+                }
+                BookingStep::Own(AccountEvent::Cash(amount)) => self.take_owners_cash(date, amount),
+                BookingStep::Action(security, effect, closes) => {
                     self.go_ex(security, date, effect, closes)
                 }
-                Step::Income(security, per_10k) => self.accrue(security, per_10k),
-                Step::Doubt(security) => self.doubt(security),
+                BookingStep::Income(security, per_10k) => self.accrue(security, per_10k),
+                BookingStep::Doubt(security) => self.doubt(security),
             }
         }
     }
@@ -186,7 +196,7 @@ impl<'a> Book<'a> {
     }
 
     /// `None` also for a sum below zero, which only a missing deposit can give.
-    pub fn known_cash(&self) -> Option<Balance> {
+    pub fn known_cash(&self) -> Option<CashBalance> {
         self.cash.filter(|cash| cash.amount >= Money::ZERO)
     }
 
@@ -212,10 +222,10 @@ impl<'a> Book<'a> {
             || self.flows.range(..day).next().is_none()
     }
 
-    fn enter(&mut self, entry: &'a Entry, is_imported: bool) {
+    fn enter(&mut self, entry: &'a StatementEntry, is_imported: bool) {
         if std::mem::take(&mut self.is_untouched) && self.keeps_cash {
             self.cash =
-                Some(Balance { amount: Money::ZERO, as_of: entry.date, is_from_trades: true });
+                Some(CashBalance { amount: Money::ZERO, as_of: entry.date, is_from_trades: true });
         }
         if let Some(cash) = &mut self.cash {
             cash.amount += entry.cash;
@@ -236,8 +246,9 @@ impl<'a> Book<'a> {
             (Operation::Lend, _) => {}
             (Operation::Repay, _) => {
                 // A row may be dated by its clearing, before a weekend.
-                let may_be_due =
-                    |loan: &Entry| loan.term.is_none() || loan.due() <= add_days(entry.date, 3);
+                let may_be_due = |loan: &StatementEntry| {
+                    loan.term.is_none() || loan.due() <= add_days(entry.date, 3)
+                };
                 let due = self.lent.iter().enumerate().filter(|(_, loan)| may_be_due(loan));
                 if let Some((at, _)) = due.min_by_key(|(_, loan)| loan.shares != entry.shares) {
                     self.lent.remove(at);
@@ -273,7 +284,7 @@ impl<'a> Book<'a> {
         self.surprises += usize::from(!agrees);
         // Other holdings mean trades, which have moved any earlier cash figure.
         let is_first = self.last_snapshot.is_none();
-        let stands = |cash: &Balance| {
+        let stands = |cash: &CashBalance| {
             agrees || (!cash.is_from_trades && (is_first || cash.as_of >= snapshot.date))
         };
         match snapshot.cash {
@@ -298,7 +309,7 @@ impl<'a> Book<'a> {
         let due = std::mem::take(&mut self.dividends_due);
         self.has_unexplained_cash |=
             self.cash.map_or(Money::ZERO, |cash| cash.amount) + due != amount;
-        self.cash = Some(Balance { amount, as_of, is_from_trades });
+        self.cash = Some(CashBalance { amount, as_of, is_from_trades });
         (self.is_untouched, self.is_counted) = (false, true);
     }
 
@@ -321,7 +332,7 @@ impl<'a> Book<'a> {
             *self.flows.entry(date).or_default() += amount - known;
             known = amount;
         }
-        self.cash = Some(Balance { amount: known, as_of: date, is_from_trades: false });
+        self.cash = Some(CashBalance { amount: known, as_of: date, is_from_trades: false });
         self.restate_cash(date, amount, false);
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Book, Step};
+use super::{AccountBook, BookingStep};
 use crate::amount::Shares;
-use crate::portfolio::account::Event;
-use crate::portfolio::{Entry, Security, Snapshot};
+use crate::portfolio::account::AccountEvent;
+use crate::portfolio::{Security, Snapshot, StatementEntry};
 
 const UNTIMED_TRADE: &str = "当天的成交没有时间，视为已含在盘中导入的持仓里，请重新导入持仓";
 
@@ -15,7 +15,7 @@ struct Counted {
     is_certain: bool,
 }
 
-impl<'a> Book<'a> {
+impl<'a> AccountBook<'a> {
     /// Enters the rows that `snapshot` has and then restates. The other rows come after it.
     pub(super) fn restate_among_untimed_rows(&mut self, snapshot: &'a Snapshot) {
         let later_days = self.to_come.partition_point(|&(date, ..)| date > snapshot.date);
@@ -40,7 +40,7 @@ impl<'a> Book<'a> {
                     self.enter(row, true);
                     // In the row's place, since only a list that was imported after it settles it.
                     if !counted.is_certain {
-                        self.to_come.push((date, time, Step::Doubt(security)));
+                        self.to_come.push((date, time, BookingStep::Doubt(security)));
                     }
                 }
                 _ => self.to_come.push((date, time, step)),
@@ -54,7 +54,7 @@ impl<'a> Book<'a> {
         self.positions.entry(security).or_default().estimate = Some(UNTIMED_TRADE);
     }
 
-    fn count(&self, security: &Security, rows: &[&Entry], snapshot: &Snapshot) -> Counted {
+    fn count(&self, security: &Security, rows: &[&StatementEntry], snapshot: &Snapshot) -> Counted {
         let listed = snapshot.positions.iter().find(|held| held.security == *security);
         let listed = listed.map(|held| held.shares).unwrap_or_default();
         let mut moved = vec![Shares::ZERO];
@@ -80,9 +80,9 @@ impl<'a> Book<'a> {
     }
 }
 
-fn untimed_row(step: Step<'_>) -> Option<(&Security, &Entry)> {
+fn untimed_row(step: BookingStep<'_>) -> Option<(&Security, &StatementEntry)> {
     match step {
-        Step::Own(Event::Untimed(row)) => Some((row.security.as_ref()?, row)),
+        BookingStep::Own(AccountEvent::Untimed(row)) => Some((row.security.as_ref()?, row)),
         _ => None,
     }
 }

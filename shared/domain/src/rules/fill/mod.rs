@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::exact::{Fen, ONE, Parts, fen, money, scaled, times};
 use super::fees::Tariff;
-use super::{Commission, Fees, Limits, Lot, Side, sells_same_day};
+use super::{Commission, Fees, Lot, PriceLimits, Side, sells_same_day};
 use crate::amount::{Money, Shares};
 use crate::money::Price;
 use crate::refusal::{Result, invalid};
-use crate::symbol::{Kind, Symbol};
+use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::Date;
 
 const COIN_PLACES: u32 = 8;
@@ -24,7 +24,7 @@ pub struct Costs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Order<S = Shares> {
+pub struct FillRequest<S = Shares> {
     pub side: Side,
     pub shares: S,
     /// `None` for a market order.
@@ -33,16 +33,16 @@ pub struct Order<S = Shares> {
 
 /// The market that an order meets.
 #[derive(Clone, Copy, Debug)]
-pub struct Session {
+pub struct TradingSession {
     pub day: Date,
     /// `None` in a suspension.
     pub price: Option<Price>,
-    pub limits: Option<Limits>,
+    pub limits: Option<PriceLimits>,
 }
 
 /// What an account has free for one order.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Means<M = Money, S = Shares> {
+pub struct BuyingPower<M = Money, S = Shares> {
     pub cash: M,
     pub held: S,
     /// The part of `held` that T+1 may hold back.
@@ -68,7 +68,7 @@ impl Fill {
 
 /// A fill in whole numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Deal {
+pub(crate) struct IntegerFill {
     pub side: Side,
     pub parts: Parts,
     pub price: Price,
@@ -76,7 +76,7 @@ pub(crate) struct Deal {
     pub charges: [Fen; 3],
 }
 
-impl Deal {
+impl IntegerFill {
     #[inline]
     pub fn fees(&self) -> Fen {
         self.charges.iter().sum()
@@ -97,7 +97,7 @@ pub enum Unfilled {
     #[error("价格应为最小变动单位 {tick} 的整数倍")]
     OffTick { tick: Decimal },
     #[error("价格超出涨跌停范围 {} 至 {}", .0.down, .0.up)]
-    OutsideLimits(Limits),
+    OutsideLimits(PriceLimits),
     #[error("资金不足：含费用需要 {needed}，可用 {cash}")]
     NotEnoughCash { needed: Money, cash: Money },
     #[error("持仓 {held}，少于委托的 {wanted}")]
@@ -136,55 +136,69 @@ impl Rulebook {
     pub fn new(symbol: Symbol, name: &str, costs: Costs) -> Result<Self> {
         let untraded = |what| Err(invalid(format!("{symbol} 是{what}，可改用对应的 ETF")));
         match symbol.kind() {
-            Kind::Index => untraded("指数，不能买卖"),
-            Kind::OpenFund => untraded("场外基金，不在交易所买卖"),
-            Kind::Stock(_) | Kind::ListedFund | Kind::Crypto => Ok(Self {
-                lot: Lot::of(symbol),
-                tick: ONE / 10_i64.pow(symbol.tick_places()),
-                sells_same_day: sells_same_day(symbol, name),
-                tariff: Tariff::new(
-                    symbol,
-                    costs.commission.unwrap_or_else(|| Commission::usual_for(symbol)),
-                ),
-                slippage: i64::from(costs.slippage_bps) * (ONE / 10_000),
-            }),
+            InstrumentKind::Index => untraded("指数，不能买卖"),
+            InstrumentKind::OpenFund => untraded("场外基金，不在交易所买卖"),
+            InstrumentKind::Stock(_) | InstrumentKind::ListedFund | InstrumentKind::Crypto => {
+                Ok(Self {
+                    lot: Lot::of(symbol),
+                    tick: ONE / 10_i64.pow(symbol.tick_places()),
+                    sells_same_day: sells_same_day(symbol, name),
+                    tariff: Tariff::new(
+                        symbol,
+                        costs.commission.unwrap_or_else(|| Commission::usual_for(symbol)),
+                    ),
+                    slippage: i64::from(costs.slippage_bps) * (ONE / 10_000),
+                })
+            }
         }
     }
 
     /// Fills the whole order at the session's price, or says why not.
-    pub fn fill(&self, order: Order, session: Session, means: Means) -> Result<Fill, Unfilled> {
-        let deal = self.deal(self.exact_order(order)?, session, self.exact_means(means))?;
+    pub fn fill(
+        &self,
+        order: FillRequest,
+        session: TradingSession,
+        buying_power: BuyingPower,
+    ) -> Result<Fill, Unfilled> {
+        let deal =
+            self.deal(self.exact_order(order)?, session, self.exact_buying_power(buying_power))?;
         Ok(self.written(deal))
     }
 
     /// Whether the order may be placed, though it may have to wait. Gives the fill at its limit
     /// price, or for a market order at the session's, which is what to reserve for it.
-    pub fn admit(&self, order: Order, session: Session, means: Means) -> Result<Fill, Unfilled> {
-        let (order, means) = (self.exact_order(order)?, self.exact_means(means));
-        self.check_terms(order, session, means)?;
+    pub fn admit(
+        &self,
+        order: FillRequest,
+        session: TradingSession,
+        buying_power: BuyingPower,
+    ) -> Result<Fill, Unfilled> {
+        let (order, buying_power) =
+            (self.exact_order(order)?, self.exact_buying_power(buying_power));
+        self.check_terms(order, session, buying_power)?;
         let market = session.price.ok_or(Unfilled::Suspended)?;
         let price = order.limit.unwrap_or_else(|| self.slipped(order.side, market, session));
-        Ok(self.written(self.paid_for(order, price, session.day, means.cash)?))
+        Ok(self.written(self.paid_for(order, price, session.day, buying_power.cash)?))
     }
 
     /// The most that `budget` buys at the session's price, with slippage and fees. May be none.
-    pub fn affordable(&self, budget: Money, session: Session) -> Shares {
+    pub fn affordable(&self, budget: Money, session: TradingSession) -> Shares {
         self.shares(self.parts_within(fen(budget.decimal()), session))
     }
 
     /// How much of a position may be sold today.
-    pub fn sellable(&self, means: Means) -> Shares {
-        self.shares(self.free_parts(self.exact_means(means)))
+    pub fn sellable(&self, buying_power: BuyingPower) -> Shares {
+        self.shares(self.free_parts(self.exact_buying_power(buying_power)))
     }
 
     #[inline]
     pub(crate) fn deal(
         &self,
-        order: Order<Parts>,
-        session: Session,
-        means: Means<Fen, Parts>,
-    ) -> Result<Deal, Unfilled> {
-        self.check_terms(order, session, means)?;
+        order: FillRequest<Parts>,
+        session: TradingSession,
+        buying_power: BuyingPower<Fen, Parts>,
+    ) -> Result<IntegerFill, Unfilled> {
+        self.check_terms(order, session, buying_power)?;
         let market = session.price.ok_or(Unfilled::Suspended)?;
         // At a limit the queue is long, and an order that joins it now is at the back.
         match (order.side, session.limits) {
@@ -199,31 +213,34 @@ impl Rulebook {
             (Side::Sell, Some(limit)) if market >= limit => slipped.max(limit),
             _ => return Err(Unfilled::NotReached { price: market }),
         };
-        self.paid_for(order, price, session.day, means.cash)
+        self.paid_for(order, price, session.day, buying_power.cash)
     }
 
     #[inline]
     fn check_terms(
         &self,
-        Order { side, shares: parts, limit }: Order<Parts>,
-        session: Session,
-        means: Means<Fen, Parts>,
+        FillRequest { side, shares: parts, limit }: FillRequest<Parts>,
+        session: TradingSession,
+        buying_power: BuyingPower<Fen, Parts>,
     ) -> Result<(), Unfilled> {
         if parts <= 0 {
             return Err(Unfilled::NoShares);
         }
-        if side == Side::Sell && parts > self.free_parts(means) {
-            let held = self.shares(means.held);
-            return Err(if parts > means.held {
+        if side == Side::Sell && parts > self.free_parts(buying_power) {
+            let held = self.shares(buying_power.held);
+            return Err(if parts > buying_power.held {
                 Unfilled::NotHeld { wanted: self.shares(parts), held }
             } else {
-                Unfilled::NotYetSellable { held, sellable: self.shares(self.free_parts(means)) }
+                Unfilled::NotYetSellable {
+                    held,
+                    sellable: self.shares(self.free_parts(buying_power)),
+                }
             });
         }
         if let Some(lot) = self.lot {
             let whole_lots = match side {
                 Side::Buy => lot.can_buy(parts as u64),
-                Side::Sell => lot.can_sell(parts as u64, self.free_parts(means) as u64),
+                Side::Sell => lot.can_sell(parts as u64, self.free_parts(buying_power) as u64),
             };
             if !whole_lots {
                 return Err(Unfilled::OddLot(lot));
@@ -241,12 +258,16 @@ impl Rulebook {
     }
 
     #[inline]
-    fn free_parts(&self, means: Means<Fen, Parts>) -> Parts {
-        if self.sells_same_day { means.held } else { (means.held - means.bought_today).max(0) }
+    fn free_parts(&self, buying_power: BuyingPower<Fen, Parts>) -> Parts {
+        if self.sells_same_day {
+            buying_power.held
+        } else {
+            (buying_power.held - buying_power.bought_today).max(0)
+        }
     }
 
     #[inline]
-    fn slipped(&self, side: Side, market: Price, session: Session) -> Price {
+    fn slipped(&self, side: Side, market: Price, session: TradingSession) -> Price {
         if self.slippage == 0 {
             return market;
         }
@@ -261,11 +282,11 @@ impl Rulebook {
     #[inline]
     fn paid_for(
         &self,
-        order: Order<Parts>,
+        order: FillRequest<Parts>,
         price: Price,
         day: Date,
         cash: Fen,
-    ) -> Result<Deal, Unfilled> {
+    ) -> Result<IntegerFill, Unfilled> {
         let deal = self.priced(order.side, order.shares, price, day);
         if deal.cash() < 0 && cash + deal.cash() < 0 {
             return Err(Unfilled::NotEnoughCash { needed: money(-deal.cash()), cash: money(cash) });
@@ -274,9 +295,9 @@ impl Rulebook {
     }
 
     #[inline]
-    fn priced(&self, side: Side, parts: Parts, price: Price, day: Date) -> Deal {
+    fn priced(&self, side: Side, parts: Parts, price: Price, day: Date) -> IntegerFill {
         let gross = self.worth(parts, price);
-        Deal { side, parts, price, gross, charges: self.tariff.charges(side, gross, day) }
+        IntegerFill { side, parts, price, gross, charges: self.tariff.charges(side, gross, day) }
     }
 
     #[inline]
@@ -292,7 +313,7 @@ impl Rulebook {
         price.units() as f64 / if self.lot.is_some() { 1e6 } else { 1e14 }
     }
 
-    pub(crate) fn parts_within(&self, budget: Fen, session: Session) -> Parts {
+    pub(crate) fn parts_within(&self, budget: Fen, session: TradingSession) -> Parts {
         let Some(market) = session.price else { return 0 };
         let price = self.slipped(Side::Buy, market, session);
         // Rounding moves the cost by under two fen, so this starts just above the answer.
@@ -333,7 +354,7 @@ impl Rulebook {
         }
     }
 
-    pub(crate) fn written(&self, deal: Deal) -> Fill {
+    pub(crate) fn written(&self, deal: IntegerFill) -> Fill {
         Fill {
             side: deal.side,
             shares: self.shares(deal.parts),
@@ -343,22 +364,24 @@ impl Rulebook {
         }
     }
 
-    fn exact_order(&self, order: Order) -> Result<Order<Parts>, Unfilled> {
+    fn exact_order(&self, order: FillRequest) -> Result<FillRequest<Parts>, Unfilled> {
         match self.lot {
             Some(lot) if order.shares.is_positive() && order.shares.whole().is_none() => {
                 Err(Unfilled::OddLot(lot))
             }
-            _ => {
-                Ok(Order { side: order.side, shares: self.parts(order.shares), limit: order.limit })
-            }
+            _ => Ok(FillRequest {
+                side: order.side,
+                shares: self.parts(order.shares),
+                limit: order.limit,
+            }),
         }
     }
 
-    pub(crate) fn exact_means(&self, means: Means) -> Means<Fen, Parts> {
-        Means {
-            cash: fen(means.cash.decimal()),
-            held: self.parts(means.held),
-            bought_today: self.parts(means.bought_today),
+    pub(crate) fn exact_buying_power(&self, buying_power: BuyingPower) -> BuyingPower<Fen, Parts> {
+        BuyingPower {
+            cash: fen(buying_power.cash.decimal()),
+            held: self.parts(buying_power.held),
+            bought_today: self.parts(buying_power.bought_today),
         }
     }
 }

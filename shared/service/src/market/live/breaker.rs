@@ -7,8 +7,8 @@ use panqian_domain::quote::Source;
 use panqian_domain::time::{MINUTE, Moment};
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Clock, Remembered};
-use crate::market::Need;
+use crate::clock::{Clock, TtlCell};
+use crate::market::DataKind;
 use crate::store::{Key, Store};
 
 const FAILURES_TO_OPEN: u32 = 3;
@@ -20,14 +20,14 @@ const VIEW_HOLDS: i64 = 10;
 
 /// Until when each service rests. A provider's services are on different hosts, and fail apart.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outages(BTreeMap<Source, BTreeMap<Need, Moment>>);
+pub struct Outages(BTreeMap<Source, BTreeMap<DataKind, Moment>>);
 
 impl Outages {
-    fn includes(&self, source: Source, need: Need, now: Moment) -> bool {
+    fn includes(&self, source: Source, need: DataKind, now: Moment) -> bool {
         self.0.get(&source).and_then(|needs| needs.get(&need)).is_some_and(|&until| now < until)
     }
 
-    fn add(&mut self, source: Source, need: Need, until: Moment) {
+    fn add(&mut self, source: Source, need: DataKind, until: Moment) {
         let known = self.0.entry(source).or_default().entry(need).or_insert(until);
         *known = until.max(*known);
     }
@@ -36,13 +36,13 @@ impl Outages {
 pub struct Breaker {
     store: Store,
     clock: Clock,
-    shared: Remembered<Outages>,
+    shared: TtlCell<Outages>,
     own: Mutex<Own>,
 }
 
 #[derive(Default)]
 struct Own {
-    streaks: BTreeMap<(Source, Need), Streak>,
+    streaks: BTreeMap<(Source, DataKind), Streak>,
     outages: Outages,
 }
 
@@ -56,10 +56,10 @@ struct Streak {
 
 impl Breaker {
     pub fn new(store: Store, clock: Clock) -> Self {
-        Self { store, clock, shared: Remembered::default(), own: Mutex::default() }
+        Self { store, clock, shared: TtlCell::default(), own: Mutex::default() }
     }
 
-    pub async fn resting(&self, need: Need) -> Vec<Source> {
+    pub async fn resting(&self, need: DataKind) -> Vec<Source> {
         let now = self.clock.now();
         // Without the table, each instance still learns for itself.
         let load =
@@ -72,12 +72,12 @@ impl Breaker {
         need.order().iter().copied().filter(rests).collect()
     }
 
-    pub fn succeeded(&self, source: Source, need: Need) {
+    pub fn succeeded(&self, source: Source, need: DataKind) {
         self.own().streaks.remove(&(source, need));
     }
 
     /// The streak outlives a rest, so that one more failure after it starts one twice as long.
-    pub async fn failed(&self, source: Source, need: Need) {
+    pub async fn failed(&self, source: Source, need: DataKind) {
         let now = self.clock.now();
         let until = {
             let Own { streaks, outages } = &mut *self.own();

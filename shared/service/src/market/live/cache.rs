@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, timeout_at};
 
-use crate::market::Ask;
+use crate::market::MarketContext;
 use crate::store::{Key, Store};
 
 /// A failed fetch answers for this many seconds, so that those who waited do not each repeat it.
@@ -23,14 +23,14 @@ const FAILURE_HOLDS: i64 = 10;
 const SLOT_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Kept<T> {
+pub struct Cached<T> {
     pub fetched: Moment,
     pub value: T,
 }
 
 #[derive(Clone)]
 struct Slot<T> {
-    kept: Option<Kept<T>>,
+    kept: Option<Cached<T>>,
     /// With the moment until which it holds.
     failure: Option<(Moment, Refusal)>,
 }
@@ -48,7 +48,7 @@ type Memory<T> = quick_cache::unsync::Cache<Symbol, Slot<T>, ListBytes<T>>;
 
 pub struct Cache<T> {
     store: Store,
-    key: fn(Symbol) -> Key<Kept<T>>,
+    key: fn(Symbol) -> Key<Cached<T>>,
     memory: Mutex<Memory<T>>,
     locks: Mutex<HashMap<Symbol, Arc<tokio::sync::Mutex<()>>>>,
 }
@@ -67,7 +67,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
     /// What does not fit in `bytes_max` is read from the table again.
     pub fn new(
         store: Store,
-        key: fn(Symbol) -> Key<Kept<T>>,
+        key: fn(Symbol) -> Key<Cached<T>>,
         bytes_max: u64,
         list_bytes: fn(&T) -> usize,
     ) -> Self {
@@ -79,17 +79,17 @@ impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
     pub async fn open(
         &self,
         symbol: Symbol,
-        ask: &Ask,
-        is_fresh: impl Fn(&Kept<T>) -> bool,
+        context: &MarketContext,
+        is_fresh: impl Fn(&Cached<T>) -> bool,
     ) -> Result<Entry<'_, T>> {
-        let mut entry = self.lock(symbol, ask).await?;
+        let mut entry = self.lock(symbol, context).await?;
         entry.look_up(is_fresh).await;
         Ok(entry)
     }
 
     /// To hold several at once, take them in the order of their symbols.
-    pub async fn lock(&self, symbol: Symbol, ask: &Ask) -> Result<Entry<'_, T>> {
-        let &Ask { now, deadline, .. } = ask;
+    pub async fn lock(&self, symbol: Symbol, context: &MarketContext) -> Result<Entry<'_, T>> {
+        let &MarketContext { now, deadline, .. } = context;
         let lock = self.lock_of(symbol);
         // What is cached can be had after the deadline too.
         let lock = match lock.clone().try_lock_owned() {
@@ -117,7 +117,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Cache<T> {
 
 impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
     /// Looks in memory, then in the table, where another instance may have put something newer.
-    pub async fn look_up(&mut self, is_fresh: impl Fn(&Kept<T>) -> bool) {
+    pub async fn look_up(&mut self, is_fresh: impl Fn(&Cached<T>) -> bool) {
         self.fresh = self.slot.kept.as_ref().is_some_and(&is_fresh);
         if !self.is_wanted() {
             return;
@@ -151,7 +151,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Entry<'_, T> {
     pub async fn settle(&mut self, fetched: Result<T>) {
         match fetched {
             Ok(value) => {
-                let kept = Kept { fetched: self.now, value };
+                let kept = Cached { fetched: self.now, value };
                 if let Err(error) =
                     self.cache.store.put(&(self.cache.key)(self.symbol), &kept).await
                 {

@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::quote::Source;
 use panqian_domain::series::{Action, Effect, Series};
-use panqian_domain::symbol::{Board, Kind};
+use panqian_domain::symbol::{Board, InstrumentKind};
 use panqian_domain::time::Date;
 use rust_decimal::{Decimal, dec};
 use tokio::time::Instant;
 
-use super::Feeds;
-use super::history::Sourced;
-use crate::market::{Ask, Need};
+use super::Providers;
+use super::history::SourcedSeries;
+use crate::market::{DataKind, MarketContext};
 
 const TICK: Decimal = dec!(0.01);
 /// Shares that the company holds get nothing, so a price can fall by this much less than the plan.
@@ -23,17 +23,18 @@ const TREASURY_SHARE_MAX: Decimal = dec!(0.1);
 /// A plan that is short by more of the price than this lacks something other than cash.
 const MISSING_CASH_MAX: Decimal = dec!(0.1);
 
-impl Feeds {
+impl Providers {
     /// What has been confirmed is not asked about again.
-    pub(super) async fn cross_check(&self, fetched: &mut Sourced, ask: &Ask) {
+    pub(super) async fn cross_check(&self, fetched: &mut SourcedSeries, context: &MarketContext) {
         fetched.apply_confirmed();
         let unconfirmed = fetched.unconfirmed();
         if unconfirmed.is_empty() {
             return;
         }
         // The rest of the time is for other symbols' prices, which matter more.
-        let halfway = Instant::now() + ask.deadline.saturating_duration_since(Instant::now()) / 2;
-        let mut race = self.race(Need::StockActions, halfway).await;
+        let halfway =
+            Instant::now() + context.deadline.saturating_duration_since(Instant::now()) / 2;
+        let mut race = self.race(DataKind::StockActions, halfway).await;
         // No source confirms itself.
         if are_ratios(&unconfirmed) {
             race.leave_out(Source::Sina);
@@ -53,7 +54,7 @@ impl Feeds {
     }
 }
 
-impl Sourced {
+impl SourcedSeries {
     /// The ex-dates that rest on one source, or on which two disagree.
     pub(super) fn unconfirmed_dates(&self) -> Vec<Date> {
         self.unconfirmed().iter().map(|action| action.ex_date).collect()
@@ -62,7 +63,8 @@ impl Sourced {
     fn unconfirmed(&self) -> Vec<Action> {
         let series = &self.history.series;
         // A B share's plans are in another currency than its price.
-        if !matches!(series.symbol().kind(), Kind::Stock(board) if board != Board::BShare) {
+        if !matches!(series.symbol().kind(), InstrumentKind::Stock(board) if board != Board::BShare)
+        {
             return Vec::new();
         }
         let within = by_bar(series, series.actions().unwrap_or_default()).into_values().flatten();

@@ -7,8 +7,8 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use serde::{Deserialize, Serialize};
 
-use crate::market::List;
-use crate::store::{Key, Shelf, Store};
+use crate::market::SymbolList;
+use crate::store::{Key, Partition, Store};
 
 /// A symbol's page never changes, so pages of two refreshes still make one whole list.
 const PAGES: usize = 4;
@@ -17,8 +17,8 @@ const KEPT_PERCENT_MIN: usize = 90;
 
 /// A part of one list, well within the table's item size.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Page {
-    list: List,
+pub struct DirectoryPage {
+    list: SymbolList,
     names: Vec<(Symbol, String)>,
 }
 
@@ -26,9 +26,9 @@ pub async fn load(store: &Store) -> Result<Arc<Directory>> {
     let pages = pages(store).await?;
     let is_whole = |list| pages.iter().filter(|page| page.list == list).count() == PAGES;
     let coverage = Coverage {
-        stocks: is_whole(List::Stocks),
-        listed_funds: is_whole(List::ListedFunds),
-        open_funds: is_whole(List::OpenFunds),
+        stocks: is_whole(SymbolList::Stocks),
+        listed_funds: is_whole(SymbolList::ListedFunds),
+        open_funds: is_whole(SymbolList::OpenFunds),
     };
     let names = pages.into_iter().flat_map(|page| page.names);
     let listed = names.map(|(symbol, name)| Instrument { symbol, name });
@@ -36,7 +36,11 @@ pub async fn load(store: &Store) -> Result<Arc<Directory>> {
 }
 
 /// Stores a fetched list, unless the last good copy is much longer.
-pub async fn replace_list(store: &Store, list: List, fetched: Vec<Instrument>) -> Result<usize> {
+pub async fn replace_list(
+    store: &Store,
+    list: SymbolList,
+    fetched: Vec<Instrument>,
+) -> Result<usize> {
     let pages = pages(store).await?;
     let held: usize =
         pages.iter().filter(|page| page.list == list).map(|page| page.names.len()).sum();
@@ -49,12 +53,12 @@ pub async fn replace_list(store: &Store, list: List, fetched: Vec<Instrument>) -
         names[symbol.code().bytes().map(usize::from).sum::<usize>() % PAGES].push((symbol, name));
     }
     for (page, names) in names.into_iter().enumerate() {
-        store.put(&Key::directory_page(list, page), &Page { list, names }).await?;
+        store.put(&Key::directory_page(list, page), &DirectoryPage { list, names }).await?;
     }
     Ok(count)
 }
 
 /// A page that cannot be read counts as missing, and the next refresh replaces it.
-async fn pages(store: &Store) -> Result<Vec<Page>> {
-    Ok(store.list(&Shelf::directory()).await?.into_iter().flatten().collect())
+async fn pages(store: &Store) -> Result<Vec<DirectoryPage>> {
+    Ok(store.list(&Partition::directory()).await?.into_iter().flatten().collect())
 }

@@ -5,12 +5,16 @@ use panqian_domain::series::{Action, Effect, Series};
 use rust_decimal::Decimal;
 
 use super::LiveMarket;
-use crate::market::{Ask, pays_a_session_late};
+use crate::market::{MarketContext, pays_a_session_late};
 
 impl LiveMarket {
     /// A LOF's or a REIT's payout is listed for the session after its value fell, as is usual.
     /// Some go ex on the same day, and then the price shows it a session early.
-    pub(super) async fn with_payouts_on_their_days(&self, series: Series, ask: &Ask) -> Series {
+    pub(super) async fn with_payouts_on_their_days(
+        &self,
+        series: Series,
+        context: &MarketContext,
+    ) -> Series {
         if !pays_a_session_late(series.symbol()) {
             return series;
         }
@@ -22,7 +26,7 @@ impl LiveMarket {
             }
             let is_on_time = match index < series.bars().len() {
                 true => opens_lower_by(&series, index, action),
-                false => self.is_yet_to_go_ex(&series, action, ask).await,
+                false => self.is_yet_to_go_ex(&series, action, context).await,
             };
             if !is_on_time {
                 action.ex_date = series.bars()[index - 1].date;
@@ -32,12 +36,18 @@ impl LiveMarket {
     }
 
     /// For an action after the last bar, of which only a quote's reference price can tell.
-    async fn is_yet_to_go_ex(&self, series: &Series, action: &Action, ask: &Ask) -> bool {
+    async fn is_yet_to_go_ex(
+        &self,
+        series: &Series,
+        action: &Action,
+        context: &MarketContext,
+    ) -> bool {
         let (last, earlier) = (series.last(), series.without_last());
-        if ask.calendar.next(last.date) != Some(action.ex_date) {
+        if context.calendar.next(last.date) != Some(action.ex_date) {
             return true;
         }
-        let Some(Quote { as_of, prev_close: Some(reference), .. }) = self.quote(series, ask).await
+        let Some(Quote { as_of, prev_close: Some(reference), .. }) =
+            self.quote(series, context).await
         else {
             return false;
         };
@@ -49,12 +59,16 @@ impl LiveMarket {
 
     /// A list of actions can be hours behind the bars, and today's dividend would read as a fall.
     /// The quote's reference price gives that away, and the day's bar then waits for its action.
-    pub(super) async fn without_unexplained_bar(&self, series: Series, ask: &Ask) -> Series {
+    pub(super) async fn without_unexplained_bar(
+        &self,
+        series: Series,
+        context: &MarketContext,
+    ) -> Series {
         let day = series.last().date;
-        if day == ask.now.date()
+        if day == context.now.date()
             && let Some(earlier) = series.without_last()
             && series.reference(earlier.bars().len()) == Some(earlier.last().close)
-            && let Some(quote) = self.quote(&series, ask).await
+            && let Some(quote) = self.quote(&series, context).await
             && quote.as_of.date() == day
             && quote.prev_close.is_some_and(|reference| reference != earlier.last().close)
         {
@@ -63,8 +77,8 @@ impl LiveMarket {
         series
     }
 
-    async fn quote(&self, series: &Series, ask: &Ask) -> Option<Quote> {
-        self.cached_quotes(&[series.symbol()], ask).await.pop()?.ok()
+    async fn quote(&self, series: &Series, context: &MarketContext) -> Option<Quote> {
+        self.cached_quotes(&[series.symbol()], context).await.pop()?.ok()
     }
 }
 

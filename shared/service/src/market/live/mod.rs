@@ -22,14 +22,14 @@ use panqian_domain::time::{DAY, HOUR, MINUTE, Moment};
 
 pub use self::breaker::Outages;
 use self::cache::Cache;
-pub use self::cache::Kept;
-pub use self::directory::{Page, replace_list};
-pub use self::history::Sourced;
+pub use self::cache::Cached;
+pub use self::directory::{DirectoryPage, replace_list};
+pub use self::history::SourcedSeries;
 use self::history::Turns;
-pub use self::race::Feeds;
+pub use self::race::Providers;
 pub use self::uncached::Uncached;
-use super::{Ask, Depth, History, Income, Market, Need, Origin};
-use crate::clock::Remembered;
+use super::{DataKind, Depth, History, Income, Market, MarketContext, Origin};
+use crate::clock::TtlCell;
 use crate::store::{Key, Store};
 
 const MIB: u64 = 1 << 20;
@@ -37,32 +37,32 @@ const MIB: u64 = 1 << 20;
 const PREFETCH_LASTS: i64 = 2 * MINUTE;
 
 pub struct LiveMarket {
-    feeds: Arc<Feeds>,
+    providers: Arc<Providers>,
     store: Store,
     quotes: Cache<Quote>,
-    recent: Cache<Sourced>,
-    whole: Cache<Sourced>,
+    recent: Cache<SourcedSeries>,
+    whole: Cache<SourcedSeries>,
     holdings: Cache<FundHoldings>,
     income: Cache<Income>,
-    directory: Remembered<Arc<Directory>>,
+    directory: TtlCell<Arc<Directory>>,
     turns: Turns,
 }
 
 impl LiveMarket {
-    pub fn new(feeds: Arc<Feeds>, store: Store) -> Self {
+    pub fn new(providers: Arc<Providers>, store: Store) -> Self {
         let recent = |symbol| Key::history(symbol, Depth::Recent);
         let whole = |symbol| Key::history(symbol, Depth::Whole);
         Self {
             quotes: Cache::new(store.clone(), Key::quote, 8 * MIB, |_| 0),
-            recent: Cache::new(store.clone(), recent, 64 * MIB, Sourced::bar_bytes),
-            whole: Cache::new(store.clone(), whole, 32 * MIB, Sourced::bar_bytes),
+            recent: Cache::new(store.clone(), recent, 64 * MIB, SourcedSeries::bar_bytes),
+            whole: Cache::new(store.clone(), whole, 32 * MIB, SourcedSeries::bar_bytes),
             holdings: Cache::new(store.clone(), Key::fund_holdings, 2 * MIB, |it| {
                 size_of_val(&*it.stocks)
             }),
             income: Cache::new(store.clone(), Key::income, 8 * MIB, |days| size_of_val(&**days)),
-            directory: Remembered::default(),
+            directory: TtlCell::default(),
             turns: Turns::default(),
-            feeds,
+            providers,
             store,
         }
     }
@@ -74,16 +74,23 @@ impl Market for LiveMarket {
         Origin::Live
     }
 
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
-        self.cached_quotes(symbols, ask).await
+    async fn quotes(&self, symbols: &[Symbol], context: &MarketContext) -> Vec<Result<Quote>> {
+        self.cached_quotes(symbols, context).await
     }
 
-    async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History> {
-        self.cached_history(symbol, depth, ask.now, ask).await
+    async fn history(
+        &self,
+        symbol: Symbol,
+        depth: Depth,
+        context: &MarketContext,
+    ) -> Result<History> {
+        self.cached_history(symbol, depth, context.now, context).await
     }
 
-    async fn prefetch(&self, symbol: Symbol, ask: &Ask) {
-        self.cached_history(symbol, Depth::Recent, ask.now.plus(PREFETCH_LASTS), ask).await.ok();
+    async fn prefetch(&self, symbol: Symbol, context: &MarketContext) {
+        self.cached_history(symbol, Depth::Recent, context.now.plus(PREFETCH_LASTS), context)
+            .await
+            .ok();
     }
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>> {
@@ -95,21 +102,21 @@ impl Market for LiveMarket {
         self.directory.forget().await;
     }
 
-    async fn fund_holdings(&self, fund: Symbol, ask: &Ask) -> Result<FundHoldings> {
+    async fn fund_holdings(&self, fund: Symbol, context: &MarketContext) -> Result<FundHoldings> {
         let mut entry =
-            self.holdings.open(fund, ask, |kept| ask.now.since(kept.fetched) < DAY).await?;
+            self.holdings.open(fund, context, |kept| context.now.since(kept.fetched) < DAY).await?;
         if entry.is_wanted() {
-            let race = self.feeds.race(Need::FundHoldings, ask.deadline).await;
+            let race = self.providers.race(DataKind::FundHoldings, context.deadline).await;
             entry.settle(race.first(|provider| provider.fund_holdings(fund)).await).await;
         }
         entry.answer()
     }
 
-    async fn income(&self, fund: Symbol, ask: &Ask) -> Result<Income> {
-        let is_fresh = |kept: &Kept<Income>| ask.now.since(kept.fetched) < HOUR;
-        let mut entry = self.income.open(fund, ask, is_fresh).await?;
+    async fn income(&self, fund: Symbol, context: &MarketContext) -> Result<Income> {
+        let is_fresh = |kept: &Cached<Income>| context.now.since(kept.fetched) < HOUR;
+        let mut entry = self.income.open(fund, context, is_fresh).await?;
         if entry.is_wanted() {
-            let race = self.feeds.race(Need::NavHistory, ask.deadline).await;
+            let race = self.providers.race(DataKind::NavHistory, context.deadline).await;
             entry.settle(race.first(|provider| provider.income(fund)).await).await;
         }
         entry.answer()

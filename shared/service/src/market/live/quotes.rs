@@ -7,34 +7,39 @@ use futures::future::join_all;
 use panqian_domain::calendar::Phase;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::symbol::{Kind, Symbol};
+use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::MINUTE;
 
-use super::cache::{Kept, too_slow};
-use super::{Feeds, LiveMarket};
-use crate::market::{Ask, Need, Provider, Reply};
+use super::cache::{Cached, too_slow};
+use super::{LiveMarket, Providers};
+use crate::market::{DataKind, MarketContext, Provider, ProviderResult};
 
 const HOLDS: i64 = 5 * MINUTE;
 /// How far ahead of ours a provider's clock may run.
 const SKEW_MAX: i64 = 10 * MINUTE;
 
 impl LiveMarket {
-    pub(super) async fn cached_quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+    pub(super) async fn cached_quotes(
+        &self,
+        symbols: &[Symbol],
+        context: &MarketContext,
+    ) -> Vec<Result<Quote>> {
         let mut entries = Vec::new();
         for symbol in BTreeSet::from_iter(symbols) {
-            entries.extend(self.quotes.lock(*symbol, ask).await);
+            entries.extend(self.quotes.lock(*symbol, context).await);
         }
-        join_all(entries.iter_mut().map(|entry| entry.look_up(|kept| is_fresh(kept, ask)))).await;
+        join_all(entries.iter_mut().map(|entry| entry.look_up(|kept| is_fresh(kept, context))))
+            .await;
 
         let wanted: Vec<_> = entries.iter_mut().filter(|entry| entry.is_wanted()).collect();
         let missing: Vec<_> = wanted.iter().map(|entry| entry.symbol).collect();
-        let fetched = self.feeds.quotes(&missing, ask).await;
+        let fetched = self.providers.quotes(&missing, context).await;
         join_all(wanted.into_iter().zip(fetched).map(|(entry, fetched)| {
             let held = entry.last_good().cloned();
             entry.settle(fetched.and_then(|quote| match held.filter(|it| it.as_of > quote.as_of) {
                 None => Ok(quote),
                 // Providers publish a fund's value at different hours.
-                Some(newer) if newer.symbol.kind() == Kind::OpenFund => Ok(newer),
+                Some(newer) if newer.symbol.kind() == InstrumentKind::OpenFund => Ok(newer),
                 Some(_) => Err(Code::MarketUnavailable.because("行情源的价格比已有的更旧")),
             }))
         }))
@@ -49,14 +54,19 @@ impl LiveMarket {
     }
 }
 
-impl Feeds {
+impl Providers {
     /// One answer for each of `symbols`, in their order.
-    pub(super) async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
-        let mut batches: BTreeMap<Need, Vec<_>> = BTreeMap::new();
+    pub(super) async fn quotes(
+        &self,
+        symbols: &[Symbol],
+        context: &MarketContext,
+    ) -> Vec<Result<Quote>> {
+        let mut batches: BTreeMap<DataKind, Vec<_>> = BTreeMap::new();
         for &symbol in symbols {
-            batches.entry(Need::quotes_of(symbol)).or_default().push(symbol);
+            batches.entry(DataKind::quotes_of(symbol)).or_default().push(symbol);
         }
-        let fetches = batches.into_iter().map(|(need, batch)| self.fetch_batch(need, batch, ask));
+        let fetches =
+            batches.into_iter().map(|(need, batch)| self.fetch_batch(need, batch, context));
         let found: BTreeMap<_, _> = join_all(fetches).await.into_iter().flatten().collect();
         symbols.iter().map(|symbol| found[symbol].clone()).collect()
     }
@@ -64,27 +74,29 @@ impl Feeds {
     /// Each provider is asked only for what those before it lacked or had stale.
     async fn fetch_batch(
         &self,
-        need: Need,
+        need: DataKind,
         batch: Vec<Symbol>,
-        ask: &Ask,
+        context: &MarketContext,
     ) -> Vec<(Symbol, Result<Quote>)> {
-        let need = if need == Need::Navs && batch.len() == 1 { Need::Nav } else { need };
+        let need = if need == DataKind::Navs && batch.len() == 1 { DataKind::Nav } else { need };
         let mut wanted = batch.clone();
         let mut newest: BTreeMap<Symbol, Quote> = BTreeMap::new();
-        let mut race = self.race(need, ask.deadline).await;
+        let mut race = self.race(need, context.deadline).await;
         while !wanted.is_empty() {
             let Some((source, quotes)) =
                 race.next(|provider| ask_for(provider, wanted.clone()).boxed()).await
             else {
                 break;
             };
-            for quote in quotes.into_iter().filter(|quote| is_possible(quote, ask)) {
+            for quote in quotes.into_iter().filter(|quote| is_possible(quote, context)) {
                 if newest.get(&quote.symbol).is_none_or(|held| held.as_of < quote.as_of) {
                     newest.insert(quote.symbol, quote);
                 }
             }
             wanted.retain(|symbol| {
-                newest.get(symbol).is_none_or(|quote| quote.is_behind(&ask.calendar, ask.now))
+                newest
+                    .get(symbol)
+                    .is_none_or(|quote| quote.is_behind(&context.calendar, context.now))
             });
             race.lacked(source);
         }
@@ -93,31 +105,36 @@ impl Feeds {
     }
 }
 
-async fn ask_for(provider: &dyn Provider, symbols: Vec<Symbol>) -> Reply<(Source, Vec<Quote>)> {
+async fn ask_for(
+    provider: &dyn Provider,
+    symbols: Vec<Symbol>,
+) -> ProviderResult<(Source, Vec<Quote>)> {
     Ok((provider.source(), provider.quotes(&symbols).await?))
 }
 
-fn is_possible(quote: &Quote, ask: &Ask) -> bool {
-    quote.check().is_ok() && quote.as_of.since(ask.now) <= SKEW_MAX
+fn is_possible(quote: &Quote, context: &MarketContext) -> bool {
+    quote.check().is_ok() && quote.as_of.since(context.now) <= SKEW_MAX
 }
 
-fn is_fresh(kept: &Kept<Quote>, ask: &Ask) -> bool {
-    let (quote, calendar) = (&kept.value, &ask.calendar);
-    let is_young = ask.now.since(kept.fetched) < HOLDS;
+fn is_fresh(kept: &Cached<Quote>, context: &MarketContext) -> bool {
+    let (quote, calendar) = (&kept.value, &context.calendar);
+    let is_young = context.now.since(kept.fetched) < HOLDS;
     if !quote.symbol.is_on_exchange() {
         return is_young;
     }
     // Nothing outlives its phase, so a price from before the close is never served as the close.
-    let phase = calendar.phase(ask.now);
+    let phase = calendar.phase(context.now);
     let is_the_close = phase == Phase::Closed
         && matches!(quote.state, TradingState::Closed | TradingState::Suspended)
-        && !quote.is_behind(calendar, ask.now)
+        && !quote.is_behind(calendar, context.now)
         // The closing auction's result takes some seconds to arrive.
         && kept.fetched.since(calendar.last_traded(kept.fetched)) >= MINUTE;
-    is_the_close || (is_young && calendar.phase(kept.fetched) == phase && !just_missed(kept, ask))
+    is_the_close
+        || (is_young && calendar.phase(kept.fetched) == phase && !just_missed(kept, context))
 }
 
 /// A feed lags a few seconds behind the close, and is worth asking again.
-fn just_missed(kept: &Kept<Quote>, ask: &Ask) -> bool {
-    kept.value.is_behind(&ask.calendar, ask.now) && ask.now.since(kept.fetched) >= MINUTE / 2
+fn just_missed(kept: &Cached<Quote>, context: &MarketContext) -> bool {
+    kept.value.is_behind(&context.calendar, context.now)
+        && context.now.since(kept.fetched) >= MINUTE / 2
 }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use super::breaker::Breaker;
 use crate::clock::Clock;
 use crate::market::attempt::{Progress, Stage};
-use crate::market::{Miss, Need, Provider, Reply};
+use crate::market::{DataKind, Provider, ProviderError, ProviderResult};
 use crate::store::Store;
 
 /// From when a request leaves. A healthy provider answers well within this, and two waits still
@@ -23,31 +23,31 @@ const HEDGE_AFTER: Duration = Duration::from_millis(1200);
 /// A request that has not left by then shares the work with the next provider, and blames nobody.
 const QUEUE_MAX: Duration = Duration::from_secs(3);
 
-pub struct Feeds {
+pub struct Providers {
     providers: Vec<Arc<dyn Provider>>,
     breaker: Breaker,
 }
 
-impl Feeds {
+impl Providers {
     pub fn new(providers: Vec<Arc<dyn Provider>>, store: Store, clock: Clock) -> Self {
         Self { providers, breaker: Breaker::new(store, clock) }
     }
 
     /// In the order in which they are asked.
-    pub fn providers(&self, need: Need) -> impl Iterator<Item = &dyn Provider> {
+    pub fn serving(&self, need: DataKind) -> impl Iterator<Item = &dyn Provider> {
         let find = |&source| self.providers.iter().find(|provider| provider.source() == source);
         need.order().iter().filter_map(find).map(Arc::as_ref)
     }
 
-    pub async fn race<T>(&self, need: Need, deadline: Instant) -> Race<'_, T> {
+    pub async fn race<T>(&self, need: DataKind, deadline: Instant) -> Race<'_, T> {
         let resting = self.breaker.resting(need).await;
-        let rest = |source| (source, Miss::broken("连续失败，稍后再试"));
+        let rest = |source| (source, ProviderError::broken("连续失败，稍后再试"));
         Race {
             breaker: &self.breaker,
             need,
             deadline,
-            hedges: need != Need::ExchangeList,
-            waiting: self.providers(need).filter(|one| !resting.contains(&one.source())).collect(),
+            hedges: need != DataKind::ExchangeList,
+            waiting: self.serving(need).filter(|one| !resting.contains(&one.source())).collect(),
             running: FuturesUnordered::new(),
             started: Vec::new(),
             misses: resting.into_iter().map(rest).collect(),
@@ -57,30 +57,30 @@ impl Feeds {
 
 pub struct Race<'a, T> {
     breaker: &'a Breaker,
-    need: Need,
+    need: DataKind,
     deadline: Instant,
     /// Off for what takes many pages. A second provider would double them, or win with less.
     pub hedges: bool,
     waiting: VecDeque<&'a dyn Provider>,
-    running: FuturesUnordered<BoxFuture<'a, (Source, Reply<T>)>>,
+    running: FuturesUnordered<BoxFuture<'a, (Source, ProviderResult<T>)>>,
     /// Those in `running`, oldest first.
     started: Vec<(Source, Progress)>,
-    misses: Vec<(Source, Miss)>,
+    misses: Vec<(Source, ProviderError)>,
 }
 
 impl<'a, T: 'a> Race<'a, T> {
     /// The first answer, where any answer will do.
     pub async fn first(
         mut self,
-        ask: impl Fn(&'a dyn Provider) -> BoxFuture<'a, Reply<T>>,
+        context: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
     ) -> Result<T> {
-        self.next(ask).await.ok_or_else(|| self.refusal())
+        self.next(context).await.ok_or_else(|| self.refusal())
     }
 
     /// The next answer. A caller that is not content with it asks again.
     pub async fn next(
         &mut self,
-        ask: impl Fn(&'a dyn Provider) -> BoxFuture<'a, Reply<T>>,
+        context: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
     ) -> Option<T> {
         loop {
             let next = self.waiting.pop_front();
@@ -89,7 +89,8 @@ impl<'a, T: 'a> Race<'a, T> {
                 return None;
             }
             if let Some(provider) = next {
-                let (source, (progress, reply)) = (provider.source(), Progress::of(ask(provider)));
+                let (source, (progress, reply)) =
+                    (provider.source(), Progress::of(context(provider)));
                 self.running.push(reply.map(move |reply| (source, reply)).boxed());
                 self.started.push((source, progress));
             }
@@ -112,13 +113,13 @@ impl<'a, T: 'a> Race<'a, T> {
                     }
                     return Some(answer);
                 }
-                Err(Miss::NotOffered) => {}
+                Err(ProviderError::NotOffered) => {}
                 Err(miss) => {
-                    if let Miss::Broken(why) = &miss {
+                    if let ProviderError::Broken(why) = &miss {
                         tracing::info!(?source, need = ?self.need, why, "provider failed");
                         self.breaker.failed(source, self.need).await;
                     }
-                    let is_settled = matches!(miss, Miss::Settled(_));
+                    let is_settled = matches!(miss, ProviderError::Settled(_));
                     self.misses.push((source, miss));
                     if is_settled {
                         return None;
@@ -135,17 +136,17 @@ impl<'a, T: 'a> Race<'a, T> {
 
     /// Notes that a provider's answer lacked what was asked for.
     pub fn lacked(&mut self, source: Source) {
-        self.misses.push((source, Miss::Unknown));
+        self.misses.push((source, ProviderError::Unknown));
     }
 
     /// Why there is no answer, with what each provider did.
     pub fn refusal(&self) -> Refusal {
-        if let Some((_, Miss::Settled(refusal))) = self.misses.last() {
+        if let Some((_, ProviderError::Settled(refusal))) = self.misses.last() {
             return refusal.clone();
         }
         let tried: Vec<_> =
             self.misses.iter().map(|(source, miss)| format!("{source}：{miss}")).collect();
-        match self.misses.iter().all(|(_, miss)| *miss == Miss::Unknown) {
+        match self.misses.iter().all(|(_, miss)| *miss == ProviderError::Unknown) {
             true => Code::NoData.because(format!("没有数据，请核对代码（{}）", tried.join("；"))),
             false => {
                 Code::MarketUnavailable.because(format!("行情暂时取不到（{}）", tried.join("；")))
@@ -154,7 +155,7 @@ impl<'a, T: 'a> Race<'a, T> {
     }
 
     /// `None` at the deadline, or once the next provider should start.
-    async fn reply_before_next_start(&mut self) -> Option<(Source, Reply<T>)> {
+    async fn reply_before_next_start(&mut self) -> Option<(Source, ProviderResult<T>)> {
         loop {
             // A request may leave its queue meanwhile, which brings the next start forward.
             let look_again = self.next_start().min(Instant::now() + HEDGE_AFTER);
@@ -177,14 +178,15 @@ impl<'a, T: 'a> Race<'a, T> {
 
     fn give_up(&mut self, unasked: Option<&dyn Provider>) {
         if self.started.is_empty() {
-            self.misses.extend(unasked.map(|it| (it.source(), Miss::broken("来不及询问"))));
+            self.misses
+                .extend(unasked.map(|it| (it.source(), ProviderError::broken("来不及询问"))));
         }
         for (source, progress) in self.started.drain(..) {
             let why = match progress.stage() {
                 Stage::Queued(_) => "请求还在排队",
                 Stage::Sent(_) => "超时",
             };
-            self.misses.push((source, Miss::broken(why)));
+            self.misses.push((source, ProviderError::broken(why)));
         }
     }
 }

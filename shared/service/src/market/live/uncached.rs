@@ -9,12 +9,12 @@ use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
 
-use super::Feeds;
-use crate::market::{Ask, Depth, History, Market, Origin};
+use super::Providers;
+use crate::market::{Depth, History, Market, MarketContext, Origin};
 
 pub struct Uncached<'a> {
     pub market: &'a dyn Market,
-    pub feeds: &'a Feeds,
+    pub providers: &'a Providers,
 }
 
 #[async_trait]
@@ -23,15 +23,20 @@ impl Market for Uncached<'_> {
         self.market.origin()
     }
 
-    async fn quotes(&self, symbols: &[Symbol], ask: &Ask) -> Vec<Result<Quote>> {
+    async fn quotes(&self, symbols: &[Symbol], context: &MarketContext) -> Vec<Result<Quote>> {
         match self.origin() {
-            Origin::Live => self.feeds.quotes(symbols, ask).await,
-            Origin::Folder | Origin::Sample => self.market.quotes(symbols, ask).await,
+            Origin::Live => self.providers.quotes(symbols, context).await,
+            Origin::Folder | Origin::Sample => self.market.quotes(symbols, context).await,
         }
     }
 
-    async fn history(&self, symbol: Symbol, depth: Depth, ask: &Ask) -> Result<History> {
-        self.market.history(symbol, depth, ask).await
+    async fn history(
+        &self,
+        symbol: Symbol,
+        depth: Depth,
+        context: &MarketContext,
+    ) -> Result<History> {
+        self.market.history(symbol, depth, context).await
     }
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>> {

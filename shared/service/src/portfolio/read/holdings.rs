@@ -12,7 +12,7 @@ use panqian_domain::time::{Date, Time};
 use rust_decimal::{Decimal, dec};
 
 use super::layouts::*;
-use super::summary::Summary;
+use super::summary::AccountSummary;
 use super::{Identifier, Remarks, bad_file, figure, is_foreign};
 use crate::sheet::{Column, Row, Sheet};
 
@@ -80,7 +80,7 @@ pub fn read<'a>(
         positions.entry(held.security.clone()).and_modify(|sum| add(sum, &held)).or_insert(held);
         Ok(None)
     })?;
-    let summary = Summary::of(sheet);
+    let summary = AccountSummary::of(sheet);
     if let Some(counted) = summary.rows.filter(|&counted| counted != rows) {
         return Err(bad_file(format!(
             "文件写着共 {counted} 笔，却有 {rows} 行。如果是有意增删的，请删去“总记录数”那一行"

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use panqian_domain::directory::{Directory, Instrument, Resolved, tidy_name};
 use panqian_domain::portfolio::{Security, looks_like_fund};
-use panqian_domain::symbol::{Kind, Symbol, Venue};
+use panqian_domain::symbol::{InstrumentKind, Symbol, Venue};
 use panqian_domain::text::{echo, fold};
 
 use super::layouts::Venues;
@@ -38,7 +38,7 @@ impl<'a> Identifier<'a> {
             return Ok(known.clone());
         }
         let security = self.read(code, &tidy_name(name), &fold(market), is_off_exchange)?;
-        if security.symbol().is_some_and(|symbol| symbol.kind() == Kind::Index) {
+        if security.symbol().is_some_and(|symbol| symbol.kind() == InstrumentKind::Index) {
             return Err(format!("{security} 是指数，不能持有"));
         }
         self.known.insert(key, security.clone());
@@ -119,7 +119,7 @@ impl<'a> Identifier<'a> {
         let found = found.map_err(|refusal| refusal.message)?;
         let symbol = found.instrument.symbol;
         // Any six digits could be a fund's, and a bond's look no different.
-        if symbol.kind() == Kind::OpenFund && !self.directory.contains(symbol) {
+        if symbol.kind() == InstrumentKind::OpenFund && !self.directory.contains(symbol) {
             return Err(format!(
                 "证券名录还不完整，无法确定 {} 是什么，请加上名称；场外基金也可以写成 {symbol}",
                 symbol.code()

@@ -21,7 +21,7 @@ use crate::sheet::{Column, Row, Sheet};
 /// An error or a note names no more rows than this.
 const NAMED_MAX: usize = 10;
 
-pub struct Reading {
+pub struct ParsedFile {
     pub layout: &'static str,
     pub statement: Statement,
     /// Whether the file itself says on which day the holdings stood so.
@@ -39,7 +39,7 @@ struct Remarks {
 }
 
 /// A list of holdings without a date of its own takes that of `undated`.
-pub fn read(bytes: &[u8], directory: &Directory, undated: Snapshot) -> Result<Reading> {
+pub fn read(bytes: &[u8], directory: &Directory, undated: Snapshot) -> Result<ParsedFile> {
     let sheet = Sheet::open_up_to(ROWS_MAX, bytes, &layouts::is_header).map_err(bad_file)?;
     let sheet = sheet.ok_or_else(|| {
         bad_file("找不到表头。持仓表应有“证券代码”和“持仓数量”两列，交易表应有“日期”“操作”“证券代码”“数量”“价格”")
@@ -61,7 +61,7 @@ pub fn read(bytes: &[u8], directory: &Directory, undated: Snapshot) -> Result<Re
     remarks.passed_over.extend(notes);
     let notes =
         [remarks.doubts, first_of(identifier.notes), first_of(remarks.passed_over)].concat();
-    Ok(Reading { layout: layout.name, statement, is_dated, notes })
+    Ok(ParsedFile { layout: layout.name, statement, is_dated, notes })
 }
 
 /// The word that [`read`] takes for `operation`.

@@ -6,14 +6,14 @@ use panqian_domain::text::narrow;
 use super::layouts::is_among;
 use crate::sheet::Sheet;
 
-pub struct Summary {
+pub struct AccountSummary {
     pub cash: Option<Money>,
     /// Of all the holdings.
     pub value: Option<Money>,
     pub rows: Option<usize>,
 }
 
-impl Summary {
+impl AccountSummary {
     pub fn of(sheet: &Sheet) -> Self {
         let is_yuan = |line: &Vec<String>| !line.iter().any(|it| is_among(it, "美元 港币 港元"));
         let lines: Vec<_> = sheet.preamble().map(words).filter(is_yuan).collect();

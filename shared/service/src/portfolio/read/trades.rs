@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::directory::tidy_name;
 use panqian_domain::money::Price;
-use panqian_domain::portfolio::{Entry, Operation, Trades};
+use panqian_domain::portfolio::{Operation, StatementEntry, Trades};
 use panqian_domain::refusal::Result;
 use panqian_domain::text::{echo, fold};
 use panqian_domain::time::Time;
@@ -40,7 +40,7 @@ const COLUMNS: [Column; 21] = [
 ];
 
 /// An entry, with the cash that the file shows after it.
-type Line = (Entry, Option<Money>);
+type Line = (StatementEntry, Option<Money>);
 
 pub fn read<'a>(
     sheet: &'a Sheet,
@@ -173,7 +173,7 @@ fn repo_term(code: &str) -> Option<u8> {
     in_shenzhen.or_else(|| in_shanghai?.parse().ok())
 }
 
-fn entry(row: &Row<'_>, operation: Operation, is_signed: bool) -> Result<Entry, String> {
+fn entry(row: &Row<'_>, operation: Operation, is_signed: bool) -> Result<StatementEntry, String> {
     let quantity = figure(row, QUANTITY, Shares::checked)?;
     let shares = match operation {
         Operation::Buy if quantity < Some(Shares::ZERO) && quantity.is_some() => {
@@ -199,7 +199,7 @@ fn entry(row: &Row<'_>, operation: Operation, is_signed: bool) -> Result<Entry, 
             return Err(format!("发生金额 {stated} 的正负与“{}”不符", echo(row.text(OPERATION))));
         }
     };
-    Ok(Entry {
+    Ok(StatementEntry {
         date: row.date(DATE)?,
         time: time(row.text(TIME)).or_else(|| time(row.text(DATE).split_once([' ', 'T'])?.1)),
         operation,
@@ -285,8 +285,8 @@ fn closing_cash(lines: &[Line]) -> Option<Money> {
 
 /// Keeps the broker's count of shares only where a day's counts for a security follow from each
 /// other, and then only on its last row.
-fn keep_sure_counts(entries: &mut [Entry]) {
-    let has_none_left = |it: &Entry| {
+fn keep_sure_counts(entries: &mut [StatementEntry]) {
+    let has_none_left = |it: &StatementEntry| {
         it.operation == Operation::Buy && it.shares.is_positive() && it.left == Some(Shares::ZERO)
     };
     let is_blanked = entries.iter().any(has_none_left);

@@ -4,10 +4,10 @@ use panqian_domain::portfolio::Ledger;
 use panqian_domain::profile::Handle;
 use panqian_domain::time::Date;
 
-use super::{Key, Shelf, key, keys};
-use crate::portfolio::{Current, NextRound, Part, Valuation};
+use super::{Key, Partition, key, keys};
+use crate::portfolio::{CurrentReport, NextRound, StoredPart, Valuation};
 
-impl Shelf<Part> {
+impl Partition<StoredPart> {
     pub fn statements(user: &Handle) -> Self {
         Self::named(format_args!("entries#{user}"))
     }
@@ -17,13 +17,13 @@ impl Shelf<Part> {
     }
 }
 
-impl Shelf<Current> {
+impl Partition<CurrentReport> {
     pub fn current_reports() -> Self {
         Self::named("portfolio")
     }
 }
 
-impl Shelf<Valuation> {
+impl Partition<Valuation> {
     pub fn valuations(user: &Handle) -> Self {
         Self::named(format_args!("snapshot#{user}"))
     }
@@ -36,13 +36,13 @@ impl Shelf<Valuation> {
 
 keys! {
     ledger(user: &Handle) -> Ledger = key("ledger", user);
-    statement_part(user: &Handle, digest: &str, at: usize) -> Part =
-        Shelf::statements(user).key(format_args!("{digest}#{at:05}"));
-    report_part(user: &Handle, hash: &str, at: usize) -> Part =
-        Shelf::report(user, hash).key(format_args!("{at:05}"));
-    current_report(user: &Handle) -> Current = Shelf::current_reports().key(user);
-    valuation(user: &Handle, day: Date) -> Valuation = Shelf::valuations(user).key(day);
+    statement_part(user: &Handle, digest: &str, at: usize) -> StoredPart =
+        Partition::statements(user).key(format_args!("{digest}#{at:05}"));
+    report_part(user: &Handle, hash: &str, at: usize) -> StoredPart =
+        Partition::report(user, hash).key(format_args!("{at:05}"));
+    current_report(user: &Handle) -> CurrentReport = Partition::current_reports().key(user);
+    valuation(user: &Handle, day: Date) -> Valuation = Partition::valuations(user).key(day);
     report_name(user: &Handle, id: &str, hash: &str) -> Valuation =
-        Shelf::reports_named(user, id).key(hash);
+        Partition::reports_named(user, id).key(hash);
     next_round() -> NextRound = key("upkeep", "portfolios");
 }

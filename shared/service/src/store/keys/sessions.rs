@@ -1,18 +1,18 @@
-//! The console's address and sessions, and the shelves that only it lists.
+//! The console's address and sessions, and the partitions that only it lists.
 
 use panqian_domain::profile::Handle;
 
-use super::{Key, Shelf, key, keys};
+use super::{Key, Partition, key, keys};
 use crate::reconcile::Reconciliation;
-use crate::sessions::{ConsoleUrl, Session, Submission};
+use crate::sessions::{ConsoleSession, ConsoleUrl, Submission};
 
-impl Shelf<Vec<Session>> {
+impl Partition<Vec<ConsoleSession>> {
     pub fn sessions() -> Self {
         Self::named("session#all")
     }
 }
 
-impl Shelf<Reconciliation> {
+impl Partition<Reconciliation> {
     pub fn reconciliations() -> Self {
         Self::named("reconcile")
     }
@@ -20,7 +20,7 @@ impl Shelf<Reconciliation> {
 
 keys! {
     console_url() -> ConsoleUrl = key("console", "url");
-    sessions(user: &Handle) -> Vec<Session> = Shelf::sessions().key(user);
+    sessions(user: &Handle) -> Vec<ConsoleSession> = Partition::sessions().key(user);
     submissions(user: &Handle) -> Vec<Submission> = key("session#forms", user);
     test_messages(user: &Handle) -> u64 = key(format_args!("rate#{user}"), "tests");
 }

@@ -1,12 +1,12 @@
 //! Queueing a backtest, and polling it.
 
-use panqian_domain::backtest::{Holding, Miss, Summary, Trade};
+use panqian_domain::backtest::{BacktestSummary, FinalHolding, Trade, UnfilledOrder};
 use panqian_domain::refusal::{Code, Result, invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ITEMS_TRIED, some_notes};
-use crate::backtests::{JobId, Owner, Settings, Status, TRADES_KEPT};
+use crate::backtests::{BacktestSettings, JobId, JobStatus, Owner, TRADES_KEPT};
 use crate::tokens::Scope;
 use crate::tools::fit::{Page, first_that_fits};
 use crate::tools::{Answered, Call, Request, SYMBOLS_MAX, UserId};
@@ -18,7 +18,7 @@ const ROWS_A_PAGE: usize = 15;
 #[derive(Deserialize, JsonSchema)]
 pub struct RunBacktest {
     #[serde(flatten)]
-    settings: Settings,
+    settings: BacktestSettings,
     user_id: Option<UserId>,
 }
 
@@ -47,7 +47,7 @@ impl Request for RunBacktest {
             return Err(invalid(format!("symbols 最多 {SYMBOLS_MAX} 项")));
         }
         let owner = call.backtest_owner(&self.user_id).await?;
-        let (experiment, notes) = call.desk.experiment(&self.settings).await?;
+        let (experiment, notes) = call.market_view.experiment(&self.settings).await?;
         let token = call.caller.grant().map(|grant| &grant.name);
         let job_id = call.app.queue_backtest(&owner, token, experiment).await?.id;
         let answer = |kept| {
@@ -85,7 +85,7 @@ pub struct Polled {
     job_id: JobId,
     status: Progress,
     #[serde(flatten)]
-    summary: Option<Summary>,
+    summary: Option<BacktestSummary>,
     #[serde(flatten)]
     rows: Rows,
 }
@@ -93,8 +93,8 @@ pub struct Polled {
 #[derive(Default, Serialize, JsonSchema)]
 struct Rows {
     trades: Vec<Trade>,
-    unfilled: Vec<Miss>,
-    holdings: Vec<Holding>,
+    unfilled: Vec<UnfilledOrder>,
+    holdings: Vec<FinalHolding>,
     /// 所选明细的总页数
     pages: Option<usize>,
 }
@@ -113,20 +113,20 @@ impl Request for GetBacktest {
             |status, word| Answered::new(bare(status), [format!("回测{word}，请稍后再查")]);
         let list = self.list.or(self.page.map(|_| List::Trades));
         Ok(match (call.app.backtest_job(&owner, &id).await?.status, list) {
-            (Status::Queued { .. }, _) => {
+            (JobStatus::Queued { .. }, _) => {
                 // On the stack nothing else would notice a lost event or a dead worker.
                 if call.caller.grant().is_some() {
                     call.app.resume_backtests().await?;
                 }
                 waiting(Progress::Queued, "在排队")
             }
-            (Status::Running { .. }, _) => waiting(Progress::Running, "在运行"),
-            (Status::Failed { why }, _) => {
+            (JobStatus::Running { .. }, _) => waiting(Progress::Running, "在运行"),
+            (JobStatus::Failed { why }, _) => {
                 let line = format!("回测失败：{why}");
                 let refusal = Some(Code::JobFailed.because(&line));
                 Answered { data: bare(Progress::Failed), lines: vec![line], refusal }
             }
-            (Status::Succeeded { summary, .. }, None) => {
+            (JobStatus::Succeeded { summary, .. }, None) => {
                 first_that_fits(ever_shorter(*summary).map(|(summary, lines)| {
                     Answered::new(
                         Polled { summary: Some(summary), ..bare(Progress::Succeeded) },
@@ -134,7 +134,7 @@ impl Request for GetBacktest {
                     )
                 }))
             }
-            (Status::Succeeded { summary, .. }, Some(list)) => {
+            (JobStatus::Succeeded { summary, .. }, Some(list)) => {
                 let page = self.page.map(usize::from);
                 let (rows, lines) = call.backtest_rows(&owner, &id, &summary, list, page).await?;
                 Answered::new(Polled { rows, ..bare(Progress::Succeeded) }, lines)
@@ -156,7 +156,7 @@ impl Call<'_> {
         &self,
         owner: &Owner,
         id: &JobId,
-        summary: &Summary,
+        summary: &BacktestSummary,
         list: List,
         asked: Option<usize>,
     ) -> Result<(Rows, Vec<String>)> {
@@ -183,14 +183,15 @@ impl Call<'_> {
         let mut lines = vec![format!("共 {total} 条，第 {number}/{count} 页")];
         lines.extend((kept < total).then(|| format!("只保存了前 {kept} 条")));
         lines.extend(table(Trade::HEADINGS, rows.trades.iter().map(Trade::cells)));
-        lines.extend(table(Miss::HEADINGS, rows.unfilled.iter().map(Miss::cells)));
-        lines.extend(table(Holding::HEADINGS, rows.holdings.iter().map(Holding::cells)));
+        lines
+            .extend(table(UnfilledOrder::HEADINGS, rows.unfilled.iter().map(UnfilledOrder::cells)));
+        lines.extend(table(FinalHolding::HEADINGS, rows.holdings.iter().map(FinalHolding::cells)));
         Ok((rows, lines))
     }
 }
 
 /// The summary with its text: whole, then without a sweep's other trials, then with fewer lines.
-fn ever_shorter(whole: Summary) -> impl Iterator<Item = (Summary, Vec<String>)> {
+fn ever_shorter(whole: BacktestSummary) -> impl Iterator<Item = (BacktestSummary, Vec<String>)> {
     let (lines, mut short) = (whole.lines(), whole.clone());
     if let Some(sweep) = &mut short.sweep {
         sweep.best.truncate(1);

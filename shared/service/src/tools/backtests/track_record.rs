@@ -57,7 +57,7 @@ impl Request for GetSignalTrackRecord {
         let user = subject.as_ref().and_then(|subject| subject.user().ok());
         let symbols = (&picks.symbols[..], are_given);
         let mut record =
-            call.app.track_record(&call.desk, user, symbols, self.window, from).await?;
+            call.app.track_record(&call.market_view, user, symbols, self.window, from).await?;
         record.unavailable.extend(picks.unresolved);
         for results in [&mut record.pushed.results, &mut record.replayed.results] {
             results.retain(|result| self.days.is_none_or(|days| days == result.days));

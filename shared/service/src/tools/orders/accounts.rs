@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::excerpt::excerpt;
-use crate::orders::{OrderRecord, Statement};
+use crate::orders::{AccountStatement, OrderRecord};
 use crate::tokens::Scope;
 use crate::tools::{Answered, Call, Request, UserId};
 
@@ -39,9 +39,9 @@ pub struct GetOrder {
 
 impl Request for GetPaperAccount {
     const NAME: &str = "get_paper_account";
-    type Answer = Statement;
+    type Answer = AccountStatement;
 
-    async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
+    async fn run(self, call: &Call<'_>) -> Result<Answered<AccountStatement>> {
         let subject = call.subject(&self.user_id).await?;
         let statement = call.app.statement(subject.user()?, Tier::Paper).await?;
         excerpt(statement, self.skip_holdings, self.skip_orders)
@@ -51,9 +51,9 @@ impl Request for GetPaperAccount {
 impl Request for GetLiveAccount {
     const NAME: &str = "get_live_account";
     const SCOPE: Scope = Scope::Live;
-    type Answer = Statement;
+    type Answer = AccountStatement;
 
-    async fn run(self, call: &Call<'_>) -> Result<Answered<Statement>> {
+    async fn run(self, call: &Call<'_>) -> Result<Answered<AccountStatement>> {
         let subject = call.subject(&None).await?;
         let statement = call.app.statement(subject.user()?, Tier::Live).await?;
         excerpt(statement, self.skip_holdings, self.skip_orders)

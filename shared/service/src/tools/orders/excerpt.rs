@@ -2,7 +2,7 @@
 
 use panqian_domain::refusal::{Result, invalid};
 
-use crate::orders::Statement;
+use crate::orders::AccountStatement;
 use crate::tools::Answered;
 
 const HOLDINGS_MAX: usize = 20;
@@ -10,10 +10,10 @@ const ORDERS_MAX: usize = 10;
 
 /// Names and notes vary in length, so the rows are fitted by their bytes. Each list keeps one.
 pub(super) fn excerpt(
-    mut statement: Statement,
+    mut statement: AccountStatement,
     skip_holdings: Option<usize>,
     skip_orders: Option<usize>,
-) -> Result<Answered<Statement>> {
+) -> Result<Answered<AccountStatement>> {
     let holdings =
         Rest::cut(&mut statement.holdings, "skip_holdings", skip_holdings, HOLDINGS_MAX)?;
     let orders = Rest::cut(&mut statement.orders, "skip_orders", skip_orders, ORDERS_MAX)?;

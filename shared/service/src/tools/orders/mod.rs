@@ -4,7 +4,7 @@ mod accounts;
 mod excerpt;
 mod requests;
 
-use panqian_domain::orders::{Order, OrderId, Status};
+use panqian_domain::orders::{Order, OrderId, OrderStatus};
 use panqian_domain::refusal::{Code, Result};
 
 use super::{Answered, Call, Tool, UserId};
@@ -37,7 +37,7 @@ fn summary(order: &Order) -> Vec<String> {
     if order.is_working() {
         lines.extend(order.reviews.last().map(ToString::to_string));
     }
-    if order.status == Status::PendingApproval {
+    if order.status == OrderStatus::PendingApproval {
         lines.push("须由本人在控制台或命令行批准，智能体无法代办。请如实告知尚未成交。".to_owned());
     }
     lines
@@ -46,6 +46,6 @@ fn summary(order: &Order) -> Vec<String> {
 /// A request that the gate turned down is on record, and is still a failure.
 fn answer_to_request(order: &Order) -> Answered<OrderView> {
     let refusal =
-        (order.status == Status::Rejected).then(|| Code::OrderRejected.because(&order.note));
+        (order.status == OrderStatus::Rejected).then(|| Code::OrderRejected.because(&order.note));
     Answered { refusal, ..answer(order) }
 }

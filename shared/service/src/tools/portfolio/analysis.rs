@@ -111,7 +111,7 @@ impl Request for GetFundAnalysis {
         let read = call.read_report(&self.user_id, &self.date).await?;
         let mut found = Vec::new();
         for query in &self.fund_code {
-            found.push((query, call.desk.holding(&read.report, query).await));
+            found.push((query, call.market_view.holding(&read.report, query).await));
         }
         let failures: Vec<_> = found.iter().filter_map(|(_, it)| it.as_ref().err()).collect();
         let refusal = failures.first().copied().filter(|_| failures.len() == found.len());

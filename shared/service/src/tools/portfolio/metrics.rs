@@ -174,7 +174,7 @@ impl Request for QueryPortfolioMetric {
         let given = serde_json::from_str(self.scenario.as_deref().unwrap_or("{}"))
             .map_err(|error| invalid(format!("参数 scenario 不是 JSON 对象：{error}")))?;
         let given =
-            rebalance::with_codes(&call.desk, &read.report, arguments::read(given)?).await?;
+            rebalance::with_codes(&call.market_view, &read.report, arguments::read(given)?).await?;
         let asked = Asked { read, dimension, given, metric, paging };
         Ok((metric.compute)(&asked).unwrap_or_else(|why| {
             let measured = Measured { status: "unavailable", metric, result: Value::Null };

@@ -80,7 +80,7 @@ impl Call<'_> {
         let date = date.as_ref().map(|date| parse_date(&date.0)).transpose()?;
         let published = self.app.report(&user, date).await?;
         let (content_hash, report, now) =
-            (published.content_hash(), published.report, self.desk.now());
+            (published.content_hash(), published.report, self.market_view.now());
         let provenance = Provenance {
             report_id: report.report_id.clone(),
             evidence_version: report.evidence_version.clone(),
@@ -88,7 +88,11 @@ impl Call<'_> {
             generated_at: report.generated_at,
             content_hash,
             authority: "report-snapshot",
-            freshness: if report.is_fresh(self.desk.calendar(), now) { "fresh" } else { "stale" },
+            freshness: if report.is_fresh(self.market_view.calendar(), now) {
+                "fresh"
+            } else {
+                "stale"
+            },
         };
         Ok(Read { report, provenance, today: date.unwrap_or(now.date()) })
     }

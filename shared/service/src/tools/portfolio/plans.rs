@@ -1,7 +1,7 @@
 //! Regular investment: the advice, and how far a confirmed plan has really come.
 
 use panqian_domain::amount::Money;
-use panqian_domain::portfolio::dca::{Advice, Dealing, Line};
+use panqian_domain::portfolio::dca::{Advice, Dealing, PlanLine};
 use panqian_domain::portfolio::{Group, Tag};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
@@ -107,7 +107,7 @@ struct LineProgress {
 }
 
 fn progress(
-    line: &Line,
+    line: &PlanLine,
     filled: Money,
     dealing: Option<Dealing>,
     read: &Read,
@@ -124,7 +124,7 @@ fn progress(
         }
         None => ("planned", "账本里还没有成交记录".to_owned()),
     };
-    let Line { symbol, name, amount } = line.clone();
+    let PlanLine { symbol, name, amount } = line.clone();
     let text = format!("· {name} {symbol} 计划 {amount} 元，{words}");
     let (dealing_day, confirmation_expected) = dealing.map(|it| (it.day, it.confirmed_by)).unzip();
     (
@@ -154,7 +154,7 @@ impl Request for GetExecutionStatus {
         let advised =
             advised.ok_or_else(|| Code::NoData.because("还没有定投建议，也没有确认过的计划"))?;
         let applied_at = plan.and_then(|plan| plan.applied_at);
-        let each = |(line, &filled): (&Line, &Money)| {
+        let each = |(line, &filled): (&PlanLine, &Money)| {
             let security = line.symbol.into();
             let held = report.holdings.iter().find(|holding| holding.symbol == security);
             let group = held.map_or_else(|| Group::of(&security, &line.name), |held| held.category);
@@ -163,7 +163,7 @@ impl Request for GetExecutionStatus {
             progress(
                 line,
                 filled,
-                applied.and_then(|at| Dealing::of(at, is_foreign, call.desk.calendar())),
+                applied.and_then(|at| Dealing::of(at, is_foreign, call.market_view.calendar())),
                 &read,
             )
         };

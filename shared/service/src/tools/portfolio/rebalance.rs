@@ -12,32 +12,32 @@ use serde_json::{Value, json};
 use super::Read;
 use super::metrics::{Asked, Measured};
 use super::paging::{List, PAGE_MAX, Reply};
-use crate::research::Desk;
+use crate::research::MarketView;
 use crate::tools::Object;
 
 /// With full codes in place of the names that it gives its holdings.
 pub(super) async fn with_codes(
-    desk: &Desk<'_>,
+    market_view: &MarketView<'_>,
     report: &PortfolioReport,
     mut given: Hypothesis,
 ) -> Result<Hypothesis> {
     if let Some(targets) = &mut given.targets {
-        rename(desk, report, targets).await?;
+        rename(market_view, report, targets).await?;
     }
     if let Some(fees) = &mut given.fees {
-        rename(desk, report, &mut fees.funds).await?;
+        rename(market_view, report, &mut fees.funds).await?;
     }
     Ok(given)
 }
 
 /// It stops at a name that is no holding's, for which the scenario is refused anyway.
 async fn rename<T: Copy>(
-    desk: &Desk<'_>,
+    market_view: &MarketView<'_>,
     report: &PortfolioReport,
     typed: &mut BTreeMap<String, T>,
 ) -> Result<()> {
     for (name, value) in typed.clone().into_iter().filter(|(name, _)| !is_cash(name)) {
-        let Ok(holding) = desk.holding(report, &name).await else { break };
+        let Ok(holding) = market_view.holding(report, &name).await else { break };
         typed.remove(&name);
         if typed.insert(holding.symbol.to_string(), value).is_some() {
             return Err(invalid(format!("{} 写了两次", holding.symbol)));

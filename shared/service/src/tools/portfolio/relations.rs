@@ -2,7 +2,7 @@
 
 use panqian_domain::amount::{Money, Weight};
 use panqian_domain::portfolio::Slice;
-use panqian_domain::portfolio::relations::{Kind, Relation, Relations};
+use panqian_domain::portfolio::relations::{Relation, RelationKind, Relations};
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::Date;
 use schemars::JsonSchema;
@@ -49,9 +49,9 @@ pub(super) fn relation_line(
     Relation { kind, funds, overlap_at_least, evidence }: &Relation,
 ) -> String {
     let what = match kind {
-        Kind::FeederTarget => "是联接基金与目标 ETF".to_owned(),
-        Kind::SameIndex => "跟踪同一指数".to_owned(),
-        Kind::Overlap => format!("的持股至少重合 {}", overlap_at_least.unwrap_or_default()),
+        RelationKind::FeederTarget => "是联接基金与目标 ETF".to_owned(),
+        RelationKind::SameIndex => "跟踪同一指数".to_owned(),
+        RelationKind::Overlap => format!("的持股至少重合 {}", overlap_at_least.unwrap_or_default()),
     };
     format!("{} {what}（依据：{evidence}）", funds.join("、"))
 }
@@ -69,7 +69,7 @@ impl Request for GetFundRelationships {
         let report = &read.report;
         let mut chosen = Vec::new();
         for query in &self.fund_code {
-            chosen.push(call.desk.holding(report, query).await?);
+            chosen.push(call.market_view.holding(report, query).await?);
         }
         let all = Relations::of(report, &chosen);
         let unknown_value = all.unknown.iter().filter_map(|fund| fund.value()).sum();

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use panqian_domain::amount::Money;
-use panqian_domain::portfolio::Standing;
-use panqian_domain::portfolio::returns::Life;
+use panqian_domain::portfolio::PortfolioSummary;
+use panqian_domain::portfolio::returns::CashFlowHistory;
 use panqian_domain::portfolio::risk::percent;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use serde_json::json;
@@ -26,7 +26,7 @@ pub(super) fn profit_and_loss(asked: &Asked) -> Result<Reply<Measured>> {
     let unknown = report.holdings.len() - gains.len();
     let held = (unknown == 0 || !gains.is_empty())
         .then(|| gains.iter().map(|it| it.1.total).sum::<Money>());
-    let all_changes = Standing::of(report, asked.read.today).changes;
+    let all_changes = PortfolioSummary::of(report, asked.read.today).changes;
     let (changes, earlier) = all_changes.split_at(all_changes.len().min(DAYS_MAX));
     let result = json!({
         "heldGain": held,
@@ -80,8 +80,8 @@ fn unavailable(why: String) -> Refusal {
 }
 
 /// What both returns say of the period.
-fn period(life: &Life<'_>, read: &Read) -> Figures {
-    let (Life { from, to, worth, .. }, put_in) = (life, life.net_inflow());
+fn period(life: &CashFlowHistory<'_>, read: &Read) -> Figures {
+    let (CashFlowHistory { from, to, worth, .. }, put_in) = (life, life.net_inflow());
     let gain = *worth - put_in;
     let figures = json!({"from": from, "to": to, "days": life.days(), "netInflow": put_in, "endValue": worth, "gain": gain});
     let line =
@@ -95,7 +95,7 @@ fn period(life: &Life<'_>, read: &Read) -> Figures {
 
 pub(super) fn xirr(asked: &Asked) -> Result<Reply<Measured>> {
     let read = &asked.read;
-    let life = Life::of(&read.report).map_err(unavailable)?;
+    let life = CashFlowHistory::of(&read.report).map_err(unavailable)?;
     let (rate, (mut result, mut lines)) = (life.xirr().map_err(unavailable)?, period(&life, read));
     result["annualRate"] = rounded(rate).into();
     let caution = if life.yearly(0.0).is_none() {
@@ -109,7 +109,7 @@ pub(super) fn xirr(asked: &Asked) -> Result<Reply<Measured>> {
 
 pub(super) fn twr(asked: &Asked) -> Result<Reply<Measured>> {
     let read = &asked.read;
-    let life = Life::of(&read.report).map_err(unavailable)?;
+    let life = CashFlowHistory::of(&read.report).map_err(unavailable)?;
     let (whole, (mut result, mut lines)) = (life.twr().map_err(unavailable)?, period(&life, read));
     (result["totalReturn"], result["annualRate"]) =
         (rounded(whole).into(), life.yearly(whole).map(rounded).into());

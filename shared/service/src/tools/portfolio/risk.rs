@@ -53,7 +53,7 @@ impl Request for GetPortfolioRisk {
         let (report, subject) = (&read.report, call.subject(&self.user_id).await?);
         let held = report.holdings.iter().filter(|it| it.category != Group::Cash);
         let symbols = [Symbol::CSI_300].into_iter().chain(held.filter_map(|it| it.symbol.symbol()));
-        let history = call.desk.recent_series(symbols.collect(), report.snapshot_date).await;
+        let history = call.market_view.recent_series(symbols.collect(), report.snapshot_date).await;
         let (estimate, uncovered) = Risk::of(report, &history);
         let risk_level = call.app.profile_of(&subject).await?.risk_level;
         let is_covered = |risk: &&Risk| {

@@ -10,19 +10,19 @@ use tokio::sync::oneshot;
 /// As many as one transaction takes.
 const SIZE_MAX: usize = 100;
 
-pub(super) struct Convoy<T, R> {
+pub(super) struct WriteBatcher<T, R> {
     waiting: Mutex<Vec<(T, oneshot::Sender<R>)>>,
-    road: tokio::sync::Mutex<()>,
+    writing: tokio::sync::Mutex<()>,
 }
 
-impl<T, R> Default for Convoy<T, R> {
+impl<T, R> Default for WriteBatcher<T, R> {
     fn default() -> Self {
-        Self { waiting: Mutex::default(), road: tokio::sync::Mutex::default() }
+        Self { waiting: Mutex::default(), writing: tokio::sync::Mutex::default() }
     }
 }
 
-impl<T: Clone, R> Convoy<T, R> {
-    /// Whoever finds the road free calls `write` for all who wait, and gives each its own answer.
+impl<T: Clone, R> WriteBatcher<T, R> {
+    /// Whoever finds no write under way calls `write` for all who wait, and gives each its own answer.
     pub async fn join<Written>(&self, item: T, write: impl Fn(Vec<T>) -> Written) -> R
     where
         Written: Future<Output = Vec<R>>,
@@ -33,10 +33,10 @@ impl<T: Clone, R> Convoy<T, R> {
             let (sender, mut receiver) = oneshot::channel();
             waiting().push((item.clone(), sender));
             let answer = loop {
-                let _road = tokio::select! {
+                let _writing = tokio::select! {
                     biased;
                     answer = &mut receiver => break answer,
-                    road = self.road.lock() => road,
+                    writing = self.writing.lock() => writing,
                 };
                 let (items, senders): (Vec<_>, Vec<_>) = {
                     let mut waiting = waiting();
@@ -67,15 +67,15 @@ mod tests {
 
     #[tokio::test]
     async fn writers_share_writes_and_outlive_a_cancelled_leader() {
-        let (convoy, writes) = (Convoy::default(), AtomicUsize::new(0));
+        let (batcher, writes) = (WriteBatcher::default(), AtomicUsize::new(0));
         let double = |items: Vec<usize>| async {
             writes.fetch_add(1, Ordering::Relaxed);
             tokio::task::yield_now().await;
             items.into_iter().map(|item| item * 2).collect()
         };
-        assert_eq!(convoy.join(999, double).now_or_never(), None);
+        assert_eq!(batcher.join(999, double).now_or_never(), None);
         let answers =
-            futures::future::join_all((0..250).map(|item| convoy.join(item, double))).await;
+            futures::future::join_all((0..250).map(|item| batcher.join(item, double))).await;
         assert_eq!(answers, (0..500).step_by(2).collect::<Vec<_>>());
         assert!(writes.into_inner() <= 5);
     }

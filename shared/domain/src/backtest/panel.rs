@@ -11,27 +11,27 @@ use crate::formula::Columns;
 use crate::quote::Source;
 use crate::refusal::{Code, Refusal, Result};
 use crate::rules::exact::Parts;
-use crate::rules::{PastLimits, Rulebook, Session, is_money_fund};
+use crate::rules::{PastLimits, Rulebook, TradingSession, is_money_fund};
 use crate::series::{Bar, Effect, Series, UNLIMITED_DAYS};
 use crate::time::{Date, add_days};
 
 /// One instrument's whole history.
 #[derive(Clone, Debug)]
-pub struct Feed {
+pub struct InstrumentHistory {
     pub series: Series,
     /// Today's, or empty.
     pub name: String,
     pub source: Source,
 }
 
-pub struct Stage {
+pub struct Panel {
     /// Each day with any bar, and each trading day between them.
     pub days: Vec<Date>,
-    pub tapes: Vec<Tape>,
+    pub symbols_bars: Vec<SymbolBars>,
 }
 
-/// A "bar" here is an index into `columns`, and a "day" is an index into the stage's days.
-pub struct Tape {
+/// A "bar" here is an index into `columns`, and a "day" is an index into the panel's days.
+pub struct SymbolBars {
     pub instrument: Instrument,
     pub source: Source,
     pub book: Rulebook,
@@ -51,39 +51,39 @@ pub struct Tape {
     limits: PastLimits,
 }
 
-impl Stage {
+impl Panel {
     pub fn new(
         strategy: &Strategy,
-        feeds: &[Feed],
+        histories: &[InstrumentHistory],
         from: Option<Date>,
         to: Option<Date>,
         calendar: &Calendar,
     ) -> Result<Self> {
-        let symbols = feeds.iter().map(|feed| feed.series.symbol());
+        let symbols = histories.iter().map(|history| history.series.symbol());
         assert!(symbols.eq(strategy.symbols.iter().copied()), "one feed for each symbol");
         let (from, to) = (from.unwrap_or(Date::MIN), to.unwrap_or(Date::MAX));
-        let (mut tapes, mut days) = (Vec::with_capacity(feeds.len()), Vec::new());
-        for feed in feeds {
-            let tape = Tape::read(strategy, feed, from, to)?;
-            merge(&mut days, tape.dates());
-            tapes.push(tape);
+        let (mut symbols_bars, mut days) = (Vec::with_capacity(histories.len()), Vec::new());
+        for history in histories {
+            let symbol_bars = SymbolBars::read(strategy, history, from, to)?;
+            merge(&mut days, symbol_bars.dates());
+            symbols_bars.push(symbol_bars);
         }
         let never_shuts = strategy.symbols.iter().all(|symbol| !symbol.is_on_exchange());
         let suspended = skipped_days(&days, (!never_shuts).then_some(calendar));
         merge(&mut days, suspended.into_iter());
         let every_day: Arc<[u32]> = (0..days.len() as u32).collect();
-        for tape in &mut tapes {
-            let is_whole = tape.marks.len() == days.len();
-            tape.days = if is_whole { every_day.clone() } else { tape.align(&days) };
+        for symbol_bars in &mut symbols_bars {
+            let is_whole = symbol_bars.marks.len() == days.len();
+            symbol_bars.days = if is_whole { every_day.clone() } else { symbol_bars.align(&days) };
         }
-        Ok(Self { days, tapes })
+        Ok(Self { days, symbols_bars })
     }
 
-    pub fn check_long_enough(&self, feeds: &[Feed]) -> Result<()> {
+    pub fn check_long_enough(&self, histories: &[InstrumentHistory]) -> Result<()> {
         if self.days.len() >= 2 {
             return Ok(());
         }
-        let series = &feeds[0].series;
+        let series = &histories[0].series;
         Err(Code::InsufficientHistory.because(format!(
             "这段时间不足两个交易日，无法回测。{} 的数据是 {} 至 {}",
             series.symbol(),
@@ -94,37 +94,42 @@ impl Stage {
 
     /// How many bars one run decides on.
     pub fn bars(&self) -> u64 {
-        self.tapes.iter().map(|tape| tape.days.len() as u64).sum()
+        self.symbols_bars.iter().map(|symbol_bars| symbol_bars.days.len() as u64).sum()
     }
 }
 
-impl Tape {
+impl SymbolBars {
     /// Bars are large, so all that walks them is done together, while they are in the processor's cache.
-    fn read(strategy: &Strategy, feed: &Feed, from: Date, to: Date) -> Result<Self> {
-        let (symbol, first) = (feed.series.symbol(), feed.series.first().date);
-        let instrument = Instrument::new(symbol, &feed.name);
-        if is_money_fund(symbol, &feed.name) {
+    fn read(
+        strategy: &Strategy,
+        history: &InstrumentHistory,
+        from: Date,
+        to: Date,
+    ) -> Result<Self> {
+        let (symbol, first) = (history.series.symbol(), history.series.first().date);
+        let instrument = Instrument::new(symbol, &history.name);
+        if is_money_fund(symbol, &history.name) {
             let why = format!("{instrument} 是货币基金，收益不在价格里，无法回测");
             return Err(Code::CashLike.because(why));
         }
         let too_late = || Code::NoData.because(format!("{instrument} 的数据从 {first} 才开始"));
-        let series = feed.series.through(to).ok_or_else(too_late)?;
+        let series = history.series.through(to).ok_or_else(too_late)?;
         let (bars, begin) = (series.bars(), series.bars().partition_point(|bar| bar.date < from));
         let columns = Columns::new(&series, begin)
             .map_err(|why| unusable(&instrument, &series, begin, why))?;
-        let book = Rulebook::new(symbol, &feed.name, strategy.costs)?;
+        let book = Rulebook::new(symbol, &history.name, strategy.costs)?;
         // The closes are made now, since nearly every rule reads them.
         let skipped = bars.len() - columns.closes().len();
         Ok(Self {
             instrument,
-            source: feed.source,
+            source: history.source,
             start: begin - skipped,
             payouts: series.ex_bars(begin + 1).map(|(at, effect)| (at - skipped, effect)).collect(),
             has_actions: series.actions().is_some_and(|actions| !actions.is_empty()),
             has_unconfirmed: series.unconfirmed_after(from).next().is_some(),
             marks: bars[begin..].iter().map(|bar| book.mark(bar.close)).collect(),
             days: Arc::default(),
-            limits: PastLimits::new(symbol, &feed.name),
+            limits: PastLimits::new(symbol, &history.name),
             book,
             columns,
         })
@@ -163,16 +168,16 @@ impl Tape {
 
     /// The open of `day`, which is a suspension unless `bar` falls on it.
     #[inline]
-    pub fn open(&self, bar: usize, day: u32, date: Date) -> Session {
+    pub fn open(&self, bar: usize, day: u32, date: Date) -> TradingSession {
         if self.day(bar) != Some(day) {
-            return Session { day: date, price: None, limits: None };
+            return TradingSession { day: date, price: None, limits: None };
         }
         let Bar { open, high, low, .. } = self.columns.bars()[bar];
         let reference = self.columns.reference(bar).unwrap_or(open);
         let limits = self.limits.on(date, reference, open, high == low);
         // A new listing has none, which shows when it opens beyond them.
         let limits = limits.filter(|limits| bar >= UNLIMITED_DAYS || limits.admit(open));
-        Session { day: date, price: Some(open), limits }
+        TradingSession { day: date, price: Some(open), limits }
     }
 
     /// In fen, at the last close up to `day`.

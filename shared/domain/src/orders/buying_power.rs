@@ -4,15 +4,18 @@ use std::borrow::Cow;
 
 use rust_decimal::dec;
 
-use super::{Account, Book, Currency, Limits, Order, OrderId, Runner, Sight, Source, Status, Tier};
+use super::{
+    Currency, MarketSnapshot, Order, OrderId, OrderSource, OrderStatus, PaperAccount, Runner, Tier,
+    TradingBook, TradingLimits,
+};
 use crate::amount::{Money, Weight};
 use crate::refusal::{Code, Result};
-use crate::rules::{Costs, Means, Side};
+use crate::rules::{BuyingPower, Costs, Side};
 use crate::symbol::Symbol;
 use crate::time::Date;
 
-impl Book {
-    pub fn limits_of(&self, account: Tier) -> Result<Limits> {
+impl TradingBook {
+    pub fn limits_of(&self, account: Tier) -> Result<TradingLimits> {
         match account {
             Tier::Paper => Ok(self.paper_limits),
             Tier::Live => self.live_limits.ok_or_else(|| {
@@ -45,18 +48,18 @@ impl Book {
     }
 
     /// What the other open orders leave for an order on `day`.
-    pub fn means(
+    pub fn buying_power(
         &self,
-        account: &Account,
+        account: &PaperAccount,
         tier: Tier,
         symbol: Symbol,
         day: Date,
         except: Option<&OrderId>,
-    ) -> Means {
+    ) -> BuyingPower {
         let on_order = self.reserved(tier, except).map(|order| order.terms);
         let selling = on_order.filter(|terms| terms.symbol == symbol && terms.side == Side::Sell);
         let (currency, holding) = (Currency::of(symbol), account.holdings.get(&symbol));
-        Means {
+        BuyingPower {
             cash: account.cash(currency) - self.reserved_cash(tier, currency, except),
             held: account.shares(symbol) - selling.map(|terms| terms.quantity).sum(),
             bought_today: holding.map(|holding| holding.bought_since(day)).unwrap_or_default(),
@@ -64,11 +67,15 @@ impl Book {
     }
 
     /// An account, and the value of what it holds off the exchanges.
-    pub fn account_of(&self, tier: Tier, sight: &Sight) -> Result<(Cow<'_, Account>, Money)> {
+    pub fn account_of(
+        &self,
+        tier: Tier,
+        snapshot: &MarketSnapshot,
+    ) -> Result<(Cow<'_, PaperAccount>, Money)> {
         if tier == Tier::Paper {
             return Ok((Cow::Borrowed(&self.paper), Money::ZERO));
         }
-        let mut ledger = sight.ledger()?.clone();
+        let mut ledger = snapshot.ledger()?.clone();
         for (symbol, fill) in &self.today.ticket_fills {
             ledger.account.holding(*symbol, "", self.today.day).note(fill, self.today.day);
         }
@@ -86,11 +93,11 @@ impl Book {
     /// A strategy's sales that still wait for a person, and that pay for its purchase `order`.
     pub(super) fn sales_ahead(&self, order: &Order) -> impl Iterator<Item = &Order> {
         let is_paid_so =
-            matches!(order.source, Source::Strategy(_)) && order.terms.side == Side::Buy;
+            matches!(order.source, OrderSource::Strategy(_)) && order.terms.side == Side::Buy;
         self.working.iter().filter(move |sale| {
             is_paid_so
                 && sale.source == order.source
-                && (sale.terms.side, sale.status) == (Side::Sell, Status::PendingApproval)
+                && (sale.terms.side, sale.status) == (Side::Sell, OrderStatus::PendingApproval)
         })
     }
 
@@ -103,7 +110,7 @@ impl Book {
     }
 
     fn runner_of(&self, order: &Order) -> Option<&Runner> {
-        let Source::Strategy(name) = &order.source else { return None };
+        let OrderSource::Strategy(name) = &order.source else { return None };
         self.runners.iter().find(|runner| runner.name == *name)
     }
 

@@ -1,17 +1,17 @@
 //! Telling a user of a request or a ticket.
 //!
-//! A letter joins the book's outbox with the change that calls for it, and leaves once it is a
+//! A notification joins the book's outbox with the change that calls for it, and leaves once it is a
 //! delivery. A delivery's key is fixed by the order, so any number of tries make one message.
 
 use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::orders::{Book, Letter, Order, OrderId};
+use panqian_domain::orders::{Order, OrderId, OrderNotification, TradingBook};
 use panqian_domain::profile::GRACE;
 use panqian_domain::refusal::Result;
 use panqian_domain::report::ReportKind;
 use panqian_domain::time::Moment;
 
 use crate::App;
-use crate::push::{Notice, Wording};
+use crate::push::{Notification, Wording};
 use crate::sessions::ConsoleUrl;
 use crate::store::{Key, Transaction};
 
@@ -19,15 +19,15 @@ const TICKET: &str = "ticket-";
 
 impl App {
     /// The change is stored by now, so a failure here is left to the next tick.
-    pub(super) async fn post_letters(&self, book: &Book) {
+    pub(super) async fn send_notifications(&self, book: &TradingBook) {
         if !book.outbox.is_empty()
-            && let Err(error) = self.try_to_post(book).await
+            && let Err(error) = self.try_to_notify(book).await
         {
             tracing::warn!(user = %book.user, %error, "order message will be tried again");
         }
     }
 
-    async fn try_to_post(&self, posted: &Book) -> Result<()> {
+    async fn try_to_notify(&self, posted: &TradingBook) -> Result<()> {
         let (place, mut transaction) = (Key::order_book(&posted.user), self.store.begin());
         let (profile, console, mut stored) = futures::try_join!(
             self.profile(&posted.user),
@@ -35,18 +35,19 @@ impl App {
             transaction.get(&place)
         )?;
         // With no channel there is nothing to queue, and the order says so.
-        let letters = if profile.channels.is_empty() { &[][..] } else { &posted.outbox };
-        for (letter, id) in letters {
+        let notifications = if profile.channels.is_empty() { &[][..] } else { &posted.outbox };
+        for (notification, id) in notifications {
             let Some(order) = posted.working().iter().find(|order| order.id == *id) else {
                 continue;
             };
-            let (key, deadline) = addressed(order, *letter);
-            self.notify(key, &profile, notice(order, *letter, console.as_ref()), deadline).await?;
+            let (key, deadline) = addressed(order, *notification);
+            self.notify(key, &profile, notice(order, *notification, console.as_ref()), deadline)
+                .await?;
         }
         // This moves no order, so it needs neither the switches nor the market.
         while let Some(mut book) = stored {
             let was_due = book.next_due();
-            book.outbox.retain(|letter| !posted.outbox.contains(letter));
+            book.outbox.retain(|notification| !posted.outbox.contains(notification));
             transaction.put_book(&book, was_due)?;
             if transaction.commit().await? {
                 break;
@@ -57,15 +58,19 @@ impl App {
     }
 }
 
-fn notice(order: &Order, letter: Letter, console: Option<&ConsoleUrl>) -> Notice {
-    let (subject, mut lines) = order.letter(letter);
+fn notice(
+    order: &Order,
+    notification: OrderNotification,
+    console: Option<&ConsoleUrl>,
+) -> Notification {
+    let (subject, mut lines) = order.notification(notification);
     lines.push(match console {
         Some(url) => format!("查看并处理（须登录）：{}", url.order(&order.id)),
         None => format!("请在控制台的“委托”里处理，或运行 panqian order show {} 查看。", order.id),
     });
-    let in_full = [order.particulars(letter), lines.clone()].concat();
+    let in_full = [order.particulars(notification), lines.clone()].concat();
     let with_amounts = Wording { subject: subject.clone(), lines: in_full };
-    Notice { plain: Wording { subject, lines }, with_amounts: Some(with_amounts) }
+    Notification { plain: Wording { subject, lines }, with_amounts: Some(with_amounts) }
 }
 
 /// The order whose ticket a delivery carries.
@@ -85,13 +90,13 @@ impl Transaction<'_> {
     }
 }
 
-/// The letter's key, and when it is too late to be of use.
-pub(super) fn addressed(order: &Order, letter: Letter) -> (DeliveryKey, Moment) {
+/// The notification's key, and when it is too late to be of use.
+pub(super) fn addressed(order: &Order, notification: OrderNotification) -> (DeliveryKey, Moment) {
     let decided = order.decision.as_ref().map(|decision| decision.at);
-    let (topic, written) = match letter {
-        Letter::Request => ("approval-", None),
-        Letter::Ticket => (TICKET, decided),
-        Letter::Recall => ("recall-", order.recalled_at),
+    let (topic, written) = match notification {
+        OrderNotification::Request => ("approval-", None),
+        OrderNotification::Ticket => (TICKET, decided),
+        OrderNotification::Recall => ("recall-", order.recalled_at),
     };
     let written = written.unwrap_or(order.requested_at);
     let kind = ReportKind::Notice(format!("{topic}{}", order.id));

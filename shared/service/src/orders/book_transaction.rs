@@ -1,13 +1,13 @@
 //! One change to one book, made only if neither the book nor a switch has changed meanwhile.
 
-use panqian_domain::orders::{Book, Payout, Sight, Switches};
+use panqian_domain::orders::{MarketSnapshot, Payout, Switches, TradingBook};
 use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
 use serde::{Deserialize, Serialize};
 
 use super::Due;
-use super::look::Look;
+use super::snapshot_request::SnapshotRequest;
 use crate::App;
 use crate::store::{Key, Transaction};
 
@@ -19,24 +19,27 @@ pub struct Payouts {
 }
 
 /// [`open`](Self::open), change the book and [`close`](Self::close), until that holds.
-pub(super) struct Visit<'a> {
+pub(super) struct BookTransaction<'a> {
     app: &'a App,
     user: &'a Handle,
     pub transaction: Transaction<'a>,
     pub switches: Switches,
     /// Kept from one attempt to the next.
-    pub sight: Sight,
+    pub snapshot: MarketSnapshot,
     was_due: Option<Moment>,
 }
 
 impl App {
-    pub(super) async fn visit<'a>(&'a self, user: &'a Handle) -> Result<Visit<'a>> {
-        Ok(Visit {
+    pub(super) async fn book_transaction<'a>(
+        &'a self,
+        user: &'a Handle,
+    ) -> Result<BookTransaction<'a>> {
+        Ok(BookTransaction {
             app: self,
             user,
             transaction: self.store.begin(),
             switches: Switches::default(),
-            sight: Sight::new(self.now(), self.calendar().await?),
+            snapshot: MarketSnapshot::new(self.now(), self.calendar().await?),
             was_due: None,
         })
     }
@@ -45,41 +48,44 @@ impl App {
     pub(super) async fn change_book<T>(
         &self,
         user: &Handle,
-        look: impl Fn(&Book, &Sight) -> Look,
-        mut change: impl FnMut(&mut Book, &mut Visit<'_>) -> Result<T>,
+        snapshot_request: impl Fn(&TradingBook, &MarketSnapshot) -> SnapshotRequest,
+        mut change: impl FnMut(&mut TradingBook, &mut BookTransaction<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut visit = self.visit(user).await?;
+        let mut book_transaction = self.book_transaction(user).await?;
         loop {
-            let mut book = visit.open(&look).await?;
-            let answer = change(&mut book, &mut visit)?;
-            if visit.close(&book).await? {
-                self.post_letters(&book).await;
+            let mut book = book_transaction.open(&snapshot_request).await?;
+            let answer = change(&mut book, &mut book_transaction)?;
+            if book_transaction.close(&book).await? {
+                self.send_notifications(&book).await;
                 return Ok(answer);
             }
         }
     }
 
     /// As it was last stored. A user who has never ordered has an untouched one.
-    pub(super) async fn stored_book(&self, user: &Handle) -> Result<Book> {
+    pub(super) async fn stored_book(&self, user: &Handle) -> Result<TradingBook> {
         match self.store.get(&Key::order_book(user)).await? {
             Some(book) => Ok(book),
             None => self.new_book(user).await,
         }
     }
 
-    async fn new_book(&self, user: &Handle) -> Result<Book> {
-        self.profile(user).await.map(|_| Book::new(user.clone(), self.now()))
+    async fn new_book(&self, user: &Handle) -> Result<TradingBook> {
+        self.profile(user).await.map(|_| TradingBook::new(user.clone(), self.now()))
     }
 }
 
-impl Visit<'_> {
-    pub async fn open(&mut self, look: impl Fn(&Book, &Sight) -> Look) -> Result<Book> {
+impl BookTransaction<'_> {
+    pub async fn open(
+        &mut self,
+        snapshot_request: impl Fn(&TradingBook, &MarketSnapshot) -> SnapshotRequest,
+    ) -> Result<TradingBook> {
         let stored = self.read().await?;
-        self.take_up(stored, look).await
+        self.take_up(stored, snapshot_request).await
     }
 
     /// The first half of [`open`](Self::open), for a caller who has more to read beside it.
-    pub async fn read(&self) -> Result<(Option<Book>, Switches)> {
+    pub async fn read(&self) -> Result<(Option<TradingBook>, Switches)> {
         let key = Key::order_book(self.user);
         futures::try_join!(self.transaction.get(&key), self.transaction.switches(self.user))
     }
@@ -87,9 +93,9 @@ impl Visit<'_> {
     /// The second half.
     pub async fn take_up(
         &mut self,
-        (stored, switches): (Option<Book>, Switches),
-        look: impl Fn(&Book, &Sight) -> Look,
-    ) -> Result<Book> {
+        (stored, switches): (Option<TradingBook>, Switches),
+        snapshot_request: impl Fn(&TradingBook, &MarketSnapshot) -> SnapshotRequest,
+    ) -> Result<TradingBook> {
         let app = self.app;
         let mut book = match stored {
             Some(book) => book,
@@ -98,14 +104,14 @@ impl Visit<'_> {
                 app.new_book(self.user).await?
             }
         };
-        (self.switches, self.was_due, self.sight.now) = (switches, book.next_due(), app.now());
-        let look = look(&book, &self.sight);
-        app.look_afresh(&book, look, &mut self.sight).await;
-        book.catch_up(&self.sight);
+        (self.switches, self.was_due, self.snapshot.now) = (switches, book.next_due(), app.now());
+        let snapshot_request = snapshot_request(&book, &self.snapshot);
+        app.look_afresh(&book, snapshot_request, &mut self.snapshot).await;
+        book.catch_up(&self.snapshot);
         Ok(book)
     }
 
-    pub async fn close(&mut self, book: &Book) -> Result<bool> {
+    pub async fn close(&mut self, book: &TradingBook) -> Result<bool> {
         self.transaction.put_book(book, self.was_due)?;
         self.transaction.commit().await
     }
@@ -113,7 +119,7 @@ impl Visit<'_> {
 
 impl Transaction<'_> {
     /// The book, with all that has happened to it since it was read and was due at `was_due`.
-    pub(super) fn put_book(&mut self, book: &Book, was_due: Option<Moment>) -> Result<()> {
+    pub(super) fn put_book(&mut self, book: &TradingBook, was_due: Option<Moment>) -> Result<()> {
         let user = &book.user;
         self.put(&Key::order_book(user), book)?;
         for (id, order) in &book.changed {

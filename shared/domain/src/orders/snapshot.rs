@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rust_decimal::{Decimal, dec};
 
-use super::{Account, Currency};
+use super::{Currency, PaperAccount};
 use crate::amount::Money;
 use crate::calendar::{AFTERNOON, CLOSE, Calendar, OPEN, Phase};
 use crate::money::{Percent, Price};
 use crate::portfolio::{Holding, PortfolioReport};
 use crate::quote::{Quote, TradingState};
 use crate::refusal::{Code, Result};
-use crate::rules::Session;
+use crate::rules::TradingSession;
 use crate::series::Series;
 use crate::symbol::Symbol;
 use crate::time::{DAY, Date, Moment};
@@ -20,21 +20,21 @@ use crate::time::{DAY, Date, Moment};
 /// A reference price that moves so many percent is taken for a change in the number of shares.
 const SHARES_CHANGE_FROM: Decimal = dec!(5);
 
-pub struct Sight {
+pub struct MarketSnapshot {
     pub now: Moment,
     pub calendar: Arc<Calendar>,
     pub quotes: BTreeMap<Symbol, Result<Quote>>,
     pub series: BTreeMap<Symbol, Result<Series>>,
     /// `None` unless a live order is concerned.
-    pub ledger: Option<Result<Ledger>>,
+    pub ledger: Option<Result<LiveAccount>>,
 }
 
 /// The real account, as the user's ledger has it.
 #[derive(Clone, Debug)]
-pub struct Ledger {
+pub struct LiveAccount {
     /// The date of its cash figure, or why it has none that can be trusted.
     pub cash_as_of: Result<Date>,
-    pub account: Account,
+    pub account: PaperAccount,
     /// The value of what no exchange quotes, such as open-end funds.
     pub unlisted: Money,
     /// Whether some of that has no price, and so is missing from it.
@@ -45,14 +45,14 @@ pub struct Ledger {
 
 /// The session in which an order placed now would trade.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Hours {
+pub(super) struct TradingHours {
     pub day: Date,
     /// Now, while it trades.
     pub opens: Moment,
     pub closes: Moment,
 }
 
-impl Ledger {
+impl LiveAccount {
     pub fn of(report: &PortfolioReport, today: Date) -> Self {
         let doubt = |what| {
             Code::StaleData.because(format!("{what}，请重新导入，或运行 panqian portfolio cash"))
@@ -64,7 +64,7 @@ impl Ledger {
             Some(cash) => Ok(cash.as_of),
             None => Err(doubt("账本没有现金余额".to_owned())),
         };
-        let mut account = Account::default();
+        let mut account = PaperAccount::default();
         account.cash.extend(report.cash.map(|cash| (Currency::Cny, cash.balance)));
         let mut unlisted = report.cash_value() - account.cash(Currency::Cny);
         let mut has_unpriced = false;
@@ -83,7 +83,7 @@ impl Ledger {
     }
 }
 
-impl Hours {
+impl TradingHours {
     pub fn of(symbol: Symbol, calendar: &Calendar, now: Moment) -> Result<Self> {
         let today = now.date();
         if !symbol.is_on_exchange() {
@@ -100,7 +100,7 @@ impl Hours {
     }
 }
 
-impl Sight {
+impl MarketSnapshot {
     pub fn new(now: Moment, calendar: Arc<Calendar>) -> Self {
         Self { now, calendar, quotes: BTreeMap::new(), series: BTreeMap::new(), ledger: None }
     }
@@ -132,7 +132,7 @@ impl Sight {
         Ok(Quote { price: after.unwrap_or(quote.price), ..quote.clone() })
     }
 
-    pub fn ledger(&self) -> Result<&Ledger> {
+    pub fn ledger(&self) -> Result<&LiveAccount> {
         let read =
             self.ledger.as_ref().ok_or_else(|| Code::StoreUnavailable.because("没有读到账本"))?;
         read.as_ref().map_err(Clone::clone)
@@ -173,10 +173,10 @@ impl Sight {
 }
 
 /// The market on `day` as far as `quote` tells. For a later day its price is the reference.
-pub(super) fn session(quote: &Quote, day: Date) -> Session {
+pub(super) fn session(quote: &Quote, day: Date) -> TradingSession {
     let is_later = quote.as_of.date() < day;
     let limits = if is_later { quote.limits_on(day, quote.price) } else { quote.limits() };
-    Session {
+    TradingSession {
         day,
         price: Some(quote.price).filter(|_| quote.state != TradingState::Suspended),
         limits,
@@ -191,7 +191,7 @@ mod tests {
     #[test]
     fn outside_the_session_an_order_is_for_the_next_one() {
         let opens = |code, now| {
-            let hours = Hours::of(symbol(code), &Calendar::default(), moment(now));
+            let hours = TradingHours::of(symbol(code), &Calendar::default(), moment(now));
             hours.map(|hours| hours.opens.to_minute().to_string()).map_err(|why| why.code)
         };
         assert_eq!(opens("600036.SH", "2026-09-30 08:00").unwrap(), "2026-09-30 09:30");
