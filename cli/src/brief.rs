@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use panqian_domain::profile::Handle;
-use panqian_domain::report::DailyReport;
+use panqian_domain::user::Handle;
+use panqian_messages::report::DailyReport;
 use panqian_service::push::SendOptions;
 use panqian_service::tokens::Caller;
 use panqian_service::tools::symbol_list;

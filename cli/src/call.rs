@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
 use panqian_service::tokens::Caller;
-use panqian_service::tools::{self, Object};
+use panqian_service::tools::{
+    Object, {self},
+};
 use serde_json::Value;
 
 use crate::install::Install;

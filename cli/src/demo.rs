@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use axum::routing::post;
 use axum::{Json, Router};
 use clap::Parser;
-use panqian_domain::report::DailyReport;
+use panqian_messages::report::DailyReport;
 use panqian_service::push::SendOptions;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::users::{ChannelSettings, Settings};

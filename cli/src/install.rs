@@ -9,9 +9,11 @@ use clap::builder::BoolishValueParser;
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use panqian_adapters::local::{Archive, Folder, Inbox, Sample};
 use panqian_adapters::{aws, local};
-use panqian_domain::profile::Handle;
-use panqian_domain::refusal::{self, Code};
+use panqian_domain::refusal::{
+    Code, {self},
+};
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use panqian_service::clock::Clock;
 use panqian_service::push::SendOptions;
 use panqian_service::refresh::Fetch;

@@ -1,10 +1,10 @@
 //! `panqian push`: the state of deliveries, and a person's word on those that went wrong.
 
 use anyhow::{Result, ensure};
-use panqian_domain::delivery::{Delivery, DeliveryState, Recipient};
-use panqian_domain::profile::Handle;
-use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, parse_date};
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::{Delivery, DeliveryState, Recipient};
+use panqian_messages::report::ReportKind;
 use panqian_service::push::{Dispatch, Remedy, SendOptions};
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! `panqian token`: what agents authenticate with.
 
 use anyhow::Result;
-use panqian_domain::profile::Handle;
 use panqian_domain::time::{DAY, HOUR, Moment, Time, add_days, parse_date};
+use panqian_domain::user::Handle;
 use panqian_service::calls::{CallRecord, Usage};
 use panqian_service::store::CALL_DAYS;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope, Token};

@@ -1,7 +1,7 @@
 //! `panqian reconcile`, `refresh` and `doctor`.
 
 use anyhow::Result;
-use panqian_domain::orders::SourceTotals;
+use panqian_books::orders::SourceTotals;
 use panqian_domain::time::{Date, parse_date};
 use panqian_service::doctor::Probe;
 use panqian_service::market::DataKind;

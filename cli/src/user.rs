@@ -2,10 +2,11 @@
 
 use anyhow::{Result, anyhow};
 use clap::builder::{BoolishValueParser, TypedValueParser};
-use panqian_domain::channel::Channel;
-use panqian_domain::profile::{Handle, Profile, RiskLevel};
 use panqian_domain::refusal::invalid;
 use panqian_domain::time::{Time, parse_time};
+use panqian_domain::user::{Handle, RiskLevel};
+use panqian_messages::channel::Channel;
+use panqian_messages::profile::Profile;
 use panqian_service::tools::symbol_list;
 use panqian_service::users::{Amounts, ChannelSettings, Settings};
 use serde_json::{Value, json};

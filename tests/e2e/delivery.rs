@@ -1,9 +1,9 @@
 //! Faults that notification products are known for: repeated, missing, truncated and mistimed.
 
-use panqian_domain::delivery::DeliveryState::*;
 use panqian_domain::quote::Source;
-use panqian_domain::report::{DISCLAIMER, DailyReport};
 use panqian_domain::time::{date, time};
+use panqian_messages::delivery::DeliveryState::*;
+use panqian_messages::report::{DISCLAIMER, DailyReport};
 use panqian_service::push::{Remedy, SendOptions};
 use panqian_service::store::{Expect, Item, ItemKey};
 use panqian_service::users::{ChannelSettings, Settings};

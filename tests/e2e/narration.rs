@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use axum::routing::post;
 use axum::{Json, Router};
-use panqian_domain::evidence::Evidence;
-use panqian_domain::narration::{Phrasing, check, check_paragraph};
 use panqian_domain::time::Date;
+use panqian_messages::evidence::Evidence;
+use panqian_messages::narration::{Phrasing, check, check_paragraph};
 use serde_json::{Value, json};
 
 use crate::support::{Home, Robot, Shared, at, on_loopback};

@@ -1,6 +1,8 @@
 //! Each provider's replies, on fixtures written in their formats, whole and damaged.
 
-use panqian_domain::quote::Source::{self, *};
+use panqian_domain::quote::Source::{
+    *, {self},
+};
 use panqian_domain::series::{Action, Effect};
 use panqian_domain::time::date;
 use panqian_service::market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};

@@ -1,6 +1,6 @@
 //! The nightly audit, against a store that has been tampered with.
 
-use panqian_domain::delivery::DeliveryState;
+use panqian_messages::delivery::DeliveryState;
 use panqian_service::bus::Event;
 use panqian_service::reconcile::Fault;
 use panqian_service::store::Expect;

@@ -1,9 +1,11 @@
 //! Real replies, as the providers sent them. The expected values were read off the files.
 
 use panqian_domain::calendar::days_after;
-use panqian_domain::quote::Source::{self, *};
+use panqian_domain::limits::price_limits;
+use panqian_domain::quote::Source::{
+    *, {self},
+};
 use panqian_domain::quote::TradingState;
-use panqian_domain::rules::price_limits;
 use panqian_domain::symbol::Symbol;
 use panqian_service::market::{ProviderError, SymbolList};
 use serde_json::{Value, json};

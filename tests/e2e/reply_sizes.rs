@@ -3,7 +3,9 @@
 use panqian_service::knowledge::Document;
 use serde_json::{Value, json};
 
-use crate::support::{self, World, symbol};
+use crate::support::{
+    World, symbol, {self},
+};
 
 async fn small(world: &World, tool: &str, arguments: Value) -> Value {
     let result = support::small(world.call(tool, arguments).await);

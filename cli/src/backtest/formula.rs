@@ -1,7 +1,7 @@
 //! `panqian formula`: what a rule sees at each close.
 
 use anyhow::Result;
-use panqian_domain::formula::{Columns, Evaluator, Formula, FormulaRole};
+use panqian_quant::formula::{Columns, Evaluator, Formula, FormulaRole};
 use panqian_service::push::SendOptions;
 use serde_json::json;
 

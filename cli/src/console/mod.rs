@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use panqian_domain::profile::Handle;
 use panqian_domain::time::MINUTE;
+use panqian_domain::user::Handle;
 use panqian_service::App;
 use panqian_service::sessions::{ConsoleSession, ConsoleUrl, LINK_LIFE};
 use qrcode::QrCode;

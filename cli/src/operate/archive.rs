@@ -1,12 +1,13 @@
 //! The backup's file: one JSON object, gzipped, and encrypted with age. It is written and read a
 //! record at a time. The first release wrote the same without the encryption.
 
-use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, IntoInnerError, Read, Seek, Write};
+use std::io::{
+    BufReader, BufWriter, IntoInnerError, Read, Seek, Write, {self},
+};
 use std::path::Path;
 use std::sync::mpsc;
-use std::{iter, thread};
+use std::{fmt, iter, thread};
 
 use age::secrecy::SecretString;
 use age::stream::StreamWriter;
@@ -17,7 +18,9 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use panqian_service::backup::{Header, RawRecord};
 use serde::Deserializer;
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
+};
 use serde_json::{Map, Value};
 
 /// scrypt's cost as a power of two, which takes 128 MB. Left to itself age goes by the speed of

@@ -1,7 +1,11 @@
 //! A backup's passphrase. It is never an argument, which other users of the machine could see.
 
-use std::env::{self, VarError};
-use std::io::{self, IsTerminal};
+use std::env::{
+    VarError, {self},
+};
+use std::io::{
+    IsTerminal, {self},
+};
 
 use age::secrecy::{ExposeSecret, SecretString};
 use anyhow::{Result, bail, ensure};

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
 use panqian_service::backup::UserExport;
 use serde_json::json;
 

@@ -1,10 +1,10 @@
 //! `panqian paper` and `panqian live`.
 
 use anyhow::Result;
+use panqian_books::orders::{Currency, Tier};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Currency, Tier};
-use panqian_domain::profile::Handle;
 use panqian_domain::rules::Commission;
+use panqian_domain::user::Handle;
 use panqian_service::orders::LimitChange;
 use rust_decimal::Decimal;
 

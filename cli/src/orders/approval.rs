@@ -1,10 +1,10 @@
 //! `panqian approval`: a person's decisions, and the record that they rest on.
 
 use anyhow::{Context, Result};
+use panqian_books::orders::{ApprovalStatistics, Currency, OrderId, StandingApproval};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{ApprovalStatistics, Currency, OrderId, StandingApproval};
-use panqian_domain::profile::Handle;
 use panqian_domain::time::DAY;
+use panqian_domain::user::Handle;
 use serde_json::json;
 
 use super::confirm;

@@ -10,7 +10,7 @@ mod verify;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use panqian_domain::orders::{Actor, Order, Via};
+use panqian_books::orders::{Actor, Order, Via};
 use panqian_service::orders::OrderView;
 use serde_json::json;
 

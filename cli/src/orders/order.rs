@@ -1,11 +1,11 @@
 //! `panqian order` and `panqian ticket`.
 
 use anyhow::{Result, ensure};
+use panqian_books::orders::{BrokerExecution, Order, OrderStatus, Tier};
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{BrokerExecution, Order, OrderStatus, Tier};
-use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
+use panqian_domain::user::Handle;
 use panqian_service::bus::Tally;
 use panqian_service::orders::{OrderRecord, Placement};
 

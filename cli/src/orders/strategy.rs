@@ -1,9 +1,9 @@
 //! `panqian strategy`: a backtest's strategy, trading the paper account.
 
 use anyhow::Result;
+use panqian_books::orders::{Runner, count};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Runner, count};
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
 use serde_json::json;
 
 use super::accounts::Whose;

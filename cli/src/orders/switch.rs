@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use panqian_adapters::local;
-use panqian_domain::orders::{Switch, SwitchResult};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{Switch, SwitchResult};
+use panqian_domain::user::Handle;
 use panqian_service::orders::{OrderLogEntry, OrderView};
 use serde_json::json;
 

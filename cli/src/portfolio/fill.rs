@@ -1,12 +1,12 @@
 //! `panqian portfolio fill`.
 
 use anyhow::{Context, Result, ensure};
+use panqian_books::portfolio::dca::purchase;
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::money::Price;
-use panqian_domain::portfolio::dca::purchase;
-use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_domain::time::{Date, parse_date};
+use panqian_domain::user::Handle;
 use panqian_service::portfolio::RecordedTrade;
 use panqian_service::vault::random_id;
 use rust_decimal::Decimal;

@@ -4,8 +4,8 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use panqian_domain::profile::Handle;
 use panqian_domain::time::{Date, parse_date};
+use panqian_domain::user::Handle;
 use panqian_service::portfolio::{FILE_BYTES_MAX, Upload};
 use serde_json::json;
 

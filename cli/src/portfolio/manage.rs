@@ -1,10 +1,10 @@
 //! `panqian portfolio`.
 
 use anyhow::{Context, Result, ensure};
+use panqian_books::portfolio::{Group, Range};
 use panqian_domain::amount::{Money, Weight};
-use panqian_domain::portfolio::{Group, Range};
-use panqian_domain::profile::Handle;
 use panqian_domain::time::{Date, parse_date};
+use panqian_domain::user::Handle;
 use panqian_service::portfolio::{LedgerExport, report_schema};
 use serde_json::json;
 

@@ -7,8 +7,8 @@ mod manage;
 mod show;
 
 use anyhow::Result;
-use panqian_domain::profile::Handle;
 use panqian_domain::text::narrow;
+use panqian_domain::user::Handle;
 use rust_decimal::Decimal;
 
 use crate::install::Install;

@@ -1,7 +1,7 @@
 //! A report as text.
 
+use panqian_books::portfolio::{Holding, PortfolioReport};
 use panqian_domain::amount::Weight;
-use panqian_domain::portfolio::{Holding, PortfolioReport};
 
 use crate::output::table;
 

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use panqian_domain::narration::Phrasing;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
+use panqian_messages::narration::Phrasing;
 use panqian_service::narration::{NARRATION_TIMEOUT, Narrator};
 use panqian_service::vault::Secrets;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::http::{self, Clients};
+use crate::http::{
+    Clients, {self},
+};
 
 const REPLY_BYTES_MAX: usize = 256 * 1024;
 

@@ -1,13 +1,15 @@
 //! A backtest's report as HTML. It has no script, and loads nothing.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use panqian_domain::backtest::{
+use panqian_messages::report::DISCLAIMER;
+use panqian_quant::backtest::{
     BacktestReport, FinalHolding, Point, Trade, TradingPlan, Trial, UnfilledOrder,
 };
-use panqian_domain::report::DISCLAIMER;
 
 use crate::STYLESHEET;
-use crate::chart::{self, Line, LineStyle, Unit};
+use crate::chart::{
+    Line, LineStyle, Unit, {self},
+};
 
 /// More would make a page that a phone cannot scroll.
 const ROWS_MAX: usize = 1_000;

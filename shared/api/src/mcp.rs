@@ -4,9 +4,8 @@ use std::error::Error;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
-use panqian_service::App;
 use panqian_service::tokens::Caller;
-use panqian_service::tools;
+use panqian_service::{App, tools};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,

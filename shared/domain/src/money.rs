@@ -6,8 +6,6 @@ use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 
-use crate::rules::exact::scaled;
-
 const PLACES: u32 = 8;
 const UNIT: i64 = 10_i64.pow(PLACES);
 /// Keeps a price within the 15 digits that a JSON number carries exactly.
@@ -39,7 +37,7 @@ impl Price {
     }
 
     /// In hundred-millionths.
-    pub(crate) fn units(self) -> i64 {
+    pub fn units(self) -> i64 {
         self.0
     }
 
@@ -148,6 +146,13 @@ pub fn round_half_up(value: Decimal, places: u32) -> Decimal {
 
 pub fn parse_decimal(text: &str) -> Option<Decimal> {
     text.trim().parse().ok()
+}
+
+/// `value` as a count of its last decimal place, rounded half up.
+#[inline]
+pub fn scaled(value: Decimal, places: u32) -> i128 {
+    let rounded = if value.scale() > places { round_half_up(value, places) } else { value };
+    rounded.mantissa() * i128::from(10_i64.pow(places - rounded.scale()))
 }
 
 #[cfg(test)]

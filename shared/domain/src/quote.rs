@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::calendar::{CLOSE, Calendar, OPEN, Phase};
+use crate::limits::{PriceLimits, price_limits};
 use crate::money::{Percent, Price, Traded, parse_decimal};
-use crate::rules::{PriceLimits, price_limits};
 use crate::series::{Bar, Flaw};
 use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, MINUTE, Moment};
@@ -112,7 +112,7 @@ impl Quote {
         };
         Self {
             symbol,
-            name: crate::directory::tidy_name(name),
+            name: crate::instrument::tidy_name(name),
             price,
             currency: symbol.currency().to_owned(),
             prev_close: None,

@@ -5,7 +5,8 @@ use std::fmt::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::directory::Instrument;
+use crate::instrument::Instrument;
+use crate::symbol::NotASymbol;
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -78,6 +79,12 @@ impl Code {
 impl Display for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
+    }
+}
+
+impl From<NotASymbol> for Refusal {
+    fn from(error: NotASymbol) -> Self {
+        Code::UnknownSymbol.because(error)
     }
 }
 

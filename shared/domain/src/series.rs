@@ -6,14 +6,12 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::{UNLIMITED_DAYS, may_be_unlimited, widest_limits};
 use crate::money::{Percent, Price, Traded, round_half_up};
 use crate::refusal::{Code, Result};
-use crate::rules::widest_limits;
 use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::Date;
 
-/// A new listing has no price limit for its first days.
-pub(crate) const UNLIMITED_DAYS: usize = 5;
 /// Index feeds round each of the four prices apart, so a close can pass the high by a hair.
 const RANGE_SLACK: f64 = 1e-4;
 
@@ -243,6 +241,11 @@ impl Series {
         Some(self.last().close.change_from(self.reference(index)?))
     }
 
+    /// Whether its last bar is one of a new listing's first, which have no price limit.
+    pub fn may_be_unlimited(&self) -> bool {
+        may_be_unlimited(self.symbol, self.first().date, self.bars().len())
+    }
+
     /// The dates, from the bar at `from` on, whose move no price limit and no action explains.
     pub fn suspects(&self, from: usize) -> impl Iterator<Item = Date> {
         let mut next = from.max(if self.symbol.is_stock() { UNLIMITED_DAYS } else { 1 });
@@ -311,7 +314,7 @@ impl Series {
     }
 
     /// Each action with the bar that it precedes, from the bar at `from` on, which is not the first.
-    pub(crate) fn ex_bars(&self, from: usize) -> impl Iterator<Item = (usize, Effect)> {
+    pub fn ex_bars(&self, from: usize) -> impl Iterator<Item = (usize, Effect)> {
         let (bars, before) = (self.bars(), self.bars[from.min(self.visible) - 1].date);
         let placed = |action: &Action| {
             let index = self.index_from(action.ex_date);

@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::money::{Price, round_half_up};
-use crate::refusal::{Code, Refusal, Result};
 use crate::text::{echo, fold};
 
 const COIN_CHARS_MAX: usize = 10;
@@ -188,20 +187,19 @@ impl fmt::Debug for Symbol {
     }
 }
 
-/// Reads a full code. Bare codes and names need [`crate::directory::Directory`].
+/// Reads a full code. Bare codes and names need the directory.
 impl FromStr for Symbol {
-    type Err = Refusal;
+    type Err = NotASymbol;
 
-    fn from_str(text: &str) -> Result<Self> {
+    fn from_str(text: &str) -> Result<Self, NotASymbol> {
         let read = |text: &str| Self::split(text).and_then(|(venue, code)| Self::new(venue, code));
-        read(text).or_else(|| read(&fold(text))).ok_or_else(|| {
-            Code::UnknownSymbol.because(format!(
-                "“{}”不是股票、基金或指数的完整代码，请写成 600519.SH、110011.OF 或 BTC-USDT",
-                echo(text)
-            ))
-        })
+        read(text).or_else(|| read(&fold(text))).ok_or_else(|| NotASymbol(echo(text)))
     }
 }
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("“{0}”不是股票、基金或指数的完整代码，请写成 600519.SH、110011.OF 或 BTC-USDT")]
+pub struct NotASymbol(String);
 
 crate::stored_as_text!(Symbol);
 

@@ -4,17 +4,17 @@ mod prefetch;
 
 use std::collections::HashMap;
 
+use panqian_books::portfolio::{Group, PortfolioReport, PortfolioSummary};
 use panqian_domain::calendar::Phase;
-use panqian_domain::directory::tidy_name;
-use panqian_domain::evidence::{Evidence, Signals};
-use panqian_domain::portfolio::{Group, PortfolioReport, PortfolioSummary};
-use panqian_domain::profile::{POSITIONS_MAX, Profile, Slot};
+use panqian_domain::instrument::tidy_name;
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Result, invalid};
-use panqian_domain::report::{DailyReport, Report};
-use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
+use panqian_messages::evidence::{Evidence, Signals};
+use panqian_messages::profile::{POSITIONS_MAX, Profile, Slot};
+use panqian_messages::report::{DailyReport, Report};
+use panqian_quant::signal::Window;
 
 use crate::narration::Narration;
 use crate::research::MarketView;

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use panqian_domain::delivery::DeliveryKey;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
+use panqian_messages::delivery::DeliveryKey;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 

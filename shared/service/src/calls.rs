@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{MINUTE, Moment};
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
-use crate::App;
 use crate::store::{Key, Partition};
 use crate::tokens::{Caller, Token};
-use crate::tools;
+use crate::{App, tools};
 
 /// A token's error rate is over this many of its latest calls.
 const RECENT_CALLS: usize = 100;

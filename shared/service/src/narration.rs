@@ -1,11 +1,13 @@
 //! Lets a model phrase two paragraphs of the briefing. On any doubt, the template's own words go out.
 
 use async_trait::async_trait;
-use panqian_domain::evidence::Evidence;
-use panqian_domain::narration::{self, Phrasing};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{DailyReport, Report};
 use panqian_domain::time::Date;
+use panqian_messages::evidence::Evidence;
+use panqian_messages::narration::{
+    Phrasing, {self},
+};
+use panqian_messages::report::{DailyReport, Report};
 use serde::{Deserialize, Serialize};
 
 use crate::App;

@@ -3,9 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::profile::{Handle, Profile};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{Date, add_days};
+use panqian_domain::user::Handle;
+use panqian_messages::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::App;

@@ -6,17 +6,19 @@ use std::str::FromStr;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use panqian_domain::orders::{StandingApproval, Switches};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{StandingApproval, Switches};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
 use crate::App;
 use crate::orders::Cutoffs;
 use crate::store::{Key, Partition};
-use crate::tools::{self, Tool};
+use crate::tools::{
+    Tool, {self},
+};
 use crate::vault::random_bytes;
 
 const PREFIX: &str = "pq_";

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use aws_lc_rs::hmac::{self, HMAC_SHA256};
+use aws_lc_rs::hmac::{
+    HMAC_SHA256, {self},
+};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use panqian_domain::refusal::{Code, Result};
 

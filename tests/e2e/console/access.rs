@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::orders::OrderStatus;
+use panqian_books::orders::OrderStatus;
 use panqian_domain::time::date;
 use panqian_service::store::{Item, ItemKey};
 use panqian_service::tokens::{Grant, Scope};

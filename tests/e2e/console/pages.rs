@@ -1,9 +1,9 @@
 //! What each page shows, and what its forms do.
 
-use panqian_domain::delivery::DeliveryState;
-use panqian_domain::profile::RiskLevel;
 use panqian_domain::quote::Source;
 use panqian_domain::time::{date, time};
+use panqian_domain::user::RiskLevel;
+use panqian_messages::delivery::DeliveryState;
 use serde_json::Value;
 
 use super::browser::Browser;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use panqian_adapters::local::{Embedded, table_over};
-use panqian_domain::orders::{Actor, Tier, Via};
+use panqian_books::orders::{Actor, Tier, Via};
 use panqian_domain::refusal::Refusal;
 use panqian_domain::rules::Side;
 use panqian_service::App;

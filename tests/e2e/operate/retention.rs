@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::profile::RiskLevel;
+use panqian_domain::user::RiskLevel;
 use panqian_service::subject::Subject;
 use panqian_service::users::Settings;
 use serde_json::json;

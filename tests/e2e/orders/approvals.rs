@@ -1,6 +1,6 @@
 //! Agents propose, people decide.
 
-use panqian_domain::orders::{Actor, Currency, OrderStatus, StandingApproval, Switch, Via};
+use panqian_books::orders::{Actor, Currency, OrderStatus, StandingApproval, Switch, Via};
 use panqian_domain::refusal::Code;
 use serde_json::json;
 

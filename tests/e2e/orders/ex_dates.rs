@@ -1,7 +1,7 @@
 //! Orders and accounts around a split.
 
+use panqian_books::orders::{Switch, Tier};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Switch, Tier};
 use panqian_domain::series::{Action, Bar, Effect, Series};
 use panqian_domain::time::date;
 use panqian_service::orders::LimitChange;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use panqian_books::orders::{OrderStatus, Tier};
 use panqian_domain::calendar::Calendar;
-use panqian_domain::orders::{OrderStatus, Tier};
 use panqian_domain::refusal::Code;
 use panqian_domain::rules::Side;
 use panqian_domain::series::{Bar, Series};

@@ -1,6 +1,6 @@
 //! What an order's messages say, and what the order says of them.
 
-use panqian_domain::delivery::PostOutcome;
+use panqian_messages::delivery::PostOutcome;
 use panqian_service::users::Settings;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::orders::Tier;
+use panqian_books::orders::Tier;
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
 use panqian_service::tokens::Caller;

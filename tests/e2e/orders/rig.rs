@@ -7,16 +7,18 @@ use std::time::Duration;
 use async_trait::async_trait;
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, SecretsFile};
-use panqian_domain::delivery::PostOutcome;
+use panqian_books::orders::{
+    Actor, Currency, Order, Switch, Via, {self},
+};
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
-use panqian_domain::orders::{self, Actor, Currency, Order, Switch, Via};
-use panqian_domain::profile::Handle;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::Series;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::PostOutcome;
 use panqian_service::bus::{Bus, Event, Tally};
 use panqian_service::clock::Clock;
 use panqian_service::market::{Depth, History, Market, MarketContext, Origin};

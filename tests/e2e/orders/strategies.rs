@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use panqian_adapters::local::{Archive, Embedded, Sample};
-use panqian_domain::backtest::{
-    Backtest, Experiment, InstrumentHistory, Period, Rules, Sizing, Strategy, TradingPlan,
-};
+use panqian_books::orders::{Order, OrderStatus, Switch, Tier};
 use panqian_domain::calendar::{Calendar, days_after};
-use panqian_domain::orders::{Order, OrderStatus, Switch, Tier};
 use panqian_domain::quote::Source;
 use panqian_domain::rules::Costs;
 use panqian_domain::time::{Date, Moment, date, time};
+use panqian_quant::backtest::{
+    Backtest, Experiment, InstrumentHistory, Period, Rules, Sizing, Strategy, TradingPlan,
+};
 use panqian_service::orders::LimitChange;
 
 use super::rig::Rig;

@@ -1,6 +1,6 @@
 //! The switches in the console, for the owner and for a member.
 
-use panqian_domain::orders::{Actor, Switch, Via};
+use panqian_books::orders::{Actor, Switch, Via};
 use panqian_service::portfolio::Upload;
 use panqian_service::store::{Expect, Item, ItemKey};
 

@@ -1,6 +1,6 @@
 //! The four switches, each from the same account, and their drill.
 
-use panqian_domain::orders::{Switch, Tier};
+use panqian_books::orders::{Switch, Tier};
 use panqian_domain::refusal::Code;
 use panqian_service::orders::LimitChange;
 use panqian_service::tokens::{Grant, Scope};

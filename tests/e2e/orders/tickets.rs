@@ -1,7 +1,7 @@
 //! A live order, from its proposal to the ledger. The owner's phone stands where a broker would.
 
+use panqian_books::orders::{BrokerExecution, OrderStatus, Switch, Tier};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{BrokerExecution, OrderStatus, Switch, Tier};
 use panqian_domain::refusal::Code;
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;

@@ -1,6 +1,6 @@
 //! A report is whole, unchanging and checked, and reading one writes nothing.
 
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
 use panqian_service::portfolio::{Upload, report_schema};
 use panqian_service::store::{Expect, Item, ItemKey};
 use panqian_service::tools;

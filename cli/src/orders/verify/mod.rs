@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use panqian_domain::profile::Handle;
 use panqian_domain::time::MINUTE;
+use panqian_domain::user::Handle;
 use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::tools;
 use panqian_service::vault::random_id;

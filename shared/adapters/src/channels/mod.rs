@@ -6,12 +6,14 @@ mod request;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use panqian_domain::delivery::PostOutcome;
 use panqian_domain::text::one_line;
+use panqian_messages::delivery::PostOutcome;
 use panqian_service::push::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
 use self::request::Request;
-use crate::http::{self, Clients};
+use crate::http::{
+    Clients, {self},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REPLY_BYTES_MAX: usize = 64 * 1024;

@@ -1,8 +1,12 @@
 //! What a channel's reply means. Most refusals come as HTTP 200, so the body's code decides.
 
-use panqian_domain::channel::ChannelKind::{self, *};
-use panqian_domain::delivery::PostOutcome::{self, Failed, Retry, Sent, Unknown};
 use panqian_domain::time::MINUTE;
+use panqian_messages::channel::ChannelKind::{
+    *, {self},
+};
+use panqian_messages::delivery::PostOutcome::{
+    Failed, Retry, Sent, Unknown, {self},
+};
 use serde_json::Value;
 
 /// The outcome, and the reply in short.

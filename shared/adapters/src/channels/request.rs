@@ -1,8 +1,10 @@
 //! Each channel's request, with its signature.
 
-use aws_lc_rs::hmac::{self, HMAC_SHA256};
+use aws_lc_rs::hmac::{
+    HMAC_SHA256, {self},
+};
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use panqian_domain::channel::ChannelKind::*;
+use panqian_messages::channel::ChannelKind::*;
 use panqian_service::push::{Address, Message};
 use serde_json::json;
 use url::Url;
@@ -75,8 +77,8 @@ fn sign(key: &[u8], message: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use panqian_domain::channel::ChannelKind;
     use panqian_domain::time::Moment;
+    use panqian_messages::channel::ChannelKind;
 
     use super::*;
 

@@ -9,7 +9,7 @@ use panqian_domain::directory::Directory;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_domain::rules::{may_be_unlimited, money_fund_refusal};
+use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
@@ -158,7 +158,7 @@ impl<A: Archive> Replayed<A> {
             at(bar.close, Moment::at(add_days(bar.date, is_crypto.into()), time(8, 0, 0, 0)))
                 .moved_from(reference)
         };
-        Ok(if may_be_unlimited(&series) { quote.without_limits() } else { quote })
+        Ok(if series.may_be_unlimited() { quote.without_limits() } else { quote })
     }
 }
 

@@ -1,7 +1,11 @@
 //! Secrets, in a file of the home that only its owner can read.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::fs::{
+    File, TryLockError, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 

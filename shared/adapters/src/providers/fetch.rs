@@ -11,7 +11,9 @@ use tokio::time::{Instant, sleep_until};
 use url::{Position, Url};
 
 use super::read;
-use crate::http::{self, Clients};
+use crate::http::{
+    Clients, {self},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Of silence, and not of the whole reply: a fund list is megabytes long.

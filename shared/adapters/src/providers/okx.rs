@@ -12,7 +12,9 @@ use panqian_service::market::{BarSpan, History, Provider, ProviderError, Provide
 use serde_json::Value;
 
 use super::fetch::{Fetcher, ProviderSite};
-use super::read::{self, malformed, wrong_instrument};
+use super::read::{
+    malformed, wrong_instrument, {self},
+};
 
 static API: ProviderSite = ProviderSite::new("https://www.okx.com", 120, 10);
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use panqian_domain::directory::{Instrument, tidy_name};
+use panqian_domain::instrument::{Instrument, tidy_name};
 use panqian_domain::money::{Price, Traded};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::{Action, Bar, Series};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use panqian_domain::calendar::CLOSE;
-use panqian_domain::directory::Instrument;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::money::{Price, Traded, parse_decimal};
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::series::{Action, Bar, Effect};
@@ -19,7 +19,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fetch::{Fetcher, ProviderSite};
-use super::read::{self, ReplyFields, Rows, malformed};
+use super::read::{
+    ReplyFields, Rows, malformed, {self},
+};
 
 const fn site(origin: &'static str, every_ms: u64, burst: u32) -> ProviderSite {
     ProviderSite {

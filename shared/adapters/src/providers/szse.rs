@@ -10,7 +10,9 @@ use panqian_service::market::{Provider, ProviderError, ProviderResult};
 use serde_json::Value;
 
 use super::fetch::{Fetcher, ProviderSite};
-use super::read::{self, malformed};
+use super::read::{
+    malformed, {self},
+};
 
 static SITE: ProviderSite = ProviderSite::new("https://www.szse.cn", 300, 3);
 

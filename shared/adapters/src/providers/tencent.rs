@@ -17,7 +17,9 @@ use rust_decimal::Decimal;
 use serde_json::Value;
 
 use super::fetch::{Fetcher, ProviderSite};
-use super::read::{self, ReplyFields, malformed, wrong_instrument};
+use super::read::{
+    ReplyFields, malformed, wrong_instrument, {self},
+};
 
 static QUOTES: ProviderSite = ProviderSite {
     encoding: encoding_rs::GBK,

@@ -12,7 +12,9 @@ use panqian_service::vault::Secrets;
 use serde_json::{Value, json};
 
 use super::fetch::{Fetcher, ProviderSite};
-use super::read::{self, malformed, wrong_instrument};
+use super::read::{
+    malformed, wrong_instrument, {self},
+};
 
 /// A free account may call 50 times a minute.
 static API: ProviderSite = ProviderSite::new("https://api.tushare.pro", 1_500, 10);

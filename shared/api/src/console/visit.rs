@@ -8,8 +8,8 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use maud::{Markup, html};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
+use panqian_domain::user::Handle;
 use panqian_service::App;
 use panqian_service::sessions::Person;
 use panqian_service::vault::random_id;
@@ -17,7 +17,9 @@ use url::form_urlencoded::Serializer;
 
 use super::action::Answer;
 use super::fields::Fields;
-use super::form::{self, Typed};
+use super::form::{
+    Typed, {self},
+};
 use super::guard::Site;
 use super::notice::Notice;
 use super::{ROOT, cookies, layout};

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use maud::{Markup, Render, html};
 use panqian_domain::amount::Money;
 use panqian_domain::money::Percent;
-use panqian_domain::signal::Direction;
+use panqian_quant::signal::Direction;
 use rust_decimal::Decimal;
 
 /// Stands for what is unknown, which is never shown as zero.

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::names::{Fit, Name};
-use super::{Directory, Instrument, beijing};
+use super::{Directory, beijing};
+use crate::instrument::Instrument;
 use crate::refusal::{Code, Refusal, Result, invalid};
 use crate::symbol::{Board, InstrumentKind, Symbol, Venue, is_six_digits};
 use crate::text::{echo, fold};
@@ -219,9 +220,9 @@ fn shares_digits_with_funds(listed: Symbol) -> bool {
 fn full_code(folded: &str) -> Result<Symbol> {
     match Symbol::split(folded) {
         Some((Venue::Beijing, code)) => {
-            beijing::renumbered(code).map_or_else(|| folded.parse(), Ok)
+            beijing::renumbered(code).map_or_else(|| Ok(folded.parse()?), Ok)
         }
-        _ => folded.parse(),
+        _ => Ok(folded.parse()?),
     }
 }
 

@@ -7,7 +7,8 @@ use rust_decimal::{Decimal, dec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exact::{Fen, ONE, fen, scaled, times};
+use crate::exact::{Fen, ONE, fen, times};
+use crate::money::scaled;
 use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::{Date, date};
 

@@ -1,17 +1,13 @@
 //! The one rule book. Every rule depends on the instrument, and most on the date.
 
 mod entitlement;
-pub(crate) mod exact;
 mod fees;
 mod fill;
-mod limits;
 
 pub use entitlement::{Entitlement, entitlement};
 pub use fees::{Commission, Fees, Side, fees};
-pub(crate) use fill::IntegerFill;
+pub use fill::IntegerFill;
 pub use fill::{BuyingPower, Costs, Fill, FillRequest, Rulebook, TradingSession, Unfilled};
-pub(crate) use limits::PastLimits;
-pub use limits::{PriceLimits, may_be_unlimited, price_limits, widest_limits};
 
 use crate::refusal::{Code, Refusal};
 use crate::symbol::{Board, InstrumentKind, Symbol, Venue};

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use panqian_domain::backtest::{
-    BacktestSummary, Experiment, FinalHolding, Point, Strategy, Trade, UnfilledOrder,
-};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
+use panqian_quant::backtest::{
+    BacktestSummary, Experiment, FinalHolding, Point, Strategy, Trade, UnfilledOrder,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::subject::Subject;

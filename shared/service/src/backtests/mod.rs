@@ -11,9 +11,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
-use panqian_domain::backtest::{Backtest, BacktestReport, Experiment, InstrumentHistory};
 use panqian_domain::refusal::{Refusal, Result};
 use panqian_domain::symbol::Symbol;
+use panqian_quant::backtest::{Backtest, BacktestReport, Experiment, InstrumentHistory};
 use rayon::ThreadPool;
 
 pub use self::job::{Details, Job, JobId, JobStatus, Owner, TRADES_KEPT, TradePage};
@@ -28,7 +28,7 @@ use crate::store::internal;
 const MARKET_TIMEOUT: Duration = Duration::from_secs(90);
 const AT_ONCE: usize = 16;
 
-/// See [`panqian_domain::backtest::Watch`].
+/// See [`panqian_quant::backtest::Watch`].
 pub type BacktestObserver = Arc<dyn Fn(usize, usize) -> Result<()> + Send + Sync>;
 
 pub struct Finished {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use futures::future::try_join_all;
-use panqian_domain::backtest::{BacktestReport, BacktestSummary, Experiment, Strategy, Trade};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
+use panqian_domain::user::Handle;
+use panqian_quant::backtest::{BacktestReport, BacktestSummary, Experiment, Strategy, Trade};
 
 use super::job::{MISSES_KEPT, POINTS_KEPT, TRADES_A_PAGE};
 use super::{Details, Job, JobId, JobStatus, Owner, TRADES_KEPT, TradePage};

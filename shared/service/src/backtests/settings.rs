@@ -1,13 +1,11 @@
 //! A backtest as the CLI and the tool take it: flat, and with defaults.
 
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::backtest::{
-    CASH_MAX, Experiment, Period, Rules, Sizing, Strategy, TradingPlan,
-};
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Commission, Costs};
 use panqian_domain::text::{echo, narrow};
 use panqian_domain::time::parse_date;
+use panqian_quant::backtest::{CASH_MAX, Experiment, Period, Rules, Sizing, Strategy, TradingPlan};
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::Deserialize;

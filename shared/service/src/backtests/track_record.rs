@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
-use panqian_domain::delivery::{Delivery, DeliveryState};
-use panqian_domain::evidence::{Evidence, Unavailable};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::ReportKind;
-use panqian_domain::signal::{FORMULA, Window};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment};
-use panqian_domain::track_record::{CallStatistics, Pushed, Scorer};
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::{Delivery, DeliveryState};
+use panqian_messages::evidence::{Evidence, Unavailable};
+use panqian_messages::report::ReportKind;
+use panqian_quant::signal::{FORMULA, Window};
+use panqian_quant::track_record::{CallStatistics, Pushed, Scorer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

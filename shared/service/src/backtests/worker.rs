@@ -4,10 +4,10 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use panqian_domain::backtest::Experiment;
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::time::{DAY, MINUTE, Moment, time};
+use panqian_domain::user::Handle;
+use panqian_quant::backtest::Experiment;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::queue::RUNNING_MAX;

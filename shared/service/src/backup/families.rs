@@ -2,13 +2,13 @@
 //!
 //! Whose is never guessed from a key's text, since a user may well be named `calendar`.
 
+use panqian_books::orders::{Order, OrderId, Switches, TradingBook, Unsold};
+use panqian_books::portfolio::Ledger;
 use panqian_domain::calendar::Calendar;
-use panqian_domain::channel::Pace;
-use panqian_domain::delivery::Delivery;
-use panqian_domain::orders::{Order, OrderId, Switches, TradingBook, Unsold};
-use panqian_domain::portfolio::Ledger;
-use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
+use panqian_messages::channel::Pace;
+use panqian_messages::delivery::Delivery;
+use panqian_messages::profile::Profile;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 

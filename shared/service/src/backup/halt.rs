@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use panqian_domain::orders::{ActiveSwitch, Actor, Switch, Switches};
-use panqian_domain::profile::{Handle, Profile};
+use panqian_books::orders::{ActiveSwitch, Actor, Switch, Switches};
 use panqian_domain::refusal::Result;
+use panqian_domain::user::Handle;
+use panqian_messages::profile::Profile;
 
 use crate::App;
 use crate::orders::{Cutoffs, OrderLogEntry};

@@ -1,10 +1,10 @@
 //! Keeps a restored install from sending again what its source may have sent.
 
-use panqian_domain::delivery::{Delivery, DeliveryKey};
-use panqian_domain::profile::Profile;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::Moment;
+use panqian_messages::delivery::{Delivery, DeliveryKey};
+use panqian_messages::profile::Profile;
+use panqian_messages::report::{DailyReport, ReportKind};
 
 use crate::App;
 use crate::store::{Key, Partition};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -5,7 +5,9 @@ use panqian_domain::refusal::Result;
 use super::scan::Scan;
 use super::{Progress, RawRecord, Stage};
 use crate::App;
-use crate::store::{self, Change, Write, change_all, expiry};
+use crate::store::{
+    Change, Write, change_all, expiry, {self},
+};
 use crate::subject::Guest;
 
 impl App {

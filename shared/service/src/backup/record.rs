@@ -4,7 +4,9 @@ use panqian_domain::refusal::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, Change, Item, ItemKey, Table, Write, change_all};
+use crate::store::{
+    Change, Item, ItemKey, Table, Write, change_all, {self},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Fields", into = "Fields")]

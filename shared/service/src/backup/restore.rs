@@ -1,8 +1,8 @@
 //! Putting a backup in place, in an order that is safe while the schedules run and after a crash.
 
-use panqian_domain::orders::{Actor, Via};
-use panqian_domain::profile::Profile;
+use panqian_books::orders::{Actor, Via};
 use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_messages::profile::Profile;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,7 +11,9 @@ use super::record::{delete_all, list, put_all};
 use super::scan::Scan;
 use super::{FORMAT, Header, KeyMark, Progress, RawRecord, Stage, Withheld};
 use crate::App;
-use crate::store::{self, Key, Table};
+use crate::store::{
+    Key, Table, {self},
+};
 use crate::users::Installation;
 
 /// What a restore leaves of its target.

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::orders::{OrderId, OrderStatus, TradingBook};
-use panqian_domain::profile::{Handle, Profile};
+use panqian_books::orders::{OrderId, OrderStatus, TradingBook};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
+use panqian_messages::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use super::RawRecord;

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::profile::Profile;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::DailyReport;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{MINUTE, Moment};
+use panqian_messages::profile::Profile;
+use panqian_messages::report::DailyReport;
 use tokio::time::Instant;
 
 use super::covered;

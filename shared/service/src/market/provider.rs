@@ -3,8 +3,8 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use panqian_domain::directory::Instrument;
 use panqian_domain::fund::FundHoldings;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::refusal::Refusal;
 use panqian_domain::series::{Action, Flaw};

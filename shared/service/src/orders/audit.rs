@@ -1,9 +1,9 @@
 //! The orders' share of the nightly audit.
 
 use futures::{StreamExt, TryStreamExt};
-use panqian_domain::orders::{OrderAudit, SourceTotals, TradingBook, audit};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{OrderAudit, SourceTotals, TradingBook, audit};
 use panqian_domain::refusal::{Code, Result};
+use panqian_domain::user::Handle;
 
 use crate::App;
 use crate::reconcile::{Fault, Finding};

@@ -1,9 +1,9 @@
 //! One change to one book, made only if neither the book nor a switch has changed meanwhile.
 
-use panqian_domain::orders::{MarketSnapshot, Payout, Switches, TradingBook};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{MarketSnapshot, Payout, Switches, TradingBook};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::Due;

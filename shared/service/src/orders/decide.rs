@@ -1,10 +1,10 @@
 //! What a person sees of orders, and decides about them.
 
-use panqian_domain::orders::{
+use panqian_books::orders::{
     Actor, ApprovalStatistics, MarketSnapshot, Order, OrderId, OrderStatus, TradingBook, statistics,
 };
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result};
+use panqian_domain::user::Handle;
 
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use panqian_books::orders::{Actor, Currency, Order, OrderStatus, Switch, SwitchResult, Tier};
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Actor, Currency, Order, OrderStatus, Switch, SwitchResult, Tier};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::Side;

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use futures::future::try_join_all;
-use panqian_domain::delivery::{Delivery, DeliveryKey, DeliveryState, Recipient};
-use panqian_domain::orders::{Order, OrderNotification};
+use panqian_books::orders::{Order, OrderNotification};
 use panqian_domain::refusal::Result;
+use panqian_messages::delivery::{Delivery, DeliveryKey, DeliveryState, Recipient};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,12 +3,12 @@
 //! A notification joins the book's outbox with the change that calls for it, and leaves once it is a
 //! delivery. A delivery's key is fixed by the order, so any number of tries make one message.
 
-use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::orders::{Order, OrderId, OrderNotification, TradingBook};
-use panqian_domain::profile::GRACE;
+use panqian_books::orders::{Order, OrderId, OrderNotification, TradingBook};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::ReportKind;
 use panqian_domain::time::Moment;
+use panqian_messages::delivery::DeliveryKey;
+use panqian_messages::profile::GRACE;
+use panqian_messages::report::ReportKind;
 
 use crate::App;
 use crate::push::{Notification, Wording};

@@ -1,17 +1,17 @@
 //! Placing and cancelling orders, for agents and for people.
 
 use futures::future::OptionFuture;
-use panqian_domain::amount::Shares;
-use panqian_domain::money::Price;
-use panqian_domain::orders::{
+use panqian_books::orders::{
     Actor, Order, OrderId, OrderSource, OrderStatus, OrderTerms, Proposal, StandingApproval, Tier,
     TradingBook,
 };
-use panqian_domain::profile::Handle;
+use panqian_domain::amount::Shares;
+use panqian_domain::money::Price;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::{echo, one_line};
+use panqian_domain::user::Handle;
 
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use panqian_domain::amount::Money;
-use panqian_domain::orders::{
+use panqian_books::orders::{
     Actor, Currency, MarketSnapshot, StandingApproval, Tier, TradingBook, TradingLimits,
 };
-use panqian_domain::profile::Handle;
+use panqian_domain::amount::Money;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Commission;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use rust_decimal::{Decimal, dec};
 use serde::{Deserialize, Serialize};
 

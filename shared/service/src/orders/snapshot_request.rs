@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
-use panqian_domain::orders::{
-    Currency, LiveAccount, MarketSnapshot, OrderTerms, Tier, TradingBook,
-};
+use panqian_books::orders::{Currency, LiveAccount, MarketSnapshot, OrderTerms, Tier, TradingBook};
 use panqian_domain::refusal::Result;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;

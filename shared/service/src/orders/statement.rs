@@ -1,18 +1,18 @@
 //! An account as it stands. Reading it changes nothing.
 
-use panqian_domain::amount::{Money, Shares};
-use panqian_domain::directory::Instrument;
-use panqian_domain::money::{Price, round_half_up};
-use panqian_domain::orders::{
+use panqian_books::orders::{
     Currency, MarketSnapshot, Order, PaperAccount, PaperHolding, Tier, TradingBook, TradingLimits,
     count,
 };
-use panqian_domain::profile::Handle;
+use panqian_domain::amount::{Money, Shares};
+use panqian_domain::instrument::Instrument;
+use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::{Costs, Rulebook};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
 use panqian_domain::time::{Date, Moment};
+use panqian_domain::user::Handle;
 use schemars::JsonSchema;
 use serde::Serialize;
 

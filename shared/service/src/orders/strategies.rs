@@ -1,10 +1,10 @@
 //! Starting and stopping strategies on paper, and running those that are due.
 
+use panqian_books::orders::{Actor, MarketSnapshot, Runner, TradingBook};
 use panqian_domain::amount::Money;
-use panqian_domain::backtest::Strategy;
-use panqian_domain::orders::{Actor, MarketSnapshot, Runner, TradingBook};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
+use panqian_domain::user::Handle;
+use panqian_quant::backtest::Strategy;
 
 use super::book_transaction::BookTransaction;
 use super::place::salt;

@@ -1,13 +1,13 @@
 //! The four switches, and resuming. None of them needs a model, and only `flatten` needs the market.
 
 use futures::StreamExt;
-use panqian_domain::orders::{
+use panqian_books::orders::{
     ActiveSwitch, Actor, Leftover, MarketSnapshot, Switch, SwitchResult, Switches, Tier,
     TradingBook, Unsold,
 };
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::one_line;
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::book_transaction::BookTransaction;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::orders::{MarketSnapshot, TradingBook};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{MarketSnapshot, TradingBook};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment};
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 

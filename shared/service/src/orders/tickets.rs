@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use panqian_books::orders::{Actor, BrokerExecution, Order, OrderId, OrderStatus, TradingBook};
+use panqian_books::portfolio::Import;
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Actor, BrokerExecution, Order, OrderId, OrderStatus, TradingBook};
-use panqian_domain::portfolio::Import;
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::echo;
+use panqian_domain::user::Handle;
 
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;

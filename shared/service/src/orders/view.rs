@@ -1,12 +1,12 @@
 //! An order as tools and `--json` give it.
 
+use panqian_books::orders::{Order, OrderId, OrderStatus, Review, Tier};
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{Order, OrderId, OrderStatus, Review, Tier};
-use panqian_domain::profile::Handle;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 use schemars::JsonSchema;
 use serde::Serialize;
 

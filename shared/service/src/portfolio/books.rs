@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use panqian_domain::portfolio::{Import, Ledger, LedgerAccount, Statement};
-use panqian_domain::profile::Handle;
-use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_books::portfolio::{Import, Ledger, LedgerAccount, Statement};
+use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::{echo, one_line};
 use panqian_domain::time::Moment;
+use panqian_domain::user::Handle;
 
 use super::parts;
 use crate::App;
@@ -117,7 +117,7 @@ impl App {
         let open = |digest: String| async move {
             let key = |at| Key::statement_part(user, &digest, at);
             let text = parts::read(&self.store, &digest, key).await?;
-            Result::Ok((digest, serde_json::from_str(&text).map_err(internal)?))
+            Ok::<_, Refusal>((digest, serde_json::from_str(&text).map_err(internal)?))
         };
         let digests: Vec<_> = ledger.standing_imports().map(|it| it.digest.clone()).collect();
         let opened = futures::stream::iter(digests).map(open).buffer_unordered(STATEMENTS_AT_ONCE);

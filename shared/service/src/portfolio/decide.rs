@@ -1,12 +1,12 @@
 //! What the owner decides: groups, a strategy, advice and a plan.
 
+use panqian_books::portfolio::dca::{Advice, InvestmentPlan, PlanLine};
+use panqian_books::portfolio::{AllocationStrategy, Group, Range, Security};
 use panqian_domain::amount::Money;
-use panqian_domain::directory::Instrument;
-use panqian_domain::portfolio::dca::{Advice, InvestmentPlan, PlanLine};
-use panqian_domain::portfolio::{AllocationStrategy, Group, Range, Security};
-use panqian_domain::profile::Handle;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{DAY, Moment};
+use panqian_domain::user::Handle;
 
 use super::Published;
 use super::books::Books;

@@ -1,10 +1,10 @@
 //! The ledger and its report as files, which [`App::import`] can read again.
 
+use panqian_books::portfolio::PortfolioReport;
 use panqian_domain::amount::Weight;
-use panqian_domain::portfolio::PortfolioReport;
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
 use serde_json::json;
 
 use super::books::Books;

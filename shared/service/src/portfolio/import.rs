@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
+use panqian_books::portfolio::{Holding, Replay, Snapshot, Statement};
 use panqian_domain::amount::Money;
 use panqian_domain::calendar::{CLOSE, OPEN};
-use panqian_domain::portfolio::{Holding, Replay, Snapshot, Statement};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{Date, Time};
+use panqian_domain::user::Handle;
 use serde::Serialize;
 use tokio::time::timeout;
 
 use super::Published;
 use super::books::Books;
 use super::incoming::Incoming;
-use super::read::{self, ParsedFile, bad_file};
+use super::read::{
+    ParsedFile, bad_file, {self},
+};
 use crate::research::MarketView;
 use crate::sheet::{FILE_BYTES_MAX, decode};
 use crate::{App, MARKET_TIMEOUT, blocking};

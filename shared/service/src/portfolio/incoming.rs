@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use panqian_domain::portfolio::{
+use panqian_books::portfolio::{
     Held, Holding, Ledger, LedgerAccount, Outline, PortfolioReport, Producer, Replay, Snapshot,
     Statement, StatementEntry,
 };
@@ -10,7 +10,9 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{Moment, Time};
 
 use super::books::{Addition, Books};
-use super::read::{self, ParsedFile};
+use super::read::{
+    ParsedFile, {self},
+};
 use super::{Imported, Published};
 use crate::research::MarketView;
 

@@ -13,7 +13,7 @@ mod record;
 mod reports;
 mod rounds;
 
-pub use panqian_domain::portfolio::RecordedTrade;
+pub use panqian_books::portfolio::RecordedTrade;
 
 pub use self::decide::DCA_LINES_MAX;
 pub use self::export::LedgerExport;

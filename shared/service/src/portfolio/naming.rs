@@ -1,11 +1,11 @@
 //! What a code or a name means to someone who holds things.
 
-use panqian_domain::directory::Instrument;
-use panqian_domain::portfolio::dca::PlanLine;
-use panqian_domain::portfolio::{Holding, PortfolioReport, Security};
-use panqian_domain::profile::Handle;
+use panqian_books::portfolio::dca::PlanLine;
+use panqian_books::portfolio::{Holding, PortfolioReport, Security};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::text::fold;
+use panqian_domain::user::Handle;
 
 use super::Published;
 use crate::research::MarketView;

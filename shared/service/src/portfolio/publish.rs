@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use panqian_domain::portfolio::{Ledger, PortfolioReport, Producer, Replay};
-use panqian_domain::profile::Handle;
+use panqian_books::portfolio::{Ledger, PortfolioReport, Producer, Replay};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{Date, Moment};
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::books::Books;

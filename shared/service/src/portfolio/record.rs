@@ -3,14 +3,14 @@
 
 use std::cmp::Ordering;
 
+use panqian_books::portfolio::{Import, RecordedTrade, Security, Snapshot, Statement};
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::calendar::{CLOSE, OPEN};
-use panqian_domain::portfolio::{Import, RecordedTrade, Security, Snapshot, Statement};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Side;
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment, Time, add_days};
+use panqian_domain::user::Handle;
 
 use super::Published;
 use super::books::{Addition, Books};

@@ -1,11 +1,11 @@
 //! Published reports: their hash, how they are filed, and the one way to read them.
 
+use panqian_books::portfolio::PortfolioReport;
 use panqian_domain::amount::Money;
-use panqian_domain::portfolio::PortfolioReport;
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

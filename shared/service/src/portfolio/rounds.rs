@@ -2,9 +2,9 @@
 
 use futures::StreamExt;
 use panqian_domain::calendar::Calendar;
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{HOUR, MINUTE, Moment, Time, add_days, time};
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 

@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
-use panqian_domain::channel::ChannelKind::{self, *};
 use panqian_domain::refusal::{Refusal, Result, invalid};
+use panqian_messages::channel::ChannelKind::{
+    *, {self},
+};
 use url::{Host, Url};
 
 const CHARS_MAX: usize = 2_000;

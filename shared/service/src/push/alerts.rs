@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::alert::{ALERTS_A_DAY_MAX, ALERTS_MAX, Alert, Condition};
-use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::directory::Instrument;
-use panqian_domain::evidence::Unavailable;
-use panqian_domain::profile::{GRACE, Handle, Profile};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::{Code, Result, invalid};
-use panqian_domain::report::{Report, ReportKind};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
+use panqian_messages::alert::{ALERTS_A_DAY_MAX, ALERTS_MAX, Alert, Condition};
+use panqian_messages::delivery::DeliveryKey;
+use panqian_messages::evidence::Unavailable;
+use panqian_messages::profile::{GRACE, Profile};
+use panqian_messages::report::{Report, ReportKind};
 use serde::{Deserialize, Serialize};
 
 use super::{Notification, Wording};

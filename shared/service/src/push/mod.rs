@@ -14,8 +14,8 @@ mod send;
 mod tick;
 
 use async_trait::async_trait;
-use panqian_domain::delivery::PostOutcome;
 use panqian_domain::time::Moment;
+use panqian_messages::delivery::PostOutcome;
 
 pub use self::address::Address;
 pub use self::alerts::AlertsFired;

@@ -1,11 +1,11 @@
 //! A short word to one user, outside the schedule.
 
-use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::evidence::Evidence;
-use panqian_domain::profile::{GRACE, Profile};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{Report, ReportKind, SAMPLE_MARK};
 use panqian_domain::time::Moment;
+use panqian_messages::delivery::DeliveryKey;
+use panqian_messages::evidence::Evidence;
+use panqian_messages::profile::{GRACE, Profile};
+use panqian_messages::report::{Report, ReportKind, SAMPLE_MARK};
 
 use super::prepare::Timing;
 use crate::App;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use panqian_domain::channel::{Channel, Pace};
-use panqian_domain::delivery::{Delivery, DeliveryKey, PostOutcome, Recipient};
-use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{RESEND_MARK, check_message};
 use panqian_domain::time::Moment;
+use panqian_messages::channel::{Channel, Pace};
+use panqian_messages::delivery::{Delivery, DeliveryKey, PostOutcome, Recipient};
+use panqian_messages::profile::Profile;
+use panqian_messages::report::{RESEND_MARK, check_message};
 use tokio::time::{Instant, sleep};
 
 use super::{Address, Dispatch, Message, MessageRecord, POST_TIMEOUT, Receipt, Text};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use panqian_domain::channel::{Channel, ChannelKind};
-use panqian_domain::delivery::{Delivery, DeliveryKey, Recipient};
-use panqian_domain::profile::Profile;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::Moment;
+use panqian_messages::channel::{Channel, ChannelKind};
+use panqian_messages::delivery::{Delivery, DeliveryKey, Recipient};
+use panqian_messages::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::App;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, LEASE, Recipient};
-use panqian_domain::profile::{GRACE, Profile};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::time::{Date, Moment};
+use panqian_messages::delivery::{Chosen, Delivery, DeliveryKey, LEASE, Recipient};
+use panqian_messages::profile::{GRACE, Profile};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 

@@ -1,9 +1,9 @@
 //! What a person sees of deliveries, and decides about those that went wrong.
 
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState, missed};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState, missed};
 
 use super::{Dispatch, MessageRecord, SendOptions};
 use crate::App;

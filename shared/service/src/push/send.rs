@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use panqian_domain::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState};
-use panqian_domain::profile::{GRACE, Handle, Profile, Slot};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::MINUTE;
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState};
+use panqian_messages::profile::{GRACE, Profile, Slot};
+use panqian_messages::report::{DailyReport, ReportKind};
 use serde::Serialize;
 use tokio::time::Instant;
 

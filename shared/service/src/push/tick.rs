@@ -11,11 +11,11 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::join_all;
 use panqian_domain::calendar::is_weekend;
-use panqian_domain::delivery::{Delivery, DeliveryKey};
-use panqian_domain::profile::{Profile, Schedule};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_domain::report::{DailyReport, ReportKind};
 use panqian_domain::time::{Date, MINUTE, Moment};
+use panqian_messages::delivery::{Delivery, DeliveryKey};
+use panqian_messages::profile::{Profile, Schedule};
+use panqian_messages::report::{DailyReport, ReportKind};
 use tokio::time::timeout;
 
 use crate::App;

@@ -1,8 +1,8 @@
 //! What has become of the findings of past audits.
 
-use panqian_domain::delivery::{Delivery, DeliveryState};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, Moment};
+use panqian_messages::delivery::{Delivery, DeliveryState};
 
 use super::{Fault, Finding};
 use crate::App;

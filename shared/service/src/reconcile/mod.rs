@@ -7,14 +7,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use futures::{StreamExt, TryStreamExt};
+use panqian_books::orders::SourceTotals;
 use panqian_domain::calendar::is_weekend;
-use panqian_domain::delivery::{Delivery, DeliveryKey, DeliveryState, MessagePart, missed};
-use panqian_domain::orders::SourceTotals;
-use panqian_domain::profile::Handle;
-use panqian_domain::proofread::discrepancies;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::report::ReportKind;
 use panqian_domain::time::{Date, Moment, Time, add_days, time};
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::{Delivery, DeliveryKey, DeliveryState, MessagePart, missed};
+use panqian_messages::proofread::discrepancies;
+use panqian_messages::report::ReportKind;
 use serde::{Deserialize, Serialize};
 
 pub use self::followup::Followup;

@@ -1,11 +1,11 @@
 //! A stretch of daily bars, raw or adjusted.
 
-use panqian_domain::backtest::InstrumentHistory;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::series::{Adjust, Bar};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, add_days};
+use panqian_quant::backtest::InstrumentHistory;
 use schemars::JsonSchema;
 use serde::Serialize;
 

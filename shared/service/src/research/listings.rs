@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::StreamExt;
+use panqian_books::portfolio::{Disclosed, Disclosure, Group, HoldingPrices, Listing, Security};
 use panqian_domain::amount::Weight;
 use panqian_domain::fund::{FundHoldings, HeldStock};
-use panqian_domain::portfolio::{Disclosed, Disclosure, Group, HoldingPrices, Listing, Security};
 use panqian_domain::refusal::Code;
 use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;

@@ -10,12 +10,12 @@ mod watch;
 
 use panqian_domain::calendar::Calendar;
 use panqian_domain::directory::Directory;
-use panqian_domain::evidence::Unavailable;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Moment;
+use panqian_messages::evidence::Unavailable;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::Instant;

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use futures::future::join_all;
 use panqian_domain::calendar::{BAR_FINAL, CLOSE, OPEN};
-use panqian_domain::evidence::{IndexLevel, MarketOverview, SignalReading};
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::Result;
-use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
+use panqian_messages::evidence::{IndexLevel, MarketOverview, SignalReading};
+use panqian_quant::signal::Window;
 
 use super::MarketView;
 use crate::market::Depth;

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use panqian_domain::directory::{Directory, Instrument, Resolved};
-use panqian_domain::evidence::Unavailable;
+use panqian_domain::directory::{Directory, Resolved};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
+use panqian_messages::evidence::Unavailable;
 
 use super::MarketView;
 

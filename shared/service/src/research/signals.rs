@@ -1,14 +1,16 @@
 //! Signals, and the cases that get a reason in place of a score.
 
 use futures::StreamExt;
-use panqian_domain::evidence::{SignalReading, Signals};
-use panqian_domain::formula::Columns;
 use panqian_domain::quote::TradingState;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::{is_money_fund, money_fund_refusal};
-use panqian_domain::signal::{self, Window};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, add_days};
+use panqian_messages::evidence::{SignalReading, Signals};
+use panqian_quant::formula::Columns;
+use panqian_quant::signal::{
+    Window, {self},
+};
 use tokio::time::Instant;
 
 use super::{MarketView, listed};

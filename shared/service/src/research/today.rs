@@ -1,9 +1,10 @@
 //! An instrument's figures as they hold today, which its last quote and its bars may both predate.
 
+use panqian_domain::limits::PriceLimits;
 use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::rules::{Lot, PriceLimits};
+use panqian_domain::rules::Lot;
 use panqian_domain::series::{Adjust, Bar};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;

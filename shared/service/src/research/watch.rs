@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use panqian_domain::alert::{Alert, Condition, Split};
 use panqian_domain::calendar::{BAR_FINAL, OPEN};
-use panqian_domain::evidence::Evidence;
 use panqian_domain::money::Price;
-use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Time, time};
+use panqian_messages::alert::{Alert, Condition, Split};
+use panqian_messages::evidence::Evidence;
+use panqian_quant::signal::Window;
 
 use super::MarketView;
 

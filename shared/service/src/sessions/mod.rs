@@ -6,10 +6,10 @@ mod submissions;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use panqian_domain::profile::Handle;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
 use panqian_domain::time::{DAY, MINUTE, Moment};
+use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
 pub use self::address::ConsoleUrl;

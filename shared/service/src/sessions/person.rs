@@ -1,8 +1,8 @@
 //! Someone who is signed in, and what they may see: a member their own data, the owner everyone's.
 
-use panqian_domain::orders::{Actor, Via};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{Actor, Via};
 use panqian_domain::refusal::{Code, Result};
+use panqian_domain::user::Handle;
 
 use super::{Purpose, is_same};
 use crate::App;

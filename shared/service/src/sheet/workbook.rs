@@ -1,6 +1,8 @@
 //! Real Excel workbooks.
 
-use std::io::{self, Cursor, Read};
+use std::io::{
+    Cursor, Read, {self},
+};
 
 use calamine::{Data, Reader, Xls, Xlsx};
 

@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 
-use panqian_domain::channel::ChannelKind;
-use panqian_domain::report::ReportKind;
+use panqian_messages::channel::ChannelKind;
+use panqian_messages::report::ReportKind;
 use serde::Deserialize;
 use serde_json::{Result, Value, json};
 

@@ -1,9 +1,9 @@
 //! Adding, listing and removing alerts.
 
-use panqian_domain::alert::Condition;
-use panqian_domain::directory::Instrument;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::money::Price;
 use panqian_domain::refusal::{Result, invalid};
+use panqian_messages::alert::Condition;
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

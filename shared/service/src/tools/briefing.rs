@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use panqian_domain::delivery::DeliveryState;
-use panqian_domain::narration::Phrasing;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::{DailyReport, Format};
 use panqian_domain::time::Date;
+use panqian_messages::delivery::DeliveryState;
+use panqian_messages::narration::Phrasing;
+use panqian_messages::report::{DailyReport, Format};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

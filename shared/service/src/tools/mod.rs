@@ -19,12 +19,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use panqian_domain::directory::Instrument;
-use panqian_domain::evidence::Unavailable;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::report::SAMPLE_MARK;
 use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
+use panqian_messages::evidence::Unavailable;
+use panqian_messages::report::SAMPLE_MARK;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

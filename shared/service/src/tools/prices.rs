@@ -2,9 +2,9 @@
 
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::quote_line;
 use panqian_domain::series::{Adjust, Bar};
 use panqian_domain::time::parse_date;
+use panqian_messages::report::quote_line;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,10 +1,11 @@
 //! Reading and changing a profile. No tool can set a channel.
 
-use panqian_domain::directory::Instrument;
-use panqian_domain::profile::{Profile, RiskLevel};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::parse_time;
+use panqian_domain::user::RiskLevel;
+use panqian_messages::profile::Profile;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

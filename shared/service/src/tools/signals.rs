@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use panqian_domain::evidence::{MarketOverview, SignalReading, Signals};
 use panqian_domain::refusal::{Refusal, Result};
-use panqian_domain::report::{overview_lines, reading_heading};
-use panqian_domain::signal::Window;
+use panqian_messages::evidence::{MarketOverview, SignalReading, Signals};
+use panqian_messages::report::{overview_lines, reading_heading};
+use panqian_quant::signal::Window;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

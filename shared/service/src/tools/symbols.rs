@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use panqian_domain::directory::Instrument;
 use panqian_domain::fund::FundHoldings;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::Result;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use schemars::JsonSchema;

@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use panqian_domain::channel::{Channel, ChannelKind};
-use panqian_domain::profile::{CHANNELS_MAX, Handle};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
+use panqian_domain::user::Handle;
+use panqian_messages::channel::{Channel, ChannelKind};
+use panqian_messages::profile::CHANNELS_MAX;
 
 use crate::push::Address;
 

@@ -1,10 +1,11 @@
 //! A user's channels: sealing their addresses, and trying one out.
 
-use panqian_domain::channel::{Channel, Pace};
-use panqian_domain::profile::{GRACE, Handle};
 use panqian_domain::refusal::{Code, Result, invalid};
-use panqian_domain::report::Report;
 use panqian_domain::time::MINUTE;
+use panqian_domain::user::Handle;
+use panqian_messages::channel::{Channel, Pace};
+use panqian_messages::profile::GRACE;
+use panqian_messages::report::Report;
 use url::Host;
 
 use super::channel_settings::{SealedChannel, position};

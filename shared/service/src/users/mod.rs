@@ -3,11 +3,12 @@
 mod channel_settings;
 mod channels;
 
-use panqian_domain::profile::{Handle, POSITIONS_MAX, Profile, RiskLevel};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::echo;
 use panqian_domain::time::Time;
+use panqian_domain::user::{Handle, RiskLevel};
+use panqian_messages::profile::{POSITIONS_MAX, Profile};
 use serde::{Deserialize, Serialize};
 
 use self::channel_settings::SealedChannel;

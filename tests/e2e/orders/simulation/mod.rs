@@ -11,8 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use panqian_adapters::local::{Embedded, table_over};
+use panqian_books::orders::{BrokerExecution, OrderId, OrderStatus, Switch, Tier};
 use panqian_domain::money::Price;
-use panqian_domain::orders::{BrokerExecution, OrderId, OrderStatus, Switch, Tier};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment, time};
 use panqian_service::orders::LimitChange;

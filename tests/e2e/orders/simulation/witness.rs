@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use panqian_books::orders::{Order, OrderSource, Tier};
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::orders::{Order, OrderSource, Tier};
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;

@@ -9,8 +9,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use panqian_domain::directory::{Directory, Instrument};
+use panqian_domain::directory::Directory;
 use panqian_domain::fund::FundHoldings;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::money_fund_refusal;
@@ -27,7 +28,9 @@ use self::prices::PriceFile;
 use self::unfinished::whole;
 use self::watched::Watched;
 use super::archive::{Archive, Stored};
-use super::sheet::{self, bad_file};
+use super::sheet::{
+    bad_file, {self},
+};
 
 const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");
 const SYMBOL: Column = Column("symbol ts_code 代码 证券代码");
@@ -191,7 +194,7 @@ fn symbol_row(row: &Row<'_>) -> Result<Option<Instrument>, String> {
     match row.text(SYMBOL).parse::<Symbol>() {
         Ok(symbol) => Ok(Some(Instrument::new(symbol, row.text(NAME)))),
         Err(refusal) if row.text(SYMBOL).bytes().all(|byte| byte.is_ascii_digit()) => {
-            Err(refusal.message)
+            Err(refusal.to_string())
         }
         Err(_) => Ok(None),
     }

@@ -13,7 +13,9 @@ use rust_decimal::Decimal;
 
 use super::{DATE, funds};
 use crate::local::archive::Stored;
-use crate::local::sheet::{self, bad_file};
+use crate::local::sheet::{
+    bad_file, {self},
+};
 
 const OPEN: Column = Column("open 开盘 开盘价");
 const HIGH: Column = Column("high 最高 最高价");

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use panqian_domain::calendar::{CLOSE, Calendar};
-use panqian_domain::directory::Instrument;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::money::{Percent, Price, parse_decimal};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::rules::money_fund_refusal;
@@ -21,7 +21,9 @@ use serde_json::Value;
 
 use super::site;
 use crate::providers::fetch::{Fetcher, ProviderSite};
-use crate::providers::read::{self, malformed, wrong_instrument};
+use crate::providers::read::{
+    malformed, wrong_instrument, {self},
+};
 
 static PAGES: ProviderSite = site("https://fund.eastmoney.com");
 static VALUES: ProviderSite = site("https://api.fund.eastmoney.com");

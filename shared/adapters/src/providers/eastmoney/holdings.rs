@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::sync::LazyLock;
 
-use panqian_domain::directory::tidy_name;
 use panqian_domain::fund::{FundHoldings, HeldStock};
+use panqian_domain::instrument::tidy_name;
 use panqian_domain::money::Percent;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::Code;
@@ -16,7 +16,9 @@ use serde_json::Value;
 
 use super::site;
 use crate::providers::fetch::{Fetcher, ProviderSite};
-use crate::providers::read::{self, malformed, wrong_instrument};
+use crate::providers::read::{
+    malformed, wrong_instrument, {self},
+};
 
 static ARCHIVES: ProviderSite = site("https://fundf10.eastmoney.com");
 static MOBILE: ProviderSite = site("https://fundmobapi.eastmoney.com");

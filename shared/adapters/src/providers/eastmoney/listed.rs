@@ -1,6 +1,6 @@
 //! Eastmoney's services for what trades on an exchange.
 
-use panqian_domain::directory::Instrument;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::money::{Price, Traded, parse_decimal};
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::{Action, Effect};
@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use super::site;
 use crate::providers::fetch::{Fetcher, ProviderSite};
-use crate::providers::read::{self, ReplyFields, Rows, malformed, wrong_instrument};
+use crate::providers::read::{
+    ReplyFields, Rows, malformed, wrong_instrument, {self},
+};
 
 static QUOTES: ProviderSite = site("https://push2.eastmoney.com");
 static BARS: ProviderSite = site("https://push2his.eastmoney.com");

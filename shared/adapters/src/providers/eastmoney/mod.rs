@@ -7,8 +7,8 @@ mod listed;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use panqian_domain::directory::Instrument;
 use panqian_domain::fund::FundHoldings;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::Action;
 use panqian_domain::symbol::{InstrumentKind, Symbol};

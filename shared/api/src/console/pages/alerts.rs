@@ -1,9 +1,9 @@
 //! Alerts on a price, a day's move or a change of signal.
 
 use maud::html;
-use panqian_domain::alert::ALERTS_A_DAY_MAX;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::text::narrow;
+use panqian_messages::alert::ALERTS_A_DAY_MAX;
 use panqian_service::MARKET_TIMEOUT;
 use panqian_service::tokens::Caller;
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use panqian_domain::refusal::Result;
-use panqian_domain::report::DISCLAIMER;
+use panqian_messages::report::DISCLAIMER;
 use panqian_service::backtests::{Job, JobStatus, Owner};
 
 use crate::backtest_page;

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
-use panqian_domain::evidence::{Evidence, SignalReading};
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::report::heading::{MARKET, PORTFOLIO, SIGNALS};
-use panqian_domain::report::{Block, DISCLAIMER, DailyReport, Report};
 use panqian_domain::time::weekday_name;
+use panqian_messages::evidence::{Evidence, SignalReading};
+use panqian_messages::report::heading::{MARKET, PORTFOLIO, SIGNALS};
+use panqian_messages::report::{Block, DISCLAIMER, DailyReport, Report};
 use panqian_service::briefing::Preview;
 use panqian_service::subject::Subject;
 

@@ -1,9 +1,9 @@
 //! Where messages go. An address is a credential, so no page shows one.
 
 use maud::{Markup, html};
-use panqian_domain::channel::{Channel, ChannelKind};
-use panqian_domain::delivery::PostOutcome;
 use panqian_domain::refusal::Result;
+use panqian_messages::channel::{Channel, ChannelKind};
+use panqian_messages::delivery::PostOutcome;
 use panqian_service::users::{Amounts, ChannelSettings, NewChannel};
 
 use crate::console::layout::{Page, Tab};

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use maud::{Markup, html};
-use panqian_domain::delivery::{
+use panqian_domain::refusal::{Result, invalid};
+use panqian_domain::time::{Date, add_days, parse_date, weekday_name};
+use panqian_messages::delivery::{
     Delivery, DeliveryEvent, DeliveryKey, DeliveryState, PostOutcome, Recipient,
 };
-use panqian_domain::profile::Profile;
-use panqian_domain::refusal::{Result, invalid};
-use panqian_domain::report::{ReportKind, quote_line};
-use panqian_domain::time::{Date, add_days, parse_date, weekday_name};
+use panqian_messages::profile::Profile;
+use panqian_messages::report::{ReportKind, quote_line};
 use panqian_service::MARKET_TIMEOUT;
 use panqian_service::narration::Voice;
 use panqian_service::push::{MessageRecord, Remedy, SendOptions};

@@ -1,13 +1,13 @@
 //! One order: its terms, its cost and the gate's reasons, and what a person decides about it.
 
 use maud::{Markup, html};
-use panqian_domain::amount::Money;
-use panqian_domain::money::Price;
-use panqian_domain::orders::{
+use panqian_books::orders::{
     BrokerExecution, Choice, Order, OrderId, OrderStatus, Review, ReviewStage, Tier, count,
     exact_price,
 };
-use panqian_domain::portfolio::Ledger;
+use panqian_books::portfolio::Ledger;
+use panqian_domain::amount::Money;
+use panqian_domain::money::Price;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Fill, Side};
 use panqian_domain::text::narrow;

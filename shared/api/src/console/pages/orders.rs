@@ -2,8 +2,8 @@
 
 use futures::FutureExt;
 use maud::{Markup, html};
+use panqian_books::orders::{Order, OrderStatus, Tier, count};
 use panqian_domain::amount::Money;
-use panqian_domain::orders::{Order, OrderStatus, Tier, count};
 use panqian_domain::refusal::Result;
 use panqian_service::orders::AccountStatement;
 

@@ -3,14 +3,16 @@
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
+use panqian_books::portfolio::{Holding, PortfolioReport, PortfolioSummary};
 use panqian_domain::amount::{Money, Weight};
-use panqian_domain::portfolio::{Holding, PortfolioReport, PortfolioSummary};
 use panqian_domain::refusal::{Code, Result};
 use panqian_service::MARKET_TIMEOUT;
 use panqian_service::portfolio::{LedgerExport, Published, Valuation};
 
 use super::symbol;
-use crate::chart::{self, AllocationSlice, Line, LineStyle, Unit};
+use crate::chart::{
+    AllocationSlice, Line, LineStyle, Unit, {self},
+};
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, fact, gain, named, or_unknown};
 use crate::console::{Notice, Visit};

@@ -1,9 +1,9 @@
 //! Risk level, the hours of the reports, and the instruments that they cover.
 
 use maud::html;
-use panqian_domain::profile::RiskLevel;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::parse_time;
+use panqian_domain::user::RiskLevel;
 use panqian_service::MARKET_TIMEOUT;
 use panqian_service::subject::Subject;
 use panqian_service::tools::symbol_list;

@@ -1,9 +1,9 @@
 //! What the nightly audits found.
 
 use maud::{Markup, html};
-use panqian_domain::delivery::DeliveryKey;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, weekday_name};
+use panqian_messages::delivery::DeliveryKey;
 use panqian_service::reconcile::{Finding, Followup};
 
 use super::deliveries;

@@ -2,9 +2,9 @@
 
 use futures::FutureExt;
 use maud::{Markup, html};
-use panqian_domain::orders::{Leftover, Order, Switch, Switches, Unsold};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{Leftover, Order, Switch, Switches, Unsold};
 use panqian_domain::refusal::{Result, invalid};
+use panqian_domain::user::Handle;
 use serde_json::json;
 
 use super::order;

@@ -3,19 +3,21 @@
 use std::fmt::Display;
 
 use maud::{Markup, html};
-use panqian_domain::directory::Instrument;
-use panqian_domain::evidence::SignalReading;
+use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::Quote;
 use panqian_domain::refusal::Result;
-use panqian_domain::report::DISCLAIMER;
 use panqian_domain::series::Adjust;
-use panqian_domain::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
 use panqian_domain::symbol::InstrumentKind;
 use panqian_domain::time::{Date, add_days};
+use panqian_messages::evidence::SignalReading;
+use panqian_messages::report::DISCLAIMER;
+use panqian_quant::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
 use panqian_service::MARKET_TIMEOUT;
 use panqian_service::research::{Bars, DayLimits};
 
-use crate::chart::{self, Line, LineStyle, Marker, MarkerSide, Unit};
+use crate::chart::{
+    Line, LineStyle, Marker, MarkerSide, Unit, {self},
+};
 use crate::console::Visit;
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, chip, direction, fact, named, or_unknown};

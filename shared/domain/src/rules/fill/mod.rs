@@ -4,11 +4,12 @@ use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::exact::{Fen, ONE, Parts, fen, money, scaled, times};
 use super::fees::Tariff;
-use super::{Commission, Fees, Lot, PriceLimits, Side, sells_same_day};
+use super::{Commission, Fees, Lot, Side, sells_same_day};
 use crate::amount::{Money, Shares};
-use crate::money::Price;
+use crate::exact::{Fen, ONE, Parts, fen, money, times};
+use crate::limits::PriceLimits;
+use crate::money::{Price, scaled};
 use crate::refusal::{Result, invalid};
 use crate::symbol::{InstrumentKind, Symbol};
 use crate::time::Date;
@@ -68,7 +69,7 @@ impl Fill {
 
 /// A fill in whole numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct IntegerFill {
+pub struct IntegerFill {
     pub side: Side,
     pub parts: Parts,
     pub price: Price,
@@ -192,7 +193,7 @@ impl Rulebook {
     }
 
     #[inline]
-    pub(crate) fn deal(
+    pub fn deal(
         &self,
         order: FillRequest<Parts>,
         session: TradingSession,
@@ -301,7 +302,7 @@ impl Rulebook {
     }
 
     #[inline]
-    pub(crate) fn worth(&self, parts: Parts, price: Price) -> Fen {
+    pub fn worth(&self, parts: Parts, price: Price) -> Fen {
         match self.lot {
             Some(_) => times::<{ ONE / 100 }>(parts, price.units()),
             None => times::<{ ONE / 100 * ONE }>(parts, price.units()),
@@ -309,11 +310,11 @@ impl Rulebook {
     }
 
     /// What one part is worth, in fen, for statistics.
-    pub(crate) fn mark(&self, price: Price) -> f64 {
+    pub fn mark(&self, price: Price) -> f64 {
         price.units() as f64 / if self.lot.is_some() { 1e6 } else { 1e14 }
     }
 
-    pub(crate) fn parts_within(&self, budget: Fen, session: TradingSession) -> Parts {
+    pub fn parts_within(&self, budget: Fen, session: TradingSession) -> Parts {
         let Some(market) = session.price else { return 0 };
         let price = self.slipped(Side::Buy, market, session);
         // Rounding moves the cost by under two fen, so this starts just above the answer.
@@ -330,7 +331,7 @@ impl Rulebook {
 
     /// The whole lots that are worth `sum` or less at `price`.
     #[inline]
-    pub(crate) fn parts_worth(&self, sum: Fen, price: Price) -> Parts {
+    pub fn parts_worth(&self, sum: Fen, price: Price) -> Parts {
         let sum = Parts::from(sum.max(0)) * Parts::from(ONE / 100);
         match self.lot {
             None => sum * Parts::from(ONE) / Parts::from(price.units()),
@@ -342,12 +343,12 @@ impl Rulebook {
         }
     }
 
-    pub(crate) fn shares(&self, parts: Parts) -> Shares {
+    pub fn shares(&self, parts: Parts) -> Shares {
         let places = if self.lot.is_some() { 0 } else { COIN_PLACES };
         Shares::new(Decimal::try_from_i128_with_scale(parts, places).unwrap_or(Decimal::MAX))
     }
 
-    pub(crate) fn parts(&self, shares: Shares) -> Parts {
+    pub fn parts(&self, shares: Shares) -> Parts {
         match self.lot {
             Some(_) => scaled(shares.decimal().trunc(), 0),
             None => scaled(shares.decimal(), COIN_PLACES),
@@ -377,7 +378,7 @@ impl Rulebook {
         }
     }
 
-    pub(crate) fn exact_buying_power(&self, buying_power: BuyingPower) -> BuyingPower<Fen, Parts> {
+    pub fn exact_buying_power(&self, buying_power: BuyingPower) -> BuyingPower<Fen, Parts> {
         BuyingPower {
             cash: fen(buying_power.cash.decimal()),
             held: self.parts(buying_power.held),

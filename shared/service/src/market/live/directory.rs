@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use panqian_domain::directory::{Coverage, Directory, Instrument};
+use panqian_domain::directory::{Coverage, Directory};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use serde::{Deserialize, Serialize};

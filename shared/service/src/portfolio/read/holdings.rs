@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use panqian_books::portfolio::{Held, Security, Snapshot};
 use panqian_domain::amount::{Money, Shares, UnitCost};
-use panqian_domain::directory::tidy_name;
+use panqian_domain::instrument::tidy_name;
 use panqian_domain::money::Price;
-use panqian_domain::portfolio::{Held, Security, Snapshot};
 use panqian_domain::refusal::{Refusal, Result};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Time};

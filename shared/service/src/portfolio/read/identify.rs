@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use panqian_domain::directory::{Directory, Instrument, Resolved, tidy_name};
-use panqian_domain::portfolio::{Security, looks_like_fund};
+use panqian_books::portfolio::{Security, looks_like_fund};
+use panqian_domain::directory::{Directory, Resolved};
+use panqian_domain::instrument::{Instrument, tidy_name};
 use panqian_domain::symbol::{InstrumentKind, Symbol, Venue};
 use panqian_domain::text::{echo, fold};
 

@@ -1,6 +1,6 @@
 //! What brokers call their columns and operations. A new layout is a new word or row here.
 
-use panqian_domain::portfolio::Operation;
+use panqian_books::portfolio::Operation;
 
 use crate::sheet::{Column, Header};
 

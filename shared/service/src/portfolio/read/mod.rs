@@ -6,8 +6,8 @@ mod layouts;
 mod summary;
 mod trades;
 
+use panqian_books::portfolio::{Operation, Snapshot, Statement};
 use panqian_domain::directory::Directory;
-use panqian_domain::portfolio::{Operation, Snapshot, Statement};
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::{echo, fold};
 use rust_decimal::Decimal;

@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
+use panqian_books::portfolio::{Operation, StatementEntry, Trades};
 use panqian_domain::amount::{Money, Shares};
-use panqian_domain::directory::tidy_name;
+use panqian_domain::instrument::tidy_name;
 use panqian_domain::money::Price;
-use panqian_domain::portfolio::{Operation, StatementEntry, Trades};
 use panqian_domain::refusal::Result;
 use panqian_domain::text::{echo, fold};
 use panqian_domain::time::Time;

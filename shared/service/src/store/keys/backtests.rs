@@ -1,7 +1,7 @@
 //! Where backtests and pushed calls live.
 
-use panqian_domain::delivery::DeliveryKey;
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
+use panqian_messages::delivery::DeliveryKey;
 
 use super::{Key, Partition, key, keys};
 use crate::backtests::{BacktestQueue, Details, Job, JobId, Owner, PushedCalls, TradePage};

@@ -9,13 +9,14 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use panqian_domain::calendar::Calendar;
-use panqian_domain::channel::Pace;
-use panqian_domain::delivery::{Delivery, DeliveryKey};
 use panqian_domain::fund::FundHoldings;
-use panqian_domain::profile::{Handle, Profile};
 use panqian_domain::quote::Quote;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
+use panqian_messages::channel::Pace;
+use panqian_messages::delivery::{Delivery, DeliveryKey};
+use panqian_messages::profile::Profile;
 
 use super::{ItemKey, Key, Partition};
 use crate::backup::{KeyMark, Revocation};

@@ -1,7 +1,7 @@
 //! Orders, books and switches. `*` stands for everyone, and can be no user's name.
 
-use panqian_domain::orders::{Order, OrderId, Switches, TradingBook, Unsold};
-use panqian_domain::profile::Handle;
+use panqian_books::orders::{Order, OrderId, Switches, TradingBook, Unsold};
+use panqian_domain::user::Handle;
 
 use super::{key, keys};
 use crate::orders::{Cutoffs, Drill, Due, OrderLogEntry, Payouts};

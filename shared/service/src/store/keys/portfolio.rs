@@ -1,8 +1,8 @@
 //! Where ledgers and their reports live.
 
-use panqian_domain::portfolio::Ledger;
-use panqian_domain::profile::Handle;
+use panqian_books::portfolio::Ledger;
 use panqian_domain::time::Date;
+use panqian_domain::user::Handle;
 
 use super::{Key, Partition, key, keys};
 use crate::portfolio::{CurrentReport, NextRound, StoredPart, Valuation};

@@ -1,6 +1,6 @@
 //! The console's address and sessions, and the partitions that only it lists.
 
-use panqian_domain::profile::Handle;
+use panqian_domain::user::Handle;
 
 use super::{Key, Partition, key, keys};
 use crate::reconcile::Reconciliation;

@@ -1,7 +1,7 @@
 //! Queueing a backtest, and polling it.
 
-use panqian_domain::backtest::{BacktestSummary, FinalHolding, Trade, UnfilledOrder};
 use panqian_domain::refusal::{Code, Result, invalid};
+use panqian_quant::backtest::{BacktestSummary, FinalHolding, Trade, UnfilledOrder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

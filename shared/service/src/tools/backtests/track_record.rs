@@ -1,10 +1,10 @@
 //! How the signal has done.
 
 use panqian_domain::refusal::{Result, invalid};
-use panqian_domain::signal::Window;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::parse_date;
-use panqian_domain::track_record::HORIZONS;
+use panqian_quant::signal::Window;
+use panqian_quant::track_record::HORIZONS;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,6 +1,6 @@
 //! Reading accounts and orders.
 
-use panqian_domain::orders::Tier;
+use panqian_books::orders::Tier;
 use panqian_domain::refusal::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;

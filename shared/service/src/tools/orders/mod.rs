@@ -4,7 +4,7 @@ mod accounts;
 mod excerpt;
 mod requests;
 
-use panqian_domain::orders::{Order, OrderId, OrderStatus};
+use panqian_books::orders::{Order, OrderId, OrderStatus};
 use panqian_domain::refusal::{Code, Result};
 
 use super::{Answered, Call, Tool, UserId};

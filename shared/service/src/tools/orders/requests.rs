@@ -1,8 +1,8 @@
 //! Proposing orders, and taking them back.
 
+use panqian_books::orders::Tier;
 use panqian_domain::amount::Shares;
 use panqian_domain::money::Price;
-use panqian_domain::orders::Tier;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::Side;
 use schemars::JsonSchema;

@@ -1,8 +1,8 @@
 //! The holdings that are asked for, each with its cost and its gain.
 
+use panqian_books::portfolio::{Gain, Holding};
 use panqian_domain::amount::Money;
-use panqian_domain::directory::Instrument;
-use panqian_domain::portfolio::{Gain, Holding};
+use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::echo;
 use schemars::JsonSchema;

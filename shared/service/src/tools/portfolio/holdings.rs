@@ -1,8 +1,8 @@
 //! The holdings one by one, largest first.
 
+use panqian_books::portfolio::{Group, Holding, Security};
 use panqian_domain::amount::{Money, Shares, UnitCost, Weight};
 use panqian_domain::money::Price;
-use panqian_domain::portfolio::{Group, Holding, Security};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
 use schemars::JsonSchema;

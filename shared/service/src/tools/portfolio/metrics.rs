@@ -1,6 +1,6 @@
 //! The registered metrics. A model can choose one, and cannot make one up.
 
-use panqian_domain::portfolio::scenario::Hypothesis;
+use panqian_books::portfolio::scenario::Hypothesis;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::text::echo;
 use schemars::JsonSchema;

@@ -11,7 +11,7 @@ mod relations;
 mod returns;
 mod risk;
 
-use panqian_domain::portfolio::PortfolioReport;
+use panqian_books::portfolio::PortfolioReport;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{Date, Moment, parse_date};
 use schemars::JsonSchema;

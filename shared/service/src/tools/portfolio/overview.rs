@@ -1,8 +1,8 @@
 //! The allocation, without the holdings.
 
+use panqian_books::portfolio::Slice;
+use panqian_books::portfolio::relations::{Relation, Relations};
 use panqian_domain::amount::{Money, Weight};
-use panqian_domain::portfolio::Slice;
-use panqian_domain::portfolio::relations::{Relation, Relations};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
 use schemars::JsonSchema;

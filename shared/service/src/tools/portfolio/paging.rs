@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Read, Sourced};
 use crate::tools::Answered;
-use crate::tools::fit::{self, fullest};
+use crate::tools::fit::{
+    fullest, {self},
+};
 
 pub(super) const PAGE_MAX: usize = 500;
 

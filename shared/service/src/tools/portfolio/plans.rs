@@ -1,8 +1,8 @@
 //! Regular investment: the advice, and how far a confirmed plan has really come.
 
+use panqian_books::portfolio::dca::{Advice, Dealing, PlanLine};
+use panqian_books::portfolio::{Group, Tag};
 use panqian_domain::amount::Money;
-use panqian_domain::portfolio::dca::{Advice, Dealing, PlanLine};
-use panqian_domain::portfolio::{Group, Tag};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment};

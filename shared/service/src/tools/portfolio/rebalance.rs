@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use panqian_books::portfolio::PortfolioReport;
+use panqian_books::portfolio::scenario::{Basis, Hypothesis, Leg, is_cash};
 use panqian_domain::amount::Weight;
-use panqian_domain::portfolio::PortfolioReport;
-use panqian_domain::portfolio::scenario::{Basis, Hypothesis, Leg, is_cash};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::rules::Side;
 use serde_json::{Value, json};

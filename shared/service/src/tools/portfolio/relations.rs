@@ -1,8 +1,8 @@
 //! Whether funds hold the same things.
 
+use panqian_books::portfolio::Slice;
+use panqian_books::portfolio::relations::{Relation, RelationKind, Relations};
 use panqian_domain::amount::{Money, Weight};
-use panqian_domain::portfolio::Slice;
-use panqian_domain::portfolio::relations::{Relation, RelationKind, Relations};
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::Date;
 use schemars::JsonSchema;

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
+use panqian_books::portfolio::PortfolioSummary;
+use panqian_books::portfolio::returns::CashFlowHistory;
+use panqian_books::portfolio::risk::percent;
 use panqian_domain::amount::Money;
-use panqian_domain::portfolio::PortfolioSummary;
-use panqian_domain::portfolio::returns::CashFlowHistory;
-use panqian_domain::portfolio::risk::percent;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use serde_json::json;
 

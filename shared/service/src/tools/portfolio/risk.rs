@@ -1,11 +1,11 @@
 //! The portfolio's risk, beside the user's own risk level.
 
+use panqian_books::portfolio::risk::Risk;
+use panqian_books::portfolio::{Concentration, Group};
 use panqian_domain::amount::Weight;
-use panqian_domain::portfolio::risk::Risk;
-use panqian_domain::portfolio::{Concentration, Group};
-use panqian_domain::profile::RiskLevel;
 use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
+use panqian_domain::user::RiskLevel;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
