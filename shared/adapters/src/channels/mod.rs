@@ -1,19 +1,14 @@
 //! Posts a message to a push channel, and says how sure it is of what happened.
 
-mod reply;
-mod request;
-
 use std::time::Duration;
 
 use async_trait::async_trait;
 use panqian_domain::text::one_line;
+use panqian_messages::channel::{self, Request};
 use panqian_messages::delivery::PostOutcome;
 use panqian_service::push::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
-use self::request::Request;
-use crate::http::{
-    Clients, {self},
-};
+use crate::http::{self, Clients};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REPLY_BYTES_MAX: usize = 64 * 1024;
@@ -41,8 +36,15 @@ impl MessageSender for HttpSender {
 
 impl HttpSender {
     async fn try_post(&self, address: &Address, message: &Message) -> (PostOutcome, String) {
-        let prepared = request::build(address, message)
-            .and_then(|request| Ok((self.0.to(&request.url)?, request)));
+        let Message { id, text, now, deadline } = message;
+        let message = &channel::Message {
+            id: id.clone(),
+            text: text.clone(),
+            now: *now,
+            deadline: *deadline,
+        };
+        let prepared =
+            address.request(message).and_then(|request| Ok((self.0.to(&request.url)?, request)));
         let (client, Request { url, headers, body }) = match prepared {
             Ok(prepared) => prepared,
             Err(why) => return (PostOutcome::Failed, why),
@@ -54,7 +56,7 @@ impl HttpSender {
             Ok(response) => {
                 let status = response.status().as_u16();
                 let body = http::body(response, REPLY_BYTES_MAX).await.unwrap_or_default();
-                reply::judge(address.kind, status, &body)
+                address.kind.judge(status, &body)
             }
             // Only a connection that was never made proves that nothing was posted.
             Err(error) if error.is_connect() => {

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 use panqian_domain::refusal::Result;
 use panqian_messages::channel::{Channel, ChannelKind};
 use panqian_messages::delivery::PostOutcome;
+use panqian_messages::report::Format;
 use panqian_service::users::{Amounts, ChannelSettings, NewChannel};
 
 use crate::console::layout::{Page, Tab};
@@ -12,15 +13,17 @@ use crate::console::{Notice, Visit};
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let profile = visit.app.profile(&visit.user).await?;
+    let by_key = ChannelKind::ALL.into_iter().filter(|kind| kind.takes_key());
+    let by_key: Vec<_> = by_key.map(ChannelKind::label).collect();
     let new = html! {
         label {
             span { "类型" }
             select name="kind" {
-                @for kind in ChannelKind::ALL { option value=(kind) { (kind.label()) @if kind == ChannelKind::WeComMarkdown { "（Markdown）" } } }
+                @for kind in ChannelKind::ALL { option value=(kind) { (kind.label()) @if kind.format() == Format::Markdown { "（Markdown）" } } }
             }
         }
         label {
-            span { "Webhook 地址（Server酱、PushPlus 填密钥）" }
+            span { "Webhook 地址（" (by_key.join("、")) " 填密钥）" }
             input name="address" required autocomplete="off" autocapitalize="off"
                 spellcheck="false" placeholder="https://…";
         }
