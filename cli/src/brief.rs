@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use panqian_domain::user::Handle;
 use panqian_messages::report::DailyReport;
-use panqian_service::push::SendOptions;
-use panqian_service::tokens::Caller;
+use panqian_service::access::tokens::Caller;
+use panqian_service::delivery::SendOptions;
 use panqian_service::tools::symbol_list;
 use serde_json::json;
 

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use panqian_domain::user::Handle;
-use panqian_service::tokens::Caller;
-use panqian_service::tools::{
-    Object, {self},
-};
+use panqian_service::access::tokens::Caller;
+use panqian_service::tools::{self, Object};
 use serde_json::Value;
 
 use crate::install::Install;

@@ -9,14 +9,12 @@ use clap::builder::BoolishValueParser;
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use panqian_adapters::local::{Archive, Folder, Inbox, Sample};
 use panqian_adapters::{aws, local};
-use panqian_domain::refusal::{
-    Code, {self},
-};
+use panqian_domain::refusal::{self, Code};
 use panqian_domain::time::Moment;
 use panqian_domain::user::Handle;
-use panqian_service::clock::Clock;
-use panqian_service::push::SendOptions;
-use panqian_service::refresh::Fetch;
+use panqian_market::clock::Clock;
+use panqian_service::delivery::SendOptions;
+use panqian_service::operate::refresh::Fetch;
 use panqian_service::{App, Ports};
 
 use crate::output::Printer;

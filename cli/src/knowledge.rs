@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use panqian_adapters::local::read_text;
-use panqian_service::knowledge::Document;
+use panqian_service::research::knowledge::Document;
 use serde_json::json;
 
 use crate::install::Install;

@@ -5,7 +5,7 @@ use panqian_domain::time::{Date, parse_date};
 use panqian_domain::user::Handle;
 use panqian_messages::delivery::{Delivery, DeliveryState, Recipient};
 use panqian_messages::report::ReportKind;
-use panqian_service::push::{Dispatch, Remedy, SendOptions};
+use panqian_service::delivery::{Dispatch, Remedy, SendOptions};
 use serde_json::{Value, json};
 
 use crate::install::Install;

@@ -3,9 +3,8 @@
 use anyhow::Result;
 use panqian_domain::time::{DAY, HOUR, Moment, Time, add_days, parse_date};
 use panqian_domain::user::Handle;
-use panqian_service::calls::{CallRecord, Usage};
-use panqian_service::store::CALL_DAYS;
-use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope, Token};
+use panqian_service::access::calls::{CALL_DAYS, CallRecord, Usage};
+use panqian_service::access::tokens::{CALLS_A_MINUTE, Grant, Scope, Token};
 use serde_json::json;
 
 use crate::install::Install;

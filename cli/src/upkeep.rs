@@ -3,10 +3,10 @@
 use anyhow::Result;
 use panqian_books::orders::SourceTotals;
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::doctor::Probe;
-use panqian_service::market::DataKind;
-use panqian_service::reconcile::Reconciliation;
-use panqian_service::refresh::Fetch;
+use panqian_market::DataKind;
+use panqian_service::operate::doctor::Probe;
+use panqian_service::operate::reconcile::Reconciliation;
+use panqian_service::operate::refresh::Fetch;
 use serde_json::json;
 
 use crate::install::Install;

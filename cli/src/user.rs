@@ -7,8 +7,8 @@ use panqian_domain::time::{Time, parse_time};
 use panqian_domain::user::{Handle, RiskLevel};
 use panqian_messages::channel::Channel;
 use panqian_messages::profile::Profile;
+use panqian_service::access::users::{Amounts, ChannelSettings, Settings};
 use panqian_service::tools::symbol_list;
-use panqian_service::users::{Amounts, ChannelSettings, Settings};
 use serde_json::{Value, json};
 
 use crate::install::Install;

@@ -1,6 +1,6 @@
 //! Every tool and route, against every kind of token.
 
-use panqian_service::tokens::{Caller, Grant, Scope};
+use panqian_service::access::tokens::{Caller, Grant, Scope};
 use panqian_service::tools;
 use reqwest::Method;
 use serde_json::{Value, json};

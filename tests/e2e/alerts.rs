@@ -1,6 +1,6 @@
 //! Alerts, from `set_alert` to the channel.
 
-use panqian_service::reconcile::Fault;
+use panqian_service::operate::reconcile::Fault;
 use serde_json::{Value, json};
 
 use crate::support::{Home, Payout, Robot, Shared, World, at, symbol, until};

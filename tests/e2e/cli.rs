@@ -2,7 +2,7 @@
 
 use panqian_domain::quote::Source;
 use panqian_domain::symbol::Symbol;
-use panqian_service::clock::Clock;
+use panqian_market::clock::Clock;
 use serde_json::json;
 
 use crate::support::{Answer, Home, Mood, Ran, Robot, Shared, Upstream, at, until};

@@ -4,9 +4,9 @@ use panqian_domain::quote::Source;
 use panqian_domain::time::{date, time};
 use panqian_messages::delivery::DeliveryState::*;
 use panqian_messages::report::{DISCLAIMER, DailyReport};
-use panqian_service::push::{Remedy, SendOptions};
-use panqian_service::store::{Expect, Item, ItemKey};
-use panqian_service::users::{ChannelSettings, Settings};
+use panqian_service::access::users::{ChannelSettings, Settings};
+use panqian_service::delivery::{Remedy, SendOptions};
+use panqian_store::{Expect, Item, ItemKey};
 
 use crate::support::{Answer, Mood, World, at, symbol};
 
@@ -248,7 +248,7 @@ async fn a_retry_sends_only_what_is_missing_and_follows_a_corrected_address() {
 async fn one_users_damaged_record_touches_no_other() {
     let world = with_user().await;
     let place = ItemKey { partition: "profile".into(), sort: "broken".into() };
-    let item = Item { format: 1, revision: "r".into(), json: "{".into() };
+    let item = Item { format: 1, revision: "r".into(), json: "{".into(), expires_at: None };
     world.table.put(&place, &item, Expect::Anything).await.unwrap();
     world.move_to(ON_TIME);
     assert_eq!(world.app.tick(at(ON_TIME)).await.unwrap().problems, 1);

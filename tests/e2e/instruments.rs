@@ -1,6 +1,6 @@
 //! Which instrument a code means, what may be saved, and an instrument's figures for today.
 
-use panqian_service::clock::Clock;
+use panqian_market::clock::Clock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

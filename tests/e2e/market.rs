@@ -4,9 +4,7 @@ mod actions;
 mod morning;
 mod tick;
 
-use panqian_domain::quote::Source::{
-    *, {self},
-};
+use panqian_domain::quote::Source::{self, *};
 use panqian_domain::time::date;
 use serde_json::{Value, json};
 

@@ -1,11 +1,9 @@
 //! Each provider's replies, on fixtures written in their formats, whole and damaged.
 
-use panqian_domain::quote::Source::{
-    *, {self},
-};
+use panqian_domain::quote::Source::{self, *};
 use panqian_domain::series::{Action, Effect};
 use panqian_domain::time::date;
-use panqian_service::market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};
+use panqian_market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};
 use serde_json::{Value, json};
 
 use crate::support::{Canned, symbol};

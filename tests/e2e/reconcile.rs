@@ -1,10 +1,10 @@
 //! The nightly audit, against a store that has been tampered with.
 
 use panqian_messages::delivery::DeliveryState;
+use panqian_service::access::users::Settings;
 use panqian_service::bus::Event;
-use panqian_service::reconcile::Fault;
-use panqian_service::store::Expect;
-use panqian_service::users::Settings;
+use panqian_service::operate::reconcile::Fault;
+use panqian_store::Expect;
 use serde_json::Value;
 
 use crate::support::{Answer, World, at};

@@ -2,12 +2,10 @@
 
 use panqian_domain::calendar::days_after;
 use panqian_domain::limits::price_limits;
-use panqian_domain::quote::Source::{
-    *, {self},
-};
+use panqian_domain::quote::Source::{self, *};
 use panqian_domain::quote::TradingState;
 use panqian_domain::symbol::Symbol;
-use panqian_service::market::{ProviderError, SymbolList};
+use panqian_market::{ProviderError, SymbolList};
 use serde_json::{Value, json};
 
 use crate::providers::{Ask, ask, assert_has};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use panqian_domain::time::date;
 use panqian_service::bus::Event;
-use panqian_service::refresh::Fetch;
+use panqian_service::operate::refresh::Fetch;
 use serde_json::{Value, json};
 
 use crate::support::{Mood, Service, World, at, symbol};

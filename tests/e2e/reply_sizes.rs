@@ -1,11 +1,9 @@
 //! A default reply stays small however much a user has, and nothing is out of reach.
 
-use panqian_service::knowledge::Document;
+use panqian_service::research::knowledge::Document;
 use serde_json::{Value, json};
 
-use crate::support::{
-    World, symbol, {self},
-};
+use crate::support::{self, World, symbol};
 
 async fn small(world: &World, tool: &str, arguments: Value) -> Value {
     let result = support::small(world.call(tool, arguments).await);

@@ -3,8 +3,8 @@
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use panqian_adapters::local::{Embedded, table_over};
+use panqian_service::access::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::portfolio::Upload;
-use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::tools;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use panqian_quant::formula::{Columns, Evaluator, Formula, FormulaRole};
-use panqian_service::push::SendOptions;
+use panqian_service::delivery::SendOptions;
 use serde_json::json;
 
 use crate::install::Install;

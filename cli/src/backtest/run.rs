@@ -9,11 +9,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use panqian_api::backtest_page;
 use panqian_domain::amount::{Money, Shares};
 use panqian_domain::user::Handle;
+use panqian_market::Origin;
 use panqian_messages::report::SAMPLE_MARK;
 use panqian_quant::backtest::{BacktestReport, Experiment, Period, Trade, Trial, UnfilledOrder};
 use panqian_service::MARKET_TIMEOUT;
-use panqian_service::backtests::{BacktestSettings, Finished, JobId, Owner, StrategyKind};
-use panqian_service::market::Origin;
+use panqian_service::research::backtests::{
+    BacktestSettings, Finished, JobId, Owner, StrategyKind,
+};
 use panqian_service::tools::symbol_list;
 use rust_decimal::Decimal;
 use serde::Serialize;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use panqian_domain::time::MINUTE;
 use panqian_domain::user::Handle;
 use panqian_service::App;
-use panqian_service::sessions::{ConsoleSession, ConsoleUrl, LINK_LIFE};
+use panqian_service::access::sessions::{ConsoleSession, ConsoleUrl, LINK_LIFE};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};

@@ -2,9 +2,7 @@
 //! record at a time. The first release wrote the same without the encryption.
 
 use std::fs::File;
-use std::io::{
-    BufReader, BufWriter, IntoInnerError, Read, Seek, Write, {self},
-};
+use std::io::{self, BufReader, BufWriter, IntoInnerError, Read, Seek, Write};
 use std::path::Path;
 use std::sync::mpsc;
 use std::{fmt, iter, thread};
@@ -16,11 +14,9 @@ use anyhow::{Context, Result, anyhow};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use panqian_service::backup::{Header, RawRecord};
+use panqian_service::operate::backup::{Header, RawRecord};
 use serde::Deserializer;
-use serde::de::{
-    DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
-};
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// scrypt's cost as a power of two, which takes 128 MB. Left to itself age goes by the speed of

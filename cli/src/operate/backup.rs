@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use panqian_service::backup::Copied;
+use panqian_service::operate::backup::Copied;
 use serde_json::json;
 
 use super::private_file::{PrivateFile, cannot_write};

@@ -1,11 +1,7 @@
 //! A backup's passphrase. It is never an argument, which other users of the machine could see.
 
-use std::env::{
-    VarError, {self},
-};
-use std::io::{
-    IsTerminal, {self},
-};
+use std::env::{self, VarError};
+use std::io::{self, IsTerminal};
 
 use age::secrecy::{ExposeSecret, SecretString};
 use anyhow::{Result, bail, ensure};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use panqian_domain::user::Handle;
-use panqian_service::backup::UserExport;
+use panqian_service::operate::backup::UserExport;
 use serde_json::json;
 
 use super::private_file::{PrivateFile, cannot_write};

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish};
-use panqian_service::backup::Stage;
+use panqian_service::operate::backup::Stage;
 
 const LOG_EVERY: Duration = Duration::from_secs(2);
 

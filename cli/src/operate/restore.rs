@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use panqian_adapters::local;
 use panqian_domain::time::Moment;
-use panqian_service::backup::{Checked, Contents, Occupied, Restored, Stage, Withheld};
+use panqian_service::operate::backup::{Checked, Contents, Occupied, Restored, Stage, Withheld};
 use serde_json::json;
 
 use super::progress::Meter;

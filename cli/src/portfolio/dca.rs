@@ -4,8 +4,8 @@ use anyhow::{Context, Result, anyhow};
 use panqian_domain::amount::Money;
 use panqian_domain::time::{Moment, parse_date, parse_time};
 use panqian_domain::user::Handle;
+use panqian_service::access::tokens::Caller;
 use panqian_service::portfolio::DCA_LINES_MAX;
-use panqian_service::tokens::Caller;
 use panqian_service::tools::Object;
 
 use crate::install::Install;

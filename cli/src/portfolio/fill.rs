@@ -8,7 +8,7 @@ use panqian_domain::rules::Side;
 use panqian_domain::time::{Date, parse_date};
 use panqian_domain::user::Handle;
 use panqian_service::portfolio::RecordedTrade;
-use panqian_service::vault::random_id;
+use panqian_store::ids::random_id;
 use rust_decimal::Decimal;
 
 use super::show;

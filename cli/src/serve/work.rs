@@ -9,8 +9,8 @@ use panqian_domain::refusal;
 use panqian_domain::time::{MINUTE, Moment, Time, add_days, time};
 use panqian_service::App;
 use panqian_service::bus::{Event, Tally};
-use panqian_service::push::POST_TIMEOUT;
-use panqian_service::reconcile::NIGHTLY_AT;
+use panqian_service::delivery::POST_TIMEOUT;
+use panqian_service::operate::reconcile::NIGHTLY_AT;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::install::{EVENT_TIME, Local};

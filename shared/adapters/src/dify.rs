@@ -5,15 +5,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
+use panqian_http::Clients;
 use panqian_messages::narration::Phrasing;
-use panqian_service::narration::{NARRATION_TIMEOUT, Narrator};
-use panqian_service::vault::Secrets;
+use panqian_service::briefing::narration::{NARRATION_TIMEOUT, Narrator};
+use panqian_store::vault::Secrets;
 use serde_json::{Value, json};
 use url::Url;
-
-use crate::http::{
-    Clients, {self},
-};
 
 const REPLY_BYTES_MAX: usize = 256 * 1024;
 
@@ -43,9 +40,10 @@ impl Narrator for Dify {
         // There is no idempotency key, and a second run would only cost more: one try.
         let body = json!({"inputs": {"briefing": briefing}, "user": "panqian", "response_mode": "blocking"});
         let request = self.clients.to(&url).map_err(failed)?.post(url).bearer_auth(key).json(&body);
-        let response = request.send().await.map_err(|error| failed(http::describe(&error)))?;
+        let response =
+            request.send().await.map_err(|error| failed(panqian_http::describe(&error)))?;
         let status = response.status().as_u16();
-        let reply = http::body(response, REPLY_BYTES_MAX).await.map_err(failed)?;
+        let reply = panqian_http::body(response, REPLY_BYTES_MAX).await.map_err(failed)?;
         let reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
         // A workflow that fails still answers 200.
         match reply["data"]["status"].as_str().or(reply["code"].as_str()).unwrap_or_default() {

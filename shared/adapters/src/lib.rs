@@ -1,12 +1,10 @@
-//! The outside: AWS, market providers and push channels, and their local counterparts.
+//! The outside: AWS, push channels and Dify, and their local counterparts.
 
 pub mod aws;
 pub mod channels;
 pub mod dify;
-mod http;
 #[cfg(feature = "local")]
 pub mod local;
-pub mod providers;
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;

@@ -7,9 +7,7 @@ use panqian_quant::backtest::{
 };
 
 use crate::STYLESHEET;
-use crate::chart::{
-    Line, LineStyle, Unit, {self},
-};
+use crate::chart::{self, Line, LineStyle, Unit};
 
 /// More would make a page that a phone cannot scroll.
 const ROWS_MAX: usize = 1_000;

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
-use panqian_service::tokens::Caller;
+use panqian_service::access::tokens::Caller;
 use panqian_service::{App, tools};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,

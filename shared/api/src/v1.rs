@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_service::App;
-use panqian_service::tokens::Caller;
+use panqian_service::access::tokens::Caller;
 use panqian_service::tools::PASSAGES_MAX;
 use serde::Deserialize;
 use serde_json::{Value, json};

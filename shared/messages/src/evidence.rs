@@ -8,9 +8,7 @@ use panqian_domain::series::Series;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment};
 use panqian_domain::user::RiskLevel;
-use panqian_quant::signal::{
-    Direction, Signal, Window, {self},
-};
+use panqian_quant::signal::{self, Direction, Signal, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -19,9 +19,7 @@ use serde::Serialize;
 use crate::backtest::metrics::{mean, median, percent};
 use crate::backtest::{InstrumentHistory, SAMPLE_MIN, unsigned};
 use crate::formula::Columns;
-use crate::signal::{
-    Direction, Window, {self},
-};
+use crate::signal::{self, Direction, Window};
 
 /// Trading days from the day of entry, so that even the shortest obeys T+1.
 pub const HORIZONS: [usize; 3] = [1, 5, 20];

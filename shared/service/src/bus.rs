@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::App;
-use crate::backtests::{JobId, Owner};
+use crate::research::backtests::{JobId, Owner};
 
 /// An event may arrive twice or never, so each is safe to repeat and none is the only record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,32 +2,19 @@
 //!
 //! Lambda, the CLI and MCP each build one [`App`] and call the same methods on it.
 
-pub mod backtests;
-pub mod backup;
+pub mod access;
 mod blocking;
 pub mod briefing;
 pub mod bus;
-pub mod calls;
-pub mod clock;
-pub mod doctor;
-pub mod knowledge;
-pub mod market;
-pub mod narration;
+pub mod delivery;
+pub mod market_view;
+pub mod operate;
 pub mod orders;
+pub mod outbox;
 pub mod portfolio;
-pub mod push;
-pub mod reconcile;
-pub mod refresh;
 pub mod research;
-pub mod sessions;
-pub mod sheet;
 mod shutdown;
-pub mod store;
-pub mod subject;
-pub mod tokens;
 pub mod tools;
-pub mod users;
-pub mod vault;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,20 +22,20 @@ use std::time::Duration;
 use panqian_domain::calendar::Calendar;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{MINUTE, Moment};
+use panqian_market::clock::{Clock, TtlCell};
+use panqian_market::live::{LiveMarket, Providers};
+use panqian_market::{Market, MarketContext, Origin, Provider};
+use panqian_store::vault::{Secrets, Vault};
+use panqian_store::{Store, Table};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 
+use crate::access::calls::CallListener;
+use crate::briefing::narration::Narrator;
 use crate::bus::Bus;
-use crate::calls::CallListener;
-use crate::clock::{Clock, TtlCell};
-use crate::market::live::{LiveMarket, Providers};
-use crate::market::{Market, MarketContext, Origin, Provider};
-use crate::narration::Narrator;
-use crate::push::MessageSender;
-use crate::research::MarketView;
+use crate::delivery::MessageSender;
+use crate::market_view::MarketView;
 use crate::shutdown::Shutdown;
-use crate::store::{Key, Store, Table};
-use crate::vault::{Secrets, Vault};
 
 /// How long one call may wait for market data. Dify gives up on a tool after ten seconds.
 pub const MARKET_TIMEOUT: Duration = Duration::from_secs(8);
@@ -81,7 +68,7 @@ pub struct App {
     market: Arc<dyn Market>,
     clock: Clock,
     calendar: TtlCell<Arc<Calendar>>,
-    knowledge: TtlCell<Arc<knowledge::Library>>,
+    knowledge: TtlCell<Arc<research::knowledge::Library>>,
     backtest_queue_lock: Mutex<()>,
     import_permits: Semaphore,
     shutdown: Shutdown,
@@ -131,8 +118,11 @@ impl App {
     }
 
     async fn calendar(&self) -> Result<Arc<Calendar>> {
-        let load =
-            async { Ok(Arc::new(self.store.get(&Key::calendar()).await?.unwrap_or_default())) };
+        let load = async {
+            Ok(Arc::new(
+                self.store.get(&panqian_market::records::calendar()).await?.unwrap_or_default(),
+            ))
+        };
         self.calendar.or_load(self.now(), |_| 10 * MINUTE, load).await
     }
 }

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use panqian_domain::time::Moment;
-use panqian_service::backtests::{BacktestSettings, JobStatus, Owner};
 use panqian_service::bus::Event;
+use panqian_service::research::backtests::{BacktestSettings, JobStatus, Owner};
 use serde_json::{Value, json};
 
 use crate::support::World;

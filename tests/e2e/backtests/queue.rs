@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use futures::FutureExt;
+use panqian_service::access::tokens::{Grant, Scope};
 use panqian_service::bus::Event;
-use panqian_service::tokens::{Grant, Scope};
 use serde_json::{Value, json};
 
 use crate::support::World;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use panqian_books::orders::OrderStatus;
 use panqian_domain::time::date;
-use panqian_service::store::{Item, ItemKey};
-use panqian_service::tokens::{Grant, Scope};
+use panqian_service::access::tokens::{Grant, Scope};
+use panqian_store::{Item, ItemKey};
 use reqwest::Method;
 use serde_json::json;
 

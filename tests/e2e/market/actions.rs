@@ -5,8 +5,8 @@ use std::time::Duration;
 use panqian_domain::calendar::days_after;
 use panqian_domain::quote::Source;
 use panqian_domain::time::date;
+use panqian_service::access::users::Settings;
 use panqian_service::portfolio::Upload;
-use panqian_service::users::Settings;
 use serde_json::{Value, json};
 
 use super::{pick, signal};

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use panqian_service::bus::Event;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 use serde_json::json;
 
 use crate::support::{Mood, Service, World, at};
 
 async fn damage(world: &World, partition: &str, sort: &str) {
     let place = ItemKey { partition: partition.into(), sort: sort.into() };
-    let item = Item { format: 1, revision: "r".into(), json: "{".into() };
+    let item = Item { format: 1, revision: "r".into(), json: "{".into(), expires_at: None };
     world.table.put(&place, &item, Expect::Anything).await.unwrap();
 }
 

@@ -11,10 +11,10 @@ use panqian_books::orders::{Actor, Tier, Via};
 use panqian_domain::refusal::Refusal;
 use panqian_domain::rules::Side;
 use panqian_service::App;
-use panqian_service::backup::{Contents, Occupied, RawRecord, Stage};
+use panqian_service::operate::backup::{Contents, Occupied, RawRecord, Stage};
 use panqian_service::orders::Placement;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, FORMAT, Item, ItemKey, Table, TransactionStep, Write};
+use panqian_store::{Expect, FORMAT, Item, ItemKey, Table, TransactionStep, Write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -27,7 +27,12 @@ async fn pad(table: &dyn Table, partition: &str, hundreds: usize) {
     for hundred in 0..hundreds {
         let place = |n| ItemKey { partition: partition.into(), sort: format!("{hundred}-{n}") };
         let places: Vec<_> = (0..100).map(place).collect();
-        let put = Write::Put(Item { format: FORMAT, revision: "r".into(), json: "{}".into() });
+        let put = Write::Put(Item {
+            format: FORMAT,
+            revision: "r".into(),
+            json: "{}".into(),
+            expires_at: None,
+        });
         let step =
             |item_key| TransactionStep { item_key, expect: Expect::Anything, write: Some(&put) };
         assert!(table.transact(&Vec::from_iter(places.iter().map(step))).await.unwrap());

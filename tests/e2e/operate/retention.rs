@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use panqian_domain::user::RiskLevel;
-use panqian_service::subject::Subject;
-use panqian_service::users::Settings;
+use panqian_service::access::subject::Subject;
+use panqian_service::access::users::Settings;
 use serde_json::json;
 
 use super::call;

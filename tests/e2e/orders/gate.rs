@@ -9,7 +9,7 @@ use panqian_domain::rules::Side;
 use panqian_domain::series::{Bar, Series};
 use panqian_domain::time::date;
 use panqian_service::orders::{LimitChange, Placement};
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, pick};

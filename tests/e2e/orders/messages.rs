@@ -1,7 +1,7 @@
 //! What an order's messages say, and what the order says of them.
 
 use panqian_messages::delivery::PostOutcome;
-use panqian_service::users::Settings;
+use panqian_service::access::users::Settings;
 use serde_json::{Value, json};
 
 use super::rig::{Rig, id, page_of, terms};

@@ -4,7 +4,7 @@ use panqian_domain::money::Price;
 use panqian_domain::quote::Source;
 use panqian_domain::series::{Action, Bar, Effect, Series};
 use panqian_domain::time::date;
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 use rust_decimal::dec;
 use serde_json::json;
 

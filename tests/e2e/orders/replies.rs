@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use panqian_books::orders::Tier;
+use panqian_service::access::tokens::Caller;
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
-use panqian_service::tokens::Caller;
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, terms};

@@ -7,9 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, SecretsFile};
-use panqian_books::orders::{
-    Actor, Currency, Order, Switch, Via, {self},
-};
+use panqian_books::orders::{self, Actor, Currency, Order, Switch, Via};
 use panqian_domain::directory::Directory;
 use panqian_domain::money::Price;
 use panqian_domain::quote::{Quote, Source, TradingState};
@@ -18,17 +16,17 @@ use panqian_domain::series::Series;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
 use panqian_domain::user::Handle;
+use panqian_market::clock::Clock;
+use panqian_market::{Depth, History, Market, MarketContext, Origin};
 use panqian_messages::delivery::PostOutcome;
+use panqian_service::access::tokens::{Caller, Grant, Scope};
+use panqian_service::access::users::{Amounts, ChannelSettings, Settings};
 use panqian_service::bus::{Bus, Event, Tally};
-use panqian_service::clock::Clock;
-use panqian_service::market::{Depth, History, Market, MarketContext, Origin};
+use panqian_service::delivery::{Address, Message, MessageSender, Receipt};
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
-use panqian_service::push::{Address, Message, MessageSender, Receipt};
-use panqian_service::store::Table;
-use panqian_service::tokens::{Caller, Grant, Scope};
-use panqian_service::users::{Amounts, ChannelSettings, Settings};
 use panqian_service::{App, Ports};
+use panqian_store::Table;
 use serde_json::{Value, json};
 
 use crate::console::browser::Browser;

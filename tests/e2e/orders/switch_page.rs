@@ -2,7 +2,7 @@
 
 use panqian_books::orders::{Actor, Switch, Via};
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 
 use super::rig::{Rig, id};
 use crate::console::browser::{Browser, Fields, Page};

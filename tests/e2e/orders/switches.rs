@@ -2,8 +2,8 @@
 
 use panqian_books::orders::{Switch, Tier};
 use panqian_domain::refusal::Code;
+use panqian_service::access::tokens::{Grant, Scope};
 use panqian_service::orders::LimitChange;
-use panqian_service::tokens::{Grant, Scope};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, pick, terms};

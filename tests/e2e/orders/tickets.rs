@@ -5,7 +5,7 @@ use panqian_domain::money::Price;
 use panqian_domain::refusal::Code;
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, assert_refused, id, pick, terms};

@@ -1,7 +1,7 @@
 //! Reports on the schedule: the one that a message names, and a ledger that cannot be valued.
 
 use panqian_domain::time::MINUTE;
-use panqian_service::store::{Expect, Item, ItemKey};
+use panqian_store::{Expect, Item, ItemKey};
 
 use super::reports::{holding, stored_portfolio};
 use super::{Investor, pick};

@@ -1,10 +1,10 @@
 //! A report is whole, unchanging and checked, and reading one writes nothing.
 
 use panqian_domain::user::Handle;
+use panqian_service::access::users::Settings;
 use panqian_service::portfolio::{Upload, report_schema};
-use panqian_service::store::{Expect, Item, ItemKey};
 use panqian_service::tools;
-use panqian_service::users::Settings;
+use panqian_store::{Expect, Item, ItemKey};
 use serde_json::{Value, json};
 
 use super::{Investor, pick};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use panqian_service::access::users::Settings;
 use panqian_service::portfolio::Upload;
-use panqian_service::users::Settings;
 use serde_json::{Value, json};
 
 use super::pick;

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{StatusCode, Uri};
-use panqian_adapters::providers;
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::Result;
-use panqian_service::market::Provider;
-use panqian_service::vault::{Secret, Secrets};
+use panqian_market::{Provider, providers};
+use panqian_store::vault::{Secret, Secrets};
 
 use super::{Shared, on_loopback};
 

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use panqian_adapters::dify::Dify;
 use panqian_adapters::local::{Embedded, Inbox, LocalBus, SecretsFile};
-use panqian_adapters::providers;
 use panqian_domain::time::{Moment, time};
 use panqian_domain::user::Handle;
+use panqian_market::clock::Clock;
+use panqian_market::providers;
 use panqian_messages::delivery::DeliveryState;
+use panqian_service::access::tokens::Caller;
+use panqian_service::access::users::{ChannelSettings, Settings};
 use panqian_service::bus::{Event, Tally};
-use panqian_service::clock::Clock;
-use panqian_service::store::Table;
-use panqian_service::tokens::Caller;
-use panqian_service::users::{ChannelSettings, Settings};
 use panqian_service::{App, Ports};
+use panqian_store::Table;
 use serde_json::Value;
 
 use super::{Robot, Shared, Upstream, at};

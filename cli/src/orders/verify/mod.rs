@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use panqian_domain::time::MINUTE;
 use panqian_domain::user::Handle;
-use panqian_service::tokens::{CALLS_A_MINUTE, Grant, Scope};
+use panqian_service::access::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::tools;
-use panqian_service::vault::random_id;
+use panqian_store::ids::random_id;
 use reqwest::Url;
 use serde_json::{Value, json};
 

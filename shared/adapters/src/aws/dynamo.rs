@@ -9,9 +9,7 @@ use aws_sdk_dynamodb::error::BuildError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError::TransactionCanceledException;
-use aws_sdk_dynamodb::types::AttributeValue::{
-    B, N, S, {self},
-};
+use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use aws_sdk_dynamodb::types::ReturnValuesOnConditionCheckFailure::AllOld;
 use aws_sdk_dynamodb::types::{
     ConditionCheck, Delete, KeysAndAttributes, Put, ReturnValue, TransactWriteItem,
@@ -20,9 +18,8 @@ use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use futures::StreamExt;
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::store::{
-    Counter, Expect, Item, ItemKey, Pages, Table, TransactionStep, Write, expiry,
-};
+use panqian_domain::time::Moment;
+use panqian_store::{Counter, Expect, Item, ItemKey, Pages, Table, TransactionStep, Write};
 
 use super::unavailable;
 
@@ -280,7 +277,7 @@ fn pack(item_key: &ItemKey, item: &Item) -> Result<Attributes> {
     let own =
         [("format", N(item.format.to_string())), ("revision", S(item.revision.clone())), body];
     attributes.extend(own.map(|(name, value)| (name.to_owned(), value)));
-    if let Some(at) = expiry(item_key, item) {
+    if let Some(at) = item.expires_at {
         attributes.insert(EXPIRES_AT.to_owned(), N(at.unix().to_string()));
     }
     Ok(attributes)
@@ -297,7 +294,12 @@ fn unpack(attributes: &Attributes) -> Item {
         _ => text(attributes, "json"),
     };
     let format = number(attributes, "format");
-    Item { format: format.unwrap_or_default(), revision: text(attributes, "revision"), json }
+    Item {
+        format: format.unwrap_or_default(),
+        revision: text(attributes, "revision"),
+        json,
+        expires_at: number(attributes, EXPIRES_AT).and_then(Moment::from_unix),
+    }
 }
 
 fn text(attributes: &Attributes, name: &str) -> String {

@@ -11,18 +11,18 @@ use std::time::Duration;
 use aws_config::timeout::TimeoutConfig;
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_market::clock::Clock;
+use panqian_market::providers;
 use panqian_service::Ports;
 use panqian_service::bus::Bus;
-use panqian_service::clock::Clock;
-use panqian_service::store::Table;
-use panqian_service::vault::Secrets;
+use panqian_store::Table;
+use panqian_store::vault::Secrets;
 
 pub use self::dynamo::DynamoTable;
 use self::eventbridge::EventBridge;
 use self::secrets::SecretsManager;
 use crate::channels::HttpSender;
 use crate::dify::Dify;
-use crate::providers;
 
 /// The ports of a stack, reached with the caller's AWS credentials.
 /// The SDK sets no limit of its own, and one stalled try would use up a whole call.

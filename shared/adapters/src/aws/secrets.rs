@@ -5,8 +5,8 @@ use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::Client;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::MINUTE;
-use panqian_service::clock::{Clock, TtlCell};
-use panqian_service::vault::{Secret, Secrets};
+use panqian_market::clock::{Clock, TtlCell};
+use panqian_store::vault::{Secret, Secrets};
 
 use super::unavailable;
 

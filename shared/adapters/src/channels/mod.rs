@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use panqian_domain::text::one_line;
+use panqian_http::Clients;
 use panqian_messages::channel::{self, Request};
 use panqian_messages::delivery::PostOutcome;
-use panqian_service::push::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
-
-use crate::http::{self, Clients};
+use panqian_service::delivery::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REPLY_BYTES_MAX: usize = 64 * 1024;
@@ -55,14 +54,14 @@ impl HttpSender {
         match request.send().await {
             Ok(response) => {
                 let status = response.status().as_u16();
-                let body = http::body(response, REPLY_BYTES_MAX).await.unwrap_or_default();
+                let body = panqian_http::body(response, REPLY_BYTES_MAX).await.unwrap_or_default();
                 address.kind.judge(status, &body)
             }
             // Only a connection that was never made proves that nothing was posted.
             Err(error) if error.is_connect() => {
-                (PostOutcome::Retry(0), http::describe(&error).into())
+                (PostOutcome::Retry(0), panqian_http::describe(&error).into())
             }
-            Err(error) => (PostOutcome::Unknown, http::describe(&error).into()),
+            Err(error) => (PostOutcome::Unknown, panqian_http::describe(&error).into()),
         }
     }
 }

@@ -13,7 +13,7 @@ use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
-use panqian_service::market::{Depth, History, Income, Market, MarketContext, Origin};
+use panqian_market::{Depth, History, Income, Market, MarketContext, Origin};
 use rust_decimal::Decimal;
 
 /// Few enough that what is loaded is still in a bounded cache when it is read.

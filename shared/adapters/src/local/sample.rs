@@ -10,7 +10,7 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::series::{Bar, Series};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, date};
-use panqian_service::market::Origin;
+use panqian_market::Origin;
 
 use super::archive::{Archive, Stored};
 

@@ -1,17 +1,14 @@
 //! Secrets, in a file of the home that only its owner can read.
 
-use std::fs::{
-    File, TryLockError, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
 use async_trait::async_trait;
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::vault::{Secret, Secrets, random_id};
+use panqian_store::ids::random_id;
+use panqian_store::vault::{Secret, Secrets};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_service::sheet::{Column, FILE_BYTES_MAX, Header, Row, Sheet, decode};
+use panqian_importer::sheet::{Column, FILE_BYTES_MAX, Header, Row, Sheet, decode};
 
 /// The first `required` of `columns` have to be there.
 pub fn read<T>(

@@ -8,7 +8,7 @@ use axum::http::{StatusCode, header};
 use axum::{Form, RequestExt};
 use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::text::narrow;
-use panqian_service::vault::{digest, random_id};
+use panqian_store::ids::{digest, random_id};
 use url::form_urlencoded;
 
 pub const FILE_MEGABYTES_MAX: usize = 2;

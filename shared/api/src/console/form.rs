@@ -5,7 +5,7 @@
 
 use html5gum::{StartTag, Token, Tokenizer};
 use maud::{Markup, PreEscaped, html};
-use panqian_service::vault::digest;
+use panqian_store::ids::digest;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded::Serializer;
 

@@ -6,8 +6,8 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_service::market::Origin;
-use panqian_service::vault::digest;
+use panqian_market::Origin;
+use panqian_store::ids::digest;
 
 use super::{ROOT, Visit, cookies};
 

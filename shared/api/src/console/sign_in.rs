@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use panqian_domain::time::DAY;
 use panqian_service::App;
-use panqian_service::sessions::SESSION_LIFE;
-use panqian_service::vault::random_id;
+use panqian_service::access::sessions::SESSION_LIFE;
+use panqian_store::ids::random_id;
 use serde::Deserialize;
 
 use super::guard::Site;

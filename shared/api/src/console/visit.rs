@@ -11,15 +11,13 @@ use maud::{Markup, html};
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::user::Handle;
 use panqian_service::App;
-use panqian_service::sessions::Person;
-use panqian_service::vault::random_id;
+use panqian_service::access::sessions::Person;
+use panqian_store::ids::random_id;
 use url::form_urlencoded::Serializer;
 
 use super::action::Answer;
 use super::fields::Fields;
-use super::form::{
-    Typed, {self},
-};
+use super::form::{self, Typed};
 use super::guard::Site;
 use super::notice::Notice;
 use super::{ROOT, cookies, layout};

@@ -9,9 +9,7 @@ use panqian_domain::amount::Money;
 use panqian_domain::money::{Price, round_half_up};
 use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_domain::rules::{
-    BuyingPower, Fill, Rulebook, Side, TradingSession, Unfilled, {self},
-};
+use panqian_domain::rules::{self, BuyingPower, Fill, Rulebook, Side, TradingSession, Unfilled};
 use rust_decimal::{Decimal, dec};
 
 use super::snapshot::session;

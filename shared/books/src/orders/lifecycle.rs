@@ -5,9 +5,7 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{MINUTE, Moment};
 use serde::{Deserialize, Serialize};
 
-use super::gate::{
-    Cleared, {self},
-};
+use super::gate::{self, Cleared};
 use super::snapshot::TradingHours;
 use super::wording::unfilled;
 use super::{

@@ -13,7 +13,7 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment, Time, add_days, time};
 use panqian_domain::user::Handle;
 use panqian_quant::backtest::{
-    Instruction, InstrumentHistory, Size, Strategy, StrategyPosition, {self},
+    self, Instruction, InstrumentHistory, Size, Strategy, StrategyPosition,
 };
 use serde::{Deserialize, Serialize};
 

@@ -5,9 +5,7 @@ use std::fmt;
 use panqian_domain::amount::Shares;
 use panqian_domain::money::Price;
 use panqian_domain::refusal::{Result, invalid};
-use panqian_domain::rules::{
-    Costs, Rulebook, Side, {self},
-};
+use panqian_domain::rules::{self, Costs, Rulebook, Side};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

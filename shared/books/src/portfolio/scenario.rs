@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use panqian_domain::amount::{Money, Shares, Weight};
 use panqian_domain::money::Price;
 use panqian_domain::refusal::{Code, Result, invalid};
-use panqian_domain::rules::{
-    Commission, Lot, Side, {self},
-};
+use panqian_domain::rules::{self, Commission, Lot, Side};
 use panqian_domain::text::{echo, fold};
 use panqian_domain::time::Date;
 use rust_decimal::{Decimal, dec};

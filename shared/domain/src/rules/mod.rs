@@ -6,8 +6,9 @@ mod fill;
 
 pub use entitlement::{Entitlement, entitlement};
 pub use fees::{Commission, Fees, Side, fees};
-pub use fill::IntegerFill;
-pub use fill::{BuyingPower, Costs, Fill, FillRequest, Rulebook, TradingSession, Unfilled};
+pub use fill::{
+    BuyingPower, Costs, Fill, FillRequest, IntegerFill, Rulebook, TradingSession, Unfilled,
+};
 
 use crate::refusal::{Code, Refusal};
 use crate::symbol::{Board, InstrumentKind, Symbol, Venue};

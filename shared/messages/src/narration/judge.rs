@@ -1,8 +1,6 @@
 //! Follows what each clause is about, and holds its claims to the facts.
 
-use std::cmp::Ordering::{
-    Greater, Less, {self},
-};
+use std::cmp::Ordering::{self, Greater, Less};
 
 use panqian_domain::time::add_days;
 use panqian_domain::user::RiskLevel;

@@ -11,9 +11,7 @@ use panqian_domain::time::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::engine::{
-    Attempt, ExecutedTrade, Run, {self},
-};
+use super::engine::{self, Attempt, ExecutedTrade, Run};
 use super::metrics::{Metrics, drawdowns, hundredths, mean, percent, ratio};
 use super::panel::{Panel, SymbolBars};
 use super::program::{Program, TradeReason};

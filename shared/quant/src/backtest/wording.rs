@@ -1,9 +1,7 @@
 //! A strategy and its results in words, the same in the terminal, a tool's text and a page.
 
 use std::collections::BTreeMap;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use panqian_domain::money::Percent;
 use panqian_domain::text::one_line;

@@ -8,13 +8,9 @@ use panqian_domain::refusal::Result;
 
 use super::columns::{BarColumn, Columns};
 use super::graph::Op;
-use super::windows::{
-    WindowLength, {self},
-};
+use super::windows::{self, WindowLength};
 use super::{Formula, FormulaError};
-use crate::signal::{
-    Window, {self},
-};
+use crate::signal::{self, Window};
 
 const PERIOD_MAX: usize = 1000;
 /// Values this close, for their size, are equal: float noise must not break a tie or fake a cross.

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 use panqian_domain::text::echo;
 
 use super::graph::Op;
-use super::tokens::{
-    FormulaToken, {self},
-};
+use super::tokens::{self, FormulaToken};
 
 const FUTURE: [&str; 14] = [
     "ZIG",

@@ -2,12 +2,8 @@
 
 use super::columns::Field;
 use super::graph::{Graph, Id, Nature, Op};
-use super::library::{
-    Function, {self},
-};
-use super::tokens::{
-    FormulaToken, {self},
-};
+use super::library::{self, Function};
+use super::tokens::{self, FormulaToken};
 use super::{FormulaError, FormulaRole, fault};
 
 const NESTING_MAX: usize = 40;

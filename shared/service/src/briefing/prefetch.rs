@@ -8,14 +8,14 @@ use futures::StreamExt;
 use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{MINUTE, Moment};
+use panqian_market::Origin;
 use panqian_messages::profile::Profile;
 use panqian_messages::report::DailyReport;
 use tokio::time::Instant;
 
 use super::covered;
 use crate::App;
-use crate::market::Origin;
-use crate::research::INDICES;
+use crate::market_view::INDICES;
 
 /// Time for over a thousand funds.
 const AHEAD: i64 = 30 * MINUTE;

@@ -6,8 +6,8 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::user::Handle;
 
 use crate::App;
-use crate::reconcile::{Fault, Finding};
-use crate::store::{Key, Partition};
+use crate::operate::reconcile::{Fault, Finding};
+use crate::orders::records;
 
 const USERS_AT_ONCE: usize = 8;
 const READS_MAX: usize = 5;
@@ -39,12 +39,12 @@ impl App {
     /// The records are read one after another, so they count only if the book stood still meanwhile.
     async fn audit_book(&self, mut book: TradingBook) -> Result<OrderAudit> {
         let user: &Handle = &book.user.clone();
-        let (orders, payouts) = (Partition::orders(user), Partition::payouts(user));
+        let (orders, payouts) = (records::orders(user), records::all_payouts(user));
         for _ in 0..READS_MAX {
             let (orders, payouts) =
                 futures::try_join!(self.store.list(&orders), self.store.list(&payouts))?;
             let after =
-                self.store.get(&Key::order_book(user)).await?.unwrap_or_else(|| book.clone());
+                self.store.get(&records::order_book(user)).await?.unwrap_or_else(|| book.clone());
             if after != book {
                 book = after;
                 continue;

@@ -4,12 +4,13 @@ use panqian_books::orders::{MarketSnapshot, Payout, Switches, TradingBook};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
 use panqian_domain::user::Handle;
+use panqian_store::Transaction;
 use serde::{Deserialize, Serialize};
 
 use super::Due;
 use super::snapshot_request::SnapshotRequest;
-use crate::App;
-use crate::store::{Key, Transaction};
+use crate::orders::records;
+use crate::{App, access};
 
 /// The corporate actions that one change booked.
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,7 +65,7 @@ impl App {
 
     /// As it was last stored. A user who has never ordered has an untouched one.
     pub(super) async fn stored_book(&self, user: &Handle) -> Result<TradingBook> {
-        match self.store.get(&Key::order_book(user)).await? {
+        match self.store.get(&records::order_book(user)).await? {
             Some(book) => Ok(book),
             None => self.new_book(user).await,
         }
@@ -86,8 +87,8 @@ impl BookTransaction<'_> {
 
     /// The first half of [`open`](Self::open), for a caller who has more to read beside it.
     pub async fn read(&self) -> Result<(Option<TradingBook>, Switches)> {
-        let key = Key::order_book(self.user);
-        futures::try_join!(self.transaction.get(&key), self.transaction.switches(self.user))
+        let key = records::order_book(self.user);
+        futures::try_join!(self.transaction.get(&key), switches_in(&self.transaction, self.user))
     }
 
     /// The second half.
@@ -112,36 +113,38 @@ impl BookTransaction<'_> {
     }
 
     pub async fn close(&mut self, book: &TradingBook) -> Result<bool> {
-        self.transaction.put_book(book, self.was_due)?;
+        put_book(&mut self.transaction, book, self.was_due)?;
         self.transaction.commit().await
     }
 }
 
-impl Transaction<'_> {
-    /// The book, with all that has happened to it since it was read and was due at `was_due`.
-    pub(super) fn put_book(&mut self, book: &TradingBook, was_due: Option<Moment>) -> Result<()> {
-        let user = &book.user;
-        self.put(&Key::order_book(user), book)?;
-        for (id, order) in &book.changed {
-            self.put(&Key::order(id), order)?;
-        }
-        if !book.payouts.is_empty() {
-            let payouts = Payouts { round: book.opening.round, paid: book.payouts.clone() };
-            self.put(&Key::payouts(user), &payouts)?;
-        }
-        let key = Key::order_due(Some(user));
-        match book.next_due() {
-            due if due == was_due => {}
-            Some(at) => self.put(&key, &Due { user: Some(user.clone()), at })?,
-            None => self.remove(&key),
-        }
-        Ok(())
+/// The book, with all that has happened to it since it was read and was due at `was_due`.
+pub(super) fn put_book(
+    transaction: &mut Transaction<'_>,
+    book: &TradingBook,
+    was_due: Option<Moment>,
+) -> Result<()> {
+    let user = &book.user;
+    transaction.put(&records::order_book(user), book)?;
+    for (id, order) in &book.changed {
+        transaction.put(&records::order(id), order)?;
     }
+    if !book.payouts.is_empty() {
+        let payouts = Payouts { round: book.opening.round, paid: book.payouts.clone() };
+        transaction.put(&records::payouts(user), &payouts)?;
+    }
+    let key = records::order_due(Some(user));
+    match book.next_due() {
+        due if due == was_due => {}
+        Some(at) => transaction.put(&key, &Due { user: Some(user.clone()), at })?,
+        None => transaction.remove(&key),
+    }
+    Ok(())
+}
 
-    /// What binds `user`. Throwing a switch after this makes the transaction fail.
-    pub(crate) async fn switches(&self, user: &Handle) -> Result<Switches> {
-        let [own, everyones] = [Some(user), None].map(Key::switches);
-        let (own, everyones) = futures::try_join!(self.get(&own), self.get(&everyones))?;
-        Ok(own.unwrap_or_default().and(everyones.unwrap_or_default()))
-    }
+/// What binds `user`. Throwing a switch after this makes the transaction fail.
+pub(crate) async fn switches_in(transaction: &Transaction<'_>, user: &Handle) -> Result<Switches> {
+    let [own, everyones] = [Some(user), None].map(access::records::switches);
+    let (own, everyones) = futures::try_join!(transaction.get(&own), transaction.get(&everyones))?;
+    Ok(own.unwrap_or_default().and(everyones.unwrap_or_default()))
 }

@@ -9,7 +9,7 @@ use panqian_domain::user::Handle;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
 use crate::App;
-use crate::store::{Key, Partition};
+use crate::orders::records;
 
 /// Statistics are over this many of a user's latest orders.
 const COUNTED_MAX: usize = 1_000;
@@ -17,7 +17,7 @@ const COUNTED_MAX: usize = 1_000;
 impl App {
     /// As it stands now: an expiry shows without waiting for a tick.
     pub async fn order(&self, id: &OrderId) -> Result<Order> {
-        let stored = self.store.get(&Key::order(id)).await?;
+        let stored = self.store.get(&records::order(id)).await?;
         stored
             .filter(|order| order.id == *id)
             .map(|order| self.aged(order))
@@ -26,7 +26,7 @@ impl App {
 
     /// Newest first.
     pub async fn orders(&self, user: &Handle, limit: usize) -> Result<Vec<Order>> {
-        let stored = self.store.newest(&Partition::orders(user), limit).await?;
+        let stored = self.store.newest(&records::orders(user), limit).await?;
         stored.into_iter().map(|order| Ok(self.aged(order?))).collect()
     }
 
@@ -117,7 +117,7 @@ impl App {
     pub(super) async fn books(&self, user: Option<&Handle>) -> Result<Vec<Result<TradingBook>>> {
         match user {
             Some(user) => Ok(vec![Ok(self.stored_book(user).await?)]),
-            None => self.store.list(&Partition::order_books()).await,
+            None => self.store.list(&records::order_books()).await,
         }
     }
 

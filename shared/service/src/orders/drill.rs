@@ -12,14 +12,15 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{DAY, Moment, date, time};
+use panqian_market::clock::Clock;
+use panqian_market::{Depth, History, Market, MarketContext, Origin};
+use panqian_store::Transaction;
 use serde::{Deserialize, Serialize};
 
 use super::{Due, OrderLogEntry, Placement};
-use crate::clock::Clock;
-use crate::market::{Depth, History, Market, MarketContext, Origin};
-use crate::store::{Key, Transaction};
-use crate::tokens::{CALLS_A_MINUTE, Grant, Scope};
-use crate::users::Settings;
+use crate::access::tokens::{CALLS_A_MINUTE, Grant, Scope};
+use crate::access::users::Settings;
+use crate::orders::records;
 use crate::{App, Ports};
 
 const DRILL_EVERY: i64 = 30 * DAY;
@@ -73,10 +74,10 @@ impl App {
             OrderLogEntry { at: drill.at, by: by.clone(), user: None, what, why: String::new() };
         let mut transaction = self.store.begin();
         loop {
-            transaction.put(&Key::drill(), &drill)?;
-            transaction.put(&Key::act(&act), &act)?;
+            transaction.put(&records::drill(), &drill)?;
+            transaction.put(&records::log_entry(&act), &act)?;
             if drill.passed() {
-                transaction.put(&Key::order_due(None), &self.reminder_in(DRILL_EVERY))?;
+                transaction.put(&records::order_due(None), &self.reminder_in(DRILL_EVERY))?;
             }
             if transaction.commit().await? {
                 return Ok(drill);
@@ -86,7 +87,7 @@ impl App {
 
     /// The month starts with the first book, so an install without orders is never reminded.
     pub(super) async fn expect_drills(&self, transaction: &mut Transaction<'_>) -> Result<()> {
-        let key = Key::order_due(None);
+        let key = records::order_due(None);
         match transaction.get(&key).await? {
             Some(_) => Ok(()),
             None => transaction.put(&key, &self.reminder_in(DRILL_EVERY)),
@@ -94,13 +95,13 @@ impl App {
     }
 
     pub(super) async fn remind_of_drill(&self) -> Result<()> {
-        let last = match self.store.get(&Key::drill()).await? {
+        let last = match self.store.get(&records::drill()).await? {
             Some(drill) => format!("上次演练是 {}。", drill.at.date()),
             None => "还没有演练过。".to_owned(),
         };
         let advice = "请运行 panqian drill。演练用的是临时的模拟账户，不影响现有的委托和持仓。";
         self.notify_owner("drill", "应急开关该演练了", vec![last, advice.to_owned()]).await?;
-        self.store.put(&Key::order_due(None), &self.reminder_in(REMIND_EVERY)).await
+        self.store.put(&records::order_due(None), &self.reminder_in(REMIND_EVERY)).await
     }
 
     fn reminder_in(&self, seconds: i64) -> Due {

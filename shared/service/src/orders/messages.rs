@@ -10,8 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::notifications::addressed;
-use crate::App;
-use crate::store::Key;
+use crate::{App, outbox};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OrderMessage {
@@ -48,7 +47,7 @@ impl App {
         let (user, (key, _)) = (&order.id.user, addressed(order, kind));
         // In this order, since a notification leaves the outbox after it has become a delivery.
         let is_queued = self.stored_book(user).await?.outbox.contains(&(kind, order.id.clone()));
-        if let Some(mut delivery) = self.store.get(&Key::delivery(&key)).await? {
+        if let Some(mut delivery) = self.store.get(&outbox::records::delivery(&key)).await? {
             delivery.age(self.now(), |_| true);
             return Ok(OrderMessage { kind, state: Arrival::of(&delivery), delivery: Some(key) });
         }

@@ -9,11 +9,13 @@ use panqian_domain::time::Moment;
 use panqian_messages::delivery::DeliveryKey;
 use panqian_messages::profile::GRACE;
 use panqian_messages::report::ReportKind;
+use panqian_store::Transaction;
 
+use super::book_transaction::{put_book, switches_in};
 use crate::App;
-use crate::push::{Notification, Wording};
-use crate::sessions::ConsoleUrl;
-use crate::store::{Key, Transaction};
+use crate::access::sessions::ConsoleUrl;
+use crate::delivery::{Notification, Wording};
+use crate::orders::records;
 
 const TICKET: &str = "ticket-";
 
@@ -28,7 +30,7 @@ impl App {
     }
 
     async fn try_to_notify(&self, posted: &TradingBook) -> Result<()> {
-        let (place, mut transaction) = (Key::order_book(&posted.user), self.store.begin());
+        let (place, mut transaction) = (records::order_book(&posted.user), self.store.begin());
         let (profile, console, mut stored) = futures::try_join!(
             self.profile(&posted.user),
             self.console_url(),
@@ -48,7 +50,7 @@ impl App {
         while let Some(mut book) = stored {
             let was_due = book.next_due();
             book.outbox.retain(|notification| !posted.outbox.contains(notification));
-            transaction.put_book(&book, was_due)?;
+            put_book(&mut transaction, &book, was_due)?;
             if transaction.commit().await? {
                 break;
             }
@@ -81,13 +83,12 @@ pub(crate) fn ticket_in(key: &DeliveryKey) -> Option<OrderId> {
     }
 }
 
-impl Transaction<'_> {
-    /// Disconnecting or cancelling after this makes the transaction fail.
-    pub(crate) async fn ticket_may_leave(&self, id: &OrderId) -> Result<bool> {
-        let key = Key::order(id);
-        let (switches, order) = futures::try_join!(self.switches(&id.user), self.get(&key))?;
-        Ok(switches.disconnected.is_none() && order.is_some_and(|order| order.is_to_be_entered()))
-    }
+/// Disconnecting or cancelling after this makes the transaction fail.
+pub(crate) async fn ticket_may_leave(transaction: &Transaction<'_>, id: &OrderId) -> Result<bool> {
+    let key = records::order(id);
+    let (switches, order) =
+        futures::try_join!(switches_in(transaction, &id.user), transaction.get(&key))?;
+    Ok(switches.disconnected.is_none() && order.is_some_and(|order| order.is_to_be_entered()))
 }
 
 /// The notification's key, and when it is too late to be of use.

@@ -12,12 +12,12 @@ use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::text::{echo, one_line};
 use panqian_domain::user::Handle;
+use panqian_store::ids::random_bytes;
 
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
-use crate::store::Key;
-use crate::tokens::Caller;
-use crate::vault::random_bytes;
+use crate::access::tokens::Caller;
+use crate::orders::records;
 use crate::{App, MARKET_TIMEOUT};
 
 const CLIENT_ID_CHARS_MAX: usize = 64;
@@ -96,7 +96,7 @@ impl App {
         let symbol = self.resolve_exactly(&symbol).await?;
         let terms = OrderTerms { account, symbol, side, quantity, limit_price };
         terms.check()?;
-        let key = client_order_id.as_deref().map(|id| Key::client_order(user, id));
+        let key = client_order_id.as_deref().map(|id| records::client_order(user, id));
         let mut book_transaction = self.book_transaction(user).await?;
         loop {
             let earlier =

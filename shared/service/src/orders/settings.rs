@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
 use crate::App;
-use crate::store::{Key, Partition};
-use crate::tokens::{Scope, Token};
+use crate::access::tokens::{Scope, Token};
+use crate::orders::records;
 
 /// The most that a broker may charge.
 const COMMISSION_RATE_MAX: Decimal = dec!(0.003);
@@ -163,12 +163,12 @@ impl App {
         };
         let user = Some(self.change_token(name, set).await?.grant.user);
         let act = OrderLogEntry { at: self.now(), by: by.clone(), user, what, why: String::new() };
-        self.store.put(&Key::act(&act), &act).await.map(|()| act.what)
+        self.store.put(&records::log_entry(&act), &act).await.map(|()| act.what)
     }
 
     /// What people did to a user's account or to everyone's, newest first.
     pub async fn acts(&self, user: &Handle, limit: usize) -> Result<Vec<OrderLogEntry>> {
-        let [own, everyones] = [Some(user), None].map(Partition::acts);
+        let [own, everyones] = [Some(user), None].map(records::log);
         let (own, everyones) = futures::try_join!(
             self.store.newest(&own, limit),
             self.store.newest(&everyones, limit)
@@ -197,7 +197,7 @@ impl App {
                 what: change(book, &book_transaction.snapshot)?,
                 why: String::new(),
             };
-            book_transaction.transaction.put(&Key::act(&act), &act).map(|()| act.what)
+            book_transaction.transaction.put(&records::log_entry(&act), &act).map(|()| act.what)
         };
         self.change_book(user, SnapshotRequest::nowhere, record).await
     }

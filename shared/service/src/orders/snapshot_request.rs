@@ -7,11 +7,11 @@ use panqian_books::orders::{Currency, LiveAccount, MarketSnapshot, OrderTerms, T
 use panqian_domain::refusal::Result;
 use panqian_domain::rules::Side;
 use panqian_domain::symbol::Symbol;
+use panqian_market::live::Uncached;
+use panqian_market::{Depth, Market, MarketContext};
 use tokio::time::Instant;
 
-use crate::market::live::Uncached;
-use crate::market::{Depth, Market, MarketContext};
-use crate::research::MarketView;
+use crate::market_view::MarketView;
 use crate::{App, MARKET_TIMEOUT};
 
 #[derive(Default)]

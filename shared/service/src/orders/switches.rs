@@ -14,8 +14,8 @@ use super::book_transaction::BookTransaction;
 use super::place::salt;
 use super::snapshot_request::SnapshotRequest;
 use super::{Drill, OrderLogEntry};
-use crate::App;
-use crate::store::{Key, Partition};
+use crate::orders::records;
+use crate::{App, access};
 
 const USERS_AT_ONCE: usize = 16;
 const WHY_CHARS_MAX: usize = 200;
@@ -65,7 +65,7 @@ impl App {
 
     /// What concerns one user, or anyone.
     pub async fn switch_state(&self, user: Option<&Handle>) -> Result<SwitchState> {
-        let key = Key::drill();
+        let key = records::drill();
         let (mut on, last_drill) = futures::try_join!(self.switches_on(), self.store.get(&key))?;
         on.retain(|on| user.is_none_or(|user| on.binds(user)));
         Ok(SwitchState { on, last_drill })
@@ -74,9 +74,9 @@ impl App {
     /// What the last `flatten` left of one user's holdings, or of anyone's.
     pub async fn unsold(&self, user: Option<&Handle>) -> Result<Vec<Unsold>> {
         let mut lists = match user {
-            Some(user) => Vec::from_iter(self.store.get(&Key::unsold(user)).await?),
+            Some(user) => Vec::from_iter(self.store.get(&records::unsold(user)).await?),
             None => {
-                self.store.list(&Partition::unsold()).await?.into_iter().collect::<Result<_>>()?
+                self.store.list(&records::all_unsold()).await?.into_iter().collect::<Result<_>>()?
             }
         };
         lists.retain(|list| !list.holdings.is_empty());
@@ -84,7 +84,7 @@ impl App {
     }
 
     pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
-        self.store.list(&Partition::switches()).await?.into_iter().collect()
+        self.store.list(&access::records::all_switches()).await?.into_iter().collect()
     }
 
     /// Records who threw it, and with that sets the two that stay on.
@@ -94,7 +94,7 @@ impl App {
         switch: Switch,
         user: Option<&Handle>,
     ) -> Result<()> {
-        let (key, mut transaction) = (Key::switches(user), self.store.begin());
+        let (key, mut transaction) = (access::records::switches(user), self.store.begin());
         let ActiveSwitch { at, by, why } = thrown.clone();
         let act = OrderLogEntry { at, by, user: user.cloned(), what: switch.to_string(), why };
         loop {
@@ -125,16 +125,17 @@ impl App {
                 }
             }
             if set.disconnected.is_some() != was_cut {
-                let Cutoffs(count) = transaction.get(&Key::cutoffs()).await?.unwrap_or_default();
+                let Cutoffs(count) =
+                    transaction.get(&access::records::cutoffs()).await?.unwrap_or_default();
                 let count = if was_cut { count.saturating_sub(1) } else { count + 1 };
-                transaction.put(&Key::cutoffs(), &Cutoffs(count))?;
+                transaction.put(&access::records::cutoffs(), &Cutoffs(count))?;
             }
             if set.is_off() {
                 transaction.remove(&key)
             } else {
                 transaction.put(&key, &set)?
             }
-            transaction.put(&Key::act(&act), &act)?;
+            transaction.put(&records::log_entry(&act), &act)?;
             if transaction.commit().await? {
                 return Ok(());
             }
@@ -200,7 +201,7 @@ impl App {
                 at: book_transaction.snapshot.now,
                 holdings: outcome.left.clone(),
             };
-            book_transaction.transaction.put(&Key::unsold(user), &unsold)?;
+            book_transaction.transaction.put(&records::unsold(user), &unsold)?;
             Ok(outcome)
         };
         self.change_book(user, snapshot_request, sell).await

@@ -14,7 +14,7 @@ use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
 use crate::App;
 use crate::bus::Tally;
-use crate::store::Partition;
+use crate::orders::records;
 
 const USERS_AT_ONCE: usize = 16;
 /// No book is begun after this, so that the tick ends well within its function's time.
@@ -32,7 +32,7 @@ impl App {
     /// Fills what the market has reached, expires what is over, runs strategies, and posts what is untold.
     pub async fn tick_orders(&self, tally: &mut Tally) -> Result<()> {
         let (now, stop_by) = (self.now(), Instant::now() + TIME_MAX);
-        let mut due = self.store.list(&Partition::orders_due()).await?;
+        let mut due = self.store.list(&records::orders_due()).await?;
         due.retain(|due| due.as_ref().map_or(true, |due| due.at <= now));
         // Each minute starts elsewhere, so that nobody is always last.
         let first = ((now.unix() / MINUTE) as usize * USERS_AT_ONCE).checked_rem(due.len());

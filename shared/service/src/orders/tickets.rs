@@ -8,10 +8,12 @@ use panqian_domain::amount::Money;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::echo;
 use panqian_domain::user::Handle;
+use panqian_store::internal;
 
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
-use crate::store::{Key, internal};
+use crate::orders::records;
+use crate::portfolio::undo_import_in;
 use crate::{App, portfolio};
 
 /// What a ticket's fill is known by in the ledger begins so.
@@ -89,12 +91,13 @@ impl App {
         self.profile(user).await?;
         let mut book_transaction = self.book_transaction(user).await?;
         loop {
-            let (number, import) = book_transaction.transaction.undo_import(user, number).await?;
+            let (number, import) =
+                undo_import_in(&mut book_transaction.transaction, user, number).await?;
             let reopened = ticket_of(&import);
             let is_stored = match &reopened {
                 Some(id) => {
                     let mut book = book_transaction.open(SnapshotRequest::nowhere).await?;
-                    let ticket = book_transaction.transaction.get(&Key::order(id)).await?;
+                    let ticket = book_transaction.transaction.get(&records::order(id)).await?;
                     book.reopen_ticket(
                         ticket.ok_or_else(|| id.unknown())?,
                         by,

@@ -9,15 +9,15 @@ use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::{echo, one_line};
 use panqian_domain::time::Moment;
 use panqian_domain::user::Handle;
+use panqian_importer::statement::ROWS_MAX;
+use panqian_store::{internal, to_json};
 
 use super::parts;
 use crate::App;
-use crate::store::{Key, internal, to_json};
+use crate::portfolio::records;
 
 const ACCOUNT_CHARS_MAX: usize = 30;
 const ACCOUNTS_MAX: usize = 50;
-/// Every valuation holds them all in memory. This is a hundred trades a day for eight years.
-pub(super) const ROWS_MAX: usize = 200_000;
 const RACES_MAX: usize = 20;
 const STATEMENTS_AT_ONCE: usize = 16;
 
@@ -108,14 +108,14 @@ fn rows(statement: &Statement) -> usize {
 impl App {
     /// What was imported and decided, without the rows.
     pub async fn ledger(&self, user: &Handle) -> Result<Ledger> {
-        Ok(self.store.get(&Key::ledger(user)).await?.unwrap_or_default())
+        Ok(self.store.get(&records::ledger(user)).await?.unwrap_or_default())
     }
 
     pub(super) async fn open_books(&self, user: &Handle) -> Result<Books> {
         let ledger = self.ledger(user).await?;
         // One by one: their partition also holds what was undone, which has no bound.
         let open = |digest: String| async move {
-            let key = |at| Key::statement_part(user, &digest, at);
+            let key = |at| records::statement_part(user, &digest, at);
             let text = parts::read(&self.store, &digest, key).await?;
             Ok::<_, Refusal>((digest, serde_json::from_str(&text).map_err(internal)?))
         };
@@ -142,7 +142,7 @@ impl App {
             books.ledger.revision += 1;
             for (digest, text) in std::mem::take(&mut books.unsaved) {
                 parts::write(&self.store, &text, &digest, |at| {
-                    Key::statement_part(user, &digest, at)
+                    records::statement_part(user, &digest, at)
                 })
                 .await?;
             }
@@ -153,7 +153,7 @@ impl App {
                 }
                 Ok(is_as_read)
             };
-            if self.store.update(&Key::ledger(user), swap).await? {
+            if self.store.update(&records::ledger(user), swap).await? {
                 return Ok((answer, books));
             }
         }

@@ -5,12 +5,12 @@ use panqian_domain::amount::Weight;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
 use panqian_domain::user::Handle;
+use panqian_importer::statement::word_for;
+use panqian_store::internal;
 use serde_json::json;
 
 use super::books::Books;
-use super::read::word_for;
 use crate::App;
-use crate::store::internal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LedgerExport<'a> {

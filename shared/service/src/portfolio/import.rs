@@ -8,17 +8,16 @@ use panqian_domain::calendar::{CLOSE, OPEN};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{Date, Time};
 use panqian_domain::user::Handle;
+use panqian_importer::sheet::{FILE_BYTES_MAX, decode};
+use panqian_importer::statement;
+use panqian_importer::statement::{ParsedFile, bad_file};
 use serde::Serialize;
 use tokio::time::timeout;
 
 use super::Published;
 use super::books::Books;
 use super::incoming::Incoming;
-use super::read::{
-    ParsedFile, bad_file, {self},
-};
-use crate::research::MarketView;
-use crate::sheet::{FILE_BYTES_MAX, decode};
+use crate::market_view::MarketView;
 use crate::{App, MARKET_TIMEOUT, blocking};
 
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -125,7 +124,7 @@ async fn read_table(
     let is_in_session = session == now.date() && (OPEN..CLOSE).contains(&now.time());
     let time = if is_in_session { now.time() } else { Time::MAX };
     let undated = Snapshot { counted_on: now.date(), ..Snapshot::empty(session, time) };
-    let mut reading = read::read(bytes, &*market_view.directory().await?, undated)?;
+    let mut reading = statement::read(bytes, &*market_view.directory().await?, undated)?;
     match (&mut reading.statement, date) {
         (Statement::Holdings(snapshot), Some(date)) => {
             (snapshot.date, snapshot.counted_on, snapshot.time) = (date, date, Time::MAX);

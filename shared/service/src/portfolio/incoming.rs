@@ -8,13 +8,12 @@ use panqian_books::portfolio::{
 };
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{Moment, Time};
+use panqian_importer::statement;
+use panqian_importer::statement::ParsedFile;
 
 use super::books::{Addition, Books};
-use super::read::{
-    ParsedFile, {self},
-};
 use super::{Imported, Published};
-use crate::research::MarketView;
+use crate::market_view::MarketView;
 
 const REPORT_LAYOUT: &str = "报告";
 
@@ -150,7 +149,7 @@ impl Incoming {
         let lists_flows =
             matches!(&*self.statement, Statement::Trades(trades) if trades.lists_flows_only());
         let overlaps = |account: &LedgerAccount<'_>| {
-            let has_all_funds = [account.name, name].contains(&read::ALL_FUNDS);
+            let has_all_funds = [account.name, name].contains(&statement::ALL_FUNDS);
             account.is_twin_of(&self.statement)
                 || (is_new && lists_flows)
                 || (has_all_funds && account.shares_a_fund_with(&self.statement))

@@ -8,18 +8,19 @@ mod incoming;
 mod naming;
 mod parts;
 mod publish;
-mod read;
 mod record;
+pub(crate) mod records;
 mod reports;
 mod rounds;
 
 pub use panqian_books::portfolio::RecordedTrade;
+pub use panqian_importer::sheet::FILE_BYTES_MAX;
 
 pub use self::decide::DCA_LINES_MAX;
 pub use self::export::LedgerExport;
 pub use self::import::{Imported, Upload};
 pub use self::parts::StoredPart;
 pub use self::publish::CurrentReport;
+pub(crate) use self::record::undo_import_in;
 pub use self::reports::{Published, Valuation, report_schema};
 pub use self::rounds::NextRound;
-pub use crate::sheet::FILE_BYTES_MAX;

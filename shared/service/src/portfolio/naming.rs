@@ -8,7 +8,7 @@ use panqian_domain::text::fold;
 use panqian_domain::user::Handle;
 
 use super::Published;
-use crate::research::MarketView;
+use crate::market_view::MarketView;
 use crate::{App, MARKET_TIMEOUT};
 
 impl MarketView<'_> {

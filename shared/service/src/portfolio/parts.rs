@@ -5,9 +5,8 @@
 use aws_lc_rs::digest::{SHA256, digest};
 use futures::{StreamExt, TryStreamExt};
 use panqian_domain::refusal::{Code, Result};
+use panqian_store::{Key, Store};
 use serde::{Deserialize, Serialize};
-
-use crate::store::{Key, Store};
 
 /// Even with every byte escaped and none saved by compression, this fits DynamoDB's 400 KB.
 const PART_BYTES_MAX: usize = 190_000;

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::books::Books;
 use super::rounds::FailedValuation;
 use super::{Published, Valuation};
-use crate::research::MarketView;
-use crate::store::Key;
+use crate::market_view::MarketView;
+use crate::portfolio::records;
 use crate::{App, blocking};
 
 /// An upload through API Gateway has 30 seconds in all.
@@ -98,7 +98,7 @@ impl App {
         market_view: &MarketView<'_>,
         may_publish: bool,
     ) -> Result<Option<PortfolioReport>> {
-        let Some(current) = self.store.get(&Key::current_report(user)).await? else {
+        let Some(current) = self.store.get(&records::current_report(user)).await? else {
             return Ok(None);
         };
         let stored = || self.open_report(user, &current.report.hash);
@@ -147,7 +147,7 @@ impl App {
         ledger: &Ledger,
         replay: &Replay<'_>,
     ) -> Result<Published> {
-        if let Some(current) = self.store.get(&Key::current_report(user)).await?
+        if let Some(current) = self.store.get(&records::current_report(user)).await?
             && current.revision >= ledger.revision
             && let Ok(published) = self.open_report(user, &current.report.hash).await
         {
@@ -180,7 +180,7 @@ impl App {
         ledger: &Ledger,
         replay: &Replay<'_>,
     ) -> Result<Published> {
-        let current = self.store.get(&Key::current_report(user)).await?;
+        let current = self.store.get(&records::current_report(user)).await?;
         let previous = match &current {
             // A damaged report must not stand in the way of the one that replaces it.
             Some(current) => self.open_report(user, &current.report.hash).await.ok(),
@@ -220,12 +220,12 @@ impl App {
             }
             Ok(is_newer)
         };
-        if self.store.update(&Key::current_report(user), swap).await? {
-            self.store.put(&Key::valuation(user, new.report.date), &new.report).await?;
+        if self.store.update(&records::current_report(user), swap).await? {
+            self.store.put(&records::valuation(user, new.report.date), &new.report).await?;
         }
         match tries_left {
             0 => Ok(()),
-            _ => self.store.remove(&Key::next_round()).await,
+            _ => self.store.remove(&records::next_round()).await,
         }
     }
 }

@@ -11,10 +11,11 @@ use panqian_domain::rules::Side;
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment, Time, add_days};
 use panqian_domain::user::Handle;
+use panqian_store::Transaction;
 
 use super::Published;
 use super::books::{Addition, Books};
-use crate::store::{Key, Transaction};
+use crate::portfolio::records;
 use crate::{App, MARKET_TIMEOUT};
 
 /// Where a first fill or cash figure goes.
@@ -134,20 +135,18 @@ impl App {
     }
 }
 
-impl Transaction<'_> {
-    /// Takes back import `number`, or else the last one. The caller commits, and then publishes.
-    pub(crate) async fn undo_import(
-        &mut self,
-        user: &Handle,
-        number: Option<usize>,
-    ) -> Result<(usize, Import)> {
-        let key = Key::ledger(user);
-        let mut ledger = self.get(&key).await?.unwrap_or_default();
-        let number = ledger.undo(number)?;
-        ledger.revision += 1;
-        self.put(&key, &ledger)?;
-        Ok((number, ledger.imports[number - 1].clone()))
-    }
+/// Takes back import `number`, or else the last one. The caller commits, and then publishes.
+pub(crate) async fn undo_import_in(
+    transaction: &mut Transaction<'_>,
+    user: &Handle,
+    number: Option<usize>,
+) -> Result<(usize, Import)> {
+    let key = records::ledger(user);
+    let mut ledger = transaction.get(&key).await?.unwrap_or_default();
+    let number = ledger.undo(number)?;
+    ledger.revision += 1;
+    transaction.put(&key, &ledger)?;
+    Ok((number, ledger.imports[number - 1].clone()))
 }
 
 fn check_balance(cash: Money) -> Result<()> {

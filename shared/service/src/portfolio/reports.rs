@@ -6,12 +6,13 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
 use panqian_domain::time::Date;
 use panqian_domain::user::Handle;
+use panqian_store::internal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::parts;
 use crate::App;
-use crate::store::{Key, Partition, internal};
+use crate::portfolio::records;
 
 const HASH_FIELD: &str = "contentHash";
 const HASH_PREFIX: &str = "sha256:";
@@ -118,7 +119,7 @@ impl Published {
 impl App {
     /// `None` for a user without a ledger.
     pub async fn latest_report(&self, user: &Handle) -> Result<Option<Published>> {
-        match self.store.get(&Key::current_report(user)).await? {
+        match self.store.get(&records::current_report(user)).await? {
             Some(current) => self.open_report(user, &current.report.hash).await.map(Some),
             None => Ok(None),
         }
@@ -132,7 +133,7 @@ impl App {
                     .because("还没有持仓记录。请在控制台上传券商导出的文件，或运行 panqian import")
             });
         };
-        if let Some(valuation) = self.store.get(&Key::valuation(user, date)).await? {
+        if let Some(valuation) = self.store.get(&records::valuation(user, date)).await? {
             return self.open_report(user, &valuation.hash).await;
         }
         let history = self.portfolio_history(user).await?;
@@ -152,11 +153,11 @@ impl App {
     pub async fn report_named(&self, user: &Handle, name: &str) -> Result<Published> {
         let hashes: Vec<_> = match name.strip_prefix(HASH_PREFIX) {
             Some(hash) => {
-                let first = self.store.get(&Key::report_part(user, hash, 0)).await?;
+                let first = self.store.get(&records::report_part(user, hash, 0)).await?;
                 first.into_iter().map(|part| part.hash).collect()
             }
             None => {
-                let named = self.store.list(&Partition::reports_named(user, name)).await?;
+                let named = self.store.list(&records::reports_named(user, name)).await?;
                 named.into_iter().map(|it| it.map(|it| it.hash)).collect::<Result<_>>()?
             }
         };
@@ -173,11 +174,11 @@ impl App {
 
     /// One entry for each day that has a report, oldest first.
     pub async fn portfolio_history(&self, user: &Handle) -> Result<Vec<Valuation>> {
-        self.store.list(&Partition::valuations(user)).await?.into_iter().collect()
+        self.store.list(&records::valuations(user)).await?.into_iter().collect()
     }
 
     pub(super) async fn open_report(&self, user: &Handle, hash: &str) -> Result<Published> {
-        let stored = self.store.list(&Partition::report(user, hash)).await?;
+        let stored = self.store.list(&records::report(user, hash)).await?;
         let text = parts::join(&stored.into_iter().collect::<Result<Vec<_>>>()?, hash)?;
         let report = serde_json::from_str(&text).map_err(bad_report)?;
         Ok(Published { report, text, hash: hash.to_owned() })
@@ -186,14 +187,16 @@ impl App {
     /// From here on [`Self::report_named`] opens it.
     pub(super) async fn store_report(&self, user: &Handle, published: &Published) -> Result<()> {
         let Published { report, text, hash } = published;
-        parts::write(&self.store, text, hash, |at| Key::report_part(user, hash, at)).await?;
-        let name = Key::report_name(user, &report.report_id, hash);
+        parts::write(&self.store, text, hash, |at| records::report_part(user, hash, at)).await?;
+        let name = records::report_name(user, &report.report_id, hash);
         self.store.put(&name, &published.valuation()).await
     }
 
     /// Stores it as its own day's report, and leaves the latest as it is.
     pub(super) async fn file_past_report(&self, user: &Handle, past: &Published) -> Result<()> {
         self.store_report(user, past).await?;
-        self.store.put(&Key::valuation(user, past.report.snapshot_date), &past.valuation()).await
+        self.store
+            .put(&records::valuation(user, past.report.snapshot_date), &past.valuation())
+            .await
     }
 }

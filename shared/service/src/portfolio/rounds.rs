@@ -12,7 +12,7 @@ use super::CurrentReport;
 use super::publish::MARKET_TIMEOUT;
 use crate::App;
 use crate::bus::Tally;
-use crate::store::{Key, Partition};
+use crate::portfolio::records;
 
 /// On a trading day: for the night's late values, the close, and the funds' values.
 const ROUNDS: [Time; 3] = [time(7, 0, 0, 0), time(15, 40, 0, 0), time(22, 5, 0, 0)];
@@ -70,11 +70,11 @@ impl App {
     /// The tick's share. What does not fit in one tick is left for the next.
     pub(crate) async fn publish_round(&self, tally: &mut Tally) -> Result<()> {
         let (calendar, now) = (self.calendar().await?, self.now());
-        if self.store.get(&Key::next_round()).await?.is_some_and(|next| now < next.0) {
+        if self.store.get(&records::next_round()).await?.is_some_and(|next| now < next.0) {
             return Ok(());
         }
         let mut all = Vec::new();
-        for stored in self.store.list(&Partition::current_reports()).await? {
+        for stored in self.store.list(&records::current_reports()).await? {
             all.extend(stored.map_err(|error| {
                 tracing::error!(%error, "report not readable");
                 tally.problems += 1;
@@ -85,7 +85,7 @@ impl App {
         if due.is_empty() {
             let tries = later.iter().map(|current| current.next_try(&calendar));
             let next = tries.fold(round_after(&calendar, now), Moment::min);
-            return self.store.put(&Key::next_round(), &NextRound(next)).await;
+            return self.store.put(&records::next_round(), &NextRound(next)).await;
         }
         let failing = due.iter().filter(|current| current.keeps_failing());
         let failing: Vec<_> = failing.map(|current| current.user.clone()).collect();
@@ -115,7 +115,7 @@ impl App {
                 .for_each(|it| it.setback = Some(FailedValuation::after(it.setback, now)));
             Ok(())
         };
-        self.store.update(&Key::current_report(user), mark).await?;
+        self.store.update(&records::current_report(user), mark).await?;
         self.publish_report(user, None).await.map(drop)
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::Page;
 use super::{Answered, Call, Request, UserId};
-use crate::tokens::Scope;
+use crate::access::tokens::Scope;
 
 const PAGE_SIZE: usize = 15;
 

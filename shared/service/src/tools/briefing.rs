@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::fit::{Page, ROOM};
 use super::{Answered, Call, Request, UserId};
 use crate::MARKET_TIMEOUT;
+use crate::access::tokens::Scope;
 use crate::briefing::Preview;
-use crate::narration::Voice;
-use crate::push::SendOptions;
-use crate::tokens::Scope;
+use crate::briefing::narration::Voice;
+use crate::delivery::SendOptions;
 
 /// Some twenty-five holdings. JSON's escapes and the other keys take the rest of the room.
 const PAGE_BYTES_MAX: usize = ROOM / 2 - 275;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::{fullest, limit};
 use super::{Answered, Call, Request};
-use crate::knowledge::Passage;
+use crate::research::knowledge::Passage;
 
 const PASSAGES_DEFAULT: usize = 3;
 pub const PASSAGES_MAX: usize = 20;

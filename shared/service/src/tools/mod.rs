@@ -23,8 +23,10 @@ use panqian_domain::instrument::Instrument;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::text::echo;
 use panqian_domain::time::Moment;
+use panqian_market::Origin;
 use panqian_messages::evidence::Unavailable;
 use panqian_messages::report::SAMPLE_MARK;
+use panqian_store::internal;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -33,12 +35,10 @@ use tokio::time::Instant;
 
 pub use self::arguments::symbol_list;
 pub use self::knowledge::PASSAGES_MAX;
-use crate::calls::CallRecord;
-use crate::market::Origin;
-use crate::research::{MarketView, Picks};
-use crate::store::internal;
-use crate::subject::Subject;
-use crate::tokens::{Caller, Scope};
+use crate::access::calls::CallRecord;
+use crate::access::subject::Subject;
+use crate::access::tokens::{Caller, Scope};
+use crate::market_view::{MarketView, Picks};
 use crate::{App, MARKET_TIMEOUT};
 
 pub type Object = serde_json::Map<String, Value>;

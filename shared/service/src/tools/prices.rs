@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answered, Call, Request};
-use crate::research::{BarRange, Bars, Quotes};
+use crate::market_view::{BarRange, Bars, Quotes};
 
 /// The text block lists no more of the newest bars than this.
 const BARS_IN_TEXT: usize = 30;

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::fullest;
 use super::{Answered, Call, Request, UserId};
-use crate::subject::Subject;
-use crate::tokens::Scope;
-use crate::users::Settings;
+use crate::access::subject::Subject;
+use crate::access::tokens::Scope;
+use crate::access::users::Settings;
 
 /// The text names no more positions than this.
 const NAMED_MAX: usize = 30;

@@ -10,7 +10,7 @@ use panqian_domain::refusal::Result;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::{echo, fold};
 use panqian_domain::time::{Date, parse_date};
-use panqian_service::sheet::{Column, Row};
+use panqian_importer::sheet::{Column, Row};
 use rust_decimal::{Decimal, dec};
 
 use super::{DATE, NAME, sheet};

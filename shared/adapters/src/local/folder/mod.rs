@@ -19,8 +19,8 @@ use panqian_domain::series::{Action, Effect};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment};
-use panqian_service::market::{Income, Origin};
-use panqian_service::sheet::{Column, Row};
+use panqian_importer::sheet::{Column, Row};
+use panqian_market::{Income, Origin};
 use rust_decimal::Decimal;
 use tokio::sync::Semaphore;
 
@@ -28,9 +28,7 @@ use self::prices::PriceFile;
 use self::unfinished::whole;
 use self::watched::Watched;
 use super::archive::{Archive, Stored};
-use super::sheet::{
-    bad_file, {self},
-};
+use super::sheet::{self, bad_file};
 
 const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");
 const SYMBOL: Column = Column("symbol ts_code 代码 证券代码");

@@ -7,15 +7,13 @@ use panqian_domain::refusal::Result;
 use panqian_domain::series::{Bar, Series};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Date;
-use panqian_service::market::Income;
-use panqian_service::sheet::{Column, Row};
+use panqian_importer::sheet::{Column, Row};
+use panqian_market::Income;
 use rust_decimal::Decimal;
 
 use super::{DATE, funds};
 use crate::local::archive::Stored;
-use crate::local::sheet::{
-    bad_file, {self},
-};
+use crate::local::sheet::{self, bad_file};
 
 const OPEN: Column = Column("open 开盘 开盘价");
 const HIGH: Column = Column("high 最高 最高价");

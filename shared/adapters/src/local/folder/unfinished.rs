@@ -1,9 +1,7 @@
 //! Tells a file that is still being written, whose last number may lack its last digits.
 
 use std::fs::File;
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

@@ -5,7 +5,7 @@ use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::text::narrow;
 use panqian_messages::alert::ALERTS_A_DAY_MAX;
 use panqian_service::MARKET_TIMEOUT;
-use panqian_service::tokens::Caller;
+use panqian_service::access::tokens::Caller;
 use serde_json::json;
 
 use super::symbol;

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use panqian_domain::refusal::Result;
 use panqian_messages::report::DISCLAIMER;
-use panqian_service::backtests::{Job, JobStatus, Owner};
+use panqian_service::research::backtests::{Job, JobStatus, Owner};
 
 use crate::backtest_page;
 use crate::console::Visit;

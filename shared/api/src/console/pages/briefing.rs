@@ -8,8 +8,8 @@ use panqian_domain::time::weekday_name;
 use panqian_messages::evidence::{Evidence, SignalReading};
 use panqian_messages::report::heading::{MARKET, PORTFOLIO, SIGNALS};
 use panqian_messages::report::{Block, DISCLAIMER, DailyReport, Report};
+use panqian_service::access::subject::Subject;
 use panqian_service::briefing::Preview;
-use panqian_service::subject::Subject;
 
 use super::{portfolio, symbol};
 use crate::console::Visit;

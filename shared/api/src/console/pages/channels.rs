@@ -5,7 +5,7 @@ use panqian_domain::refusal::Result;
 use panqian_messages::channel::{Channel, ChannelKind};
 use panqian_messages::delivery::PostOutcome;
 use panqian_messages::report::Format;
-use panqian_service::users::{Amounts, ChannelSettings, NewChannel};
+use panqian_service::access::users::{Amounts, ChannelSettings, NewChannel};
 
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::named;

@@ -11,8 +11,8 @@ use panqian_messages::delivery::{
 use panqian_messages::profile::Profile;
 use panqian_messages::report::{ReportKind, quote_line};
 use panqian_service::MARKET_TIMEOUT;
-use panqian_service::narration::Voice;
-use panqian_service::push::{MessageRecord, Remedy, SendOptions};
+use panqian_service::briefing::narration::Voice;
+use panqian_service::delivery::{MessageRecord, Remedy, SendOptions};
 
 use super::briefing;
 use crate::console::layout::{Page, Tab};

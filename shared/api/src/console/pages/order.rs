@@ -11,8 +11,8 @@ use panqian_domain::money::Price;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::rules::{Fill, Side};
 use panqian_domain::text::narrow;
+use panqian_service::access::sessions::ConsoleUrl;
 use panqian_service::orders::{Arrival, OrderMessage};
-use panqian_service::sessions::ConsoleUrl;
 
 use super::{deliveries, switches, symbol};
 use crate::console::layout::{Page, Tab};

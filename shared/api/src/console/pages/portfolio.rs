@@ -10,9 +10,7 @@ use panqian_service::MARKET_TIMEOUT;
 use panqian_service::portfolio::{LedgerExport, Published, Valuation};
 
 use super::symbol;
-use crate::chart::{
-    AllocationSlice, Line, LineStyle, Unit, {self},
-};
+use crate::chart::{self, AllocationSlice, Line, LineStyle, Unit};
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, fact, gain, named, or_unknown};
 use crate::console::{Notice, Visit};

@@ -5,9 +5,9 @@ use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::parse_time;
 use panqian_domain::user::RiskLevel;
 use panqian_service::MARKET_TIMEOUT;
-use panqian_service::subject::Subject;
+use panqian_service::access::subject::Subject;
+use panqian_service::access::users::Settings;
 use panqian_service::tools::symbol_list;
-use panqian_service::users::Settings;
 
 use super::symbol;
 use crate::console::layout::{Page, Tab};

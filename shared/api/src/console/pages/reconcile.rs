@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, weekday_name};
 use panqian_messages::delivery::DeliveryKey;
-use panqian_service::reconcile::{Finding, Followup};
+use panqian_service::operate::reconcile::{Finding, Followup};
 
 use super::deliveries;
 use crate::console::Visit;

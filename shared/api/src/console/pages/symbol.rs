@@ -13,11 +13,9 @@ use panqian_messages::evidence::SignalReading;
 use panqian_messages::report::DISCLAIMER;
 use panqian_quant::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
 use panqian_service::MARKET_TIMEOUT;
-use panqian_service::research::{Bars, DayLimits};
+use panqian_service::market_view::{Bars, DayLimits};
 
-use crate::chart::{
-    Line, LineStyle, Marker, MarkerSide, Unit, {self},
-};
+use crate::chart::{self, Line, LineStyle, Marker, MarkerSide, Unit};
 use crate::console::Visit;
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, change, chip, direction, fact, named, or_unknown};

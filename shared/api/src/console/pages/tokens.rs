@@ -3,9 +3,8 @@
 use futures::future::try_join_all;
 use maud::{Markup, html};
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::calls::Usage;
-use panqian_service::store::CALL_DAYS;
-use panqian_service::tokens::{Scope, Token};
+use panqian_service::access::calls::{CALL_DAYS, Usage};
+use panqian_service::access::tokens::{Scope, Token};
 
 use crate::console::layout::{Page, Tab};
 use crate::console::widgets::{Tone, badge, confirmation, fact, joined, named};

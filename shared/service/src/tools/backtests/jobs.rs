@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ITEMS_TRIED, some_notes};
-use crate::backtests::{BacktestSettings, JobId, JobStatus, Owner, TRADES_KEPT};
-use crate::tokens::Scope;
+use crate::access::tokens::Scope;
+use crate::research::backtests::{BacktestSettings, JobId, JobStatus, Owner, TRADES_KEPT};
 use crate::tools::fit::{Page, first_that_fits};
 use crate::tools::{Answered, Call, Request, SYMBOLS_MAX, UserId};
 

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{ITEMS_TRIED, some_notes};
-use crate::backtests::TrackRecord;
-use crate::research::Picks;
+use crate::market_view::Picks;
+use crate::research::backtests::TrackRecord;
 use crate::tools::fit::first_that_fits;
 use crate::tools::{Answered, Call, Request, UserId};
 

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::excerpt::excerpt;
+use crate::access::tokens::Scope;
 use crate::orders::{AccountStatement, OrderRecord};
-use crate::tokens::Scope;
 use crate::tools::{Answered, Call, Request, UserId};
 
 /// 查看模拟盘的现金、持仓、可卖数量、最近的委托和限额。这是虚拟资金，与真实持仓无关。

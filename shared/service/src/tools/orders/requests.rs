@@ -8,8 +8,8 @@ use panqian_domain::rules::Side;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::access::tokens::Scope;
 use crate::orders::{OrderView, Placement};
-use crate::tokens::Scope;
 use crate::tools::{Answered, Call, Request};
 
 /// 提交一笔模拟盘委托（虚拟资金，当日有效）。仅在用户明确要求下单时调用。

@@ -18,7 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Answered, Call, Tool, UserId};
-use crate::subject::Subject;
+use crate::access::subject::Subject;
 
 pub static TOOLS: [Tool; 8] = [
     Tool::of::<overview::GetPortfolioOverview>(),

@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Read, Sourced};
 use crate::tools::Answered;
-use crate::tools::fit::{
-    fullest, {self},
-};
+use crate::tools::fit::{self, fullest};
 
 pub(super) const PAGE_MAX: usize = 500;
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Read;
 use super::metrics::{Asked, Measured};
 use super::paging::{List, PAGE_MAX, Reply};
-use crate::research::MarketView;
+use crate::market_view::MarketView;
 use crate::tools::Object;
 
 /// With full codes in place of the names that it gives its holdings.

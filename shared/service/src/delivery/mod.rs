@@ -1,0 +1,51 @@
+//! Getting reports to people: at most once, and never missing in silence.
+//!
+//! A `tick` finds what is due, `send` confirms that it is owed, `prepare` stores its text and
+//! evidence, and `post` marks, sends and confirms each part. `review` and `resend` are for a person.
+
+mod alerts;
+mod notice;
+mod post;
+mod prepare;
+pub(crate) mod records;
+mod resend;
+mod review;
+mod send;
+mod tick;
+
+use async_trait::async_trait;
+use panqian_domain::time::Moment;
+pub use panqian_messages::channel::Address;
+use panqian_messages::delivery::PostOutcome;
+
+pub use self::alerts::AlertsFired;
+pub(crate) use self::notice::{Notification, Wording};
+pub use self::prepare::{MessageRecord, Text};
+pub use self::resend::Resends;
+pub use self::review::Remedy;
+pub use self::send::{Dispatch, SendOptions};
+
+/// The longest that a sender may take over one message.
+pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Message {
+    /// The same on every attempt, for the channels that can drop a repeat.
+    pub id: String,
+    pub text: String,
+    pub now: Moment,
+    pub deadline: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub outcome: PostOutcome,
+    /// What the channel said, with no credential in it.
+    pub reply: String,
+}
+
+#[async_trait]
+pub trait MessageSender: Send + Sync {
+    /// Makes one request, and never a second.
+    async fn post(&self, address: &Address, message: &Message) -> Receipt;
+}

@@ -1,0 +1,3 @@
+//! Writing a message down before anything is sent.
+
+pub(crate) mod records;

@@ -1,1 +1,0 @@
-pub use panqian_messages::channel::Address;
