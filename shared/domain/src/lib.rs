@@ -4,6 +4,7 @@
 pub mod amount;
 pub mod calendar;
 pub mod directory;
+pub mod ex_date;
 pub mod exact;
 pub mod fund;
 pub mod instrument;
