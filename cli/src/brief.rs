@@ -7,7 +7,7 @@ use panqian_domain::user::Handle;
 use panqian_messages::report::DailyReport;
 use panqian_service::access::tokens::Caller;
 use panqian_service::delivery::SendOptions;
-use panqian_service::tools::symbol_list;
+use panqian_tools::symbol_list;
 use serde_json::json;
 
 use crate::install::Install;
@@ -34,10 +34,11 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
     let Install { app, out, .. } = install;
     if args.send {
         let dispatch = app
+            .deliveries
             .send_now(&install.user_or_owner(args.user).await?, args.report, SendOptions::UNHURRIED)
             .await?;
         let audit = match &dispatch.delivery {
-            Some(delivery) if dispatch.sent > 0 => app.audit(&delivery.key).await?,
+            Some(delivery) if dispatch.sent > 0 => app.deliveries.audit(&delivery.key).await?,
             _ => None,
         };
         // As the channels got it, which differs in its amounts and its parts.
@@ -47,10 +48,10 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         out.show(&dispatch, push::outcome(&dispatch));
         return Ok(Done::well_if(!dispatch.needs_a_person()));
     }
-    let subject = app.subject(&Caller::operator(args.user), None).await?;
+    let subject = app.access.subject(&Caller::operator(args.user), None).await?;
     let typed: Vec<_> = args.symbols.iter().flat_map(|text| symbol_list(text)).collect();
     let preview = install
-        .with_directory(async || app.preview(args.report, subject.as_ref(), &typed).await)
+        .with_directory(async || app.briefings.preview(args.report, subject.as_ref(), &typed).await)
         .await?;
     preview.notes.iter().for_each(|note| eprintln!("{note}"));
     let (text, evidence) = (preview.draft.with_amounts().text(), &preview.draft.evidence);

@@ -4,7 +4,8 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use panqian_domain::user::Handle;
 use panqian_service::access::tokens::Caller;
-use panqian_service::tools::{self, Object};
+use panqian_tools as tools;
+use panqian_tools::Object;
 use serde_json::Value;
 
 use crate::install::Install;
@@ -24,7 +25,7 @@ pub struct Args {
 
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
     let caller = Caller::operator(args.user);
-    let call = || install.app.call(&caller, &args.tool, args.arguments.clone());
+    let call = || panqian_tools::call(&install.app, &caller, &args.tool, args.arguments.clone());
     let mut result = call().await?;
     if lacked_directory(&result.structured) && install.fetch_directory().await? {
         result = call().await?;

@@ -46,8 +46,13 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         .map_or(usual, |url| url.as_str().trim_end_matches('/').trim_end_matches("/mcp"));
     let token = std::env::var("PANQIAN_TOKEN").ok().filter(|_| args.client != Client::Narration);
     if let Some(token) = &token {
-        let is_delegate =
-            install.app.authenticate(token).await?.grant().is_some_and(|grant| grant.delegate);
+        let is_delegate = install
+            .app
+            .access
+            .authenticate(token)
+            .await?
+            .grant()
+            .is_some_and(|grant| grant.delegate);
         ensure!(
             is_delegate || args.client != Client::Dify,
             "Dify speaks for many people, so its token needs --delegate"

@@ -48,7 +48,7 @@ pub async fn run() -> Result<Done> {
         channels: ChannelSettings::adding(vec![format!("wecom:{robot}/robot").parse()?]),
         ..Settings::default()
     };
-    app.set_user(&user, settings).await?;
+    app.access.set_user(&user, settings).await?;
 
     print("1. The owner imports what their broker exported:\n");
     let file = home.path().join("holdings.csv");
@@ -58,12 +58,14 @@ pub async fn run() -> Result<Done> {
     print(format!(
         "\n2. It is {MORNING}, and the schedule fires. A stand-in WeCom robot at {robot} receives:\n"
     ));
-    app.tick(app.now()).await?;
+    app.scheduler.tick(app.clock.now()).await?;
     install.drain().await?;
     print(group_chat.try_recv()?);
 
     print("\n3. Someone triggers the same briefing by hand:\n");
-    print(push::outcome(&app.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED).await?));
+    print(push::outcome(
+        &app.deliveries.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED).await?,
+    ));
     ensure!(group_chat.is_empty(), "the briefing was delivered twice");
 
     let url = on_loopback(panqian_api::router(app.clone())).await? + "/mcp";
@@ -76,7 +78,7 @@ pub async fn run() -> Result<Done> {
         delegate: false,
         calls_a_minute: CALLS_A_MINUTE,
     };
-    let token = app.create_token(grant).await?;
+    let token = app.access.create_token(grant).await?;
     print(format!("\n4. An agent at {url} asks about one stock, then about the portfolio:\n"));
     call(&url, &token, "get_symbol_signal", json!({"symbol": "茅台"})).await?;
     call(&url, &token, "get_portfolio_overview", json!({})).await?;
@@ -93,7 +95,7 @@ pub async fn run() -> Result<Done> {
         .await?;
 
     print("\n7. The nightly audit reads the sent text again, against its evidence:\n");
-    let audit = app.reconcile(app.now().date()).await?;
+    let audit = app.audits.reconcile(app.clock.now().date()).await?;
     print(upkeep::verdict(&audit));
     print(
         "\nFor real prices, run `panqian brief 茅台 510300`. The README shows how to get them in WeChat.",

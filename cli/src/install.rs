@@ -116,7 +116,7 @@ impl Install {
     /// Acts on every event that is queued.
     pub async fn drain(&mut self) -> Result<()> {
         while let Some(event) = self.local.as_mut().and_then(|local| local.inbox.try_recv().ok()) {
-            self.app.handle(event, EVENT_TIME).await?;
+            self.app.scheduler.handle(event, EVENT_TIME).await?;
         }
         Ok(())
     }
@@ -126,6 +126,7 @@ impl Install {
             Some(user) => Ok(user),
             None => self
                 .app
+                .access
                 .owner()
                 .await?
                 .context("there is no user yet; run `panqian user set NAME` first"),
@@ -153,7 +154,7 @@ impl Install {
             return Ok(false);
         }
         eprintln!("Fetching the symbol directory, once. This takes about a minute.");
-        let steps = self.app.refresh_with(Fetch::Missing).await?.steps;
+        let steps = self.app.upkeep.refresh_with(Fetch::Missing).await?.steps;
         for error in steps.into_iter().filter_map(|step| step.error) {
             eprintln!("  {error}");
         }

@@ -34,12 +34,15 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
                     text,
                 })
             };
-            app.add_documents(&files.iter().map(read).collect::<Result<Vec<_>>>()?).await?;
+            app.knowledge
+                .add_documents(&files.iter().map(read).collect::<Result<Vec<_>>>()?)
+                .await?;
         }
-        Command::Remove { name } => app.remove_document(&name).await?,
+        Command::Remove { name } => app.knowledge.remove_document(&name).await?,
         Command::List => {}
     }
     let sizes: Vec<_> = app
+        .knowledge
         .documents()
         .await?
         .into_iter()

@@ -48,8 +48,11 @@ pub struct Filter {
 
 impl Filter {
     async fn find(&self, install: &Install) -> Result<Vec<Delivery>> {
-        let mut found =
-            install.app.deliveries(self.date.unwrap_or(install.app.now().date())).await?;
+        let mut found = install
+            .app
+            .deliveries
+            .deliveries(self.date.unwrap_or(install.app.clock.now().date()))
+            .await?;
         found.retain(|Delivery { key, .. }| {
             self.user.as_ref().is_none_or(|user| *user == key.user)
                 && self.kind.as_ref().is_none_or(|kind| *kind == key.kind)
@@ -69,7 +72,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         Command::Show(filter) => {
             let (mut records, mut texts) = (Vec::new(), Vec::new());
             for delivery in filter.find(install).await? {
-                let audit = app.audit(&delivery.key).await?;
+                let audit = app.deliveries.audit(&delivery.key).await?;
                 texts.push(listing(std::slice::from_ref(&delivery)));
                 texts.extend(
                     audit
@@ -123,7 +126,12 @@ async fn retry(
     let (mut sent, mut errors) = (0, Vec::new());
     for delivery in before.iter().filter(|delivery| state(delivery) >= Some(DeliveryState::Pending))
     {
-        match install.app.remedy(&delivery.key, channel, remedy, SendOptions::UNHURRIED).await {
+        match install
+            .app
+            .deliveries
+            .remedy(&delivery.key, channel, remedy, SendOptions::UNHURRIED)
+            .await
+        {
             Ok(dispatch) => sent += dispatch.sent,
             Err(refusal) => {
                 errors.push(format!("{} {}: {refusal}", delivery.key.user, delivery.key.kind))

@@ -81,7 +81,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let tokens = match command {
         Command::Create { name, user, scope, allow, expires, delegate, rate } => {
             let expires_at = expires.map(|expiry| match expiry {
-                Expiry::After(seconds) => app.now().plus(seconds),
+                Expiry::After(seconds) => app.clock.now().plus(seconds),
                 Expiry::At(moment) => moment,
             });
             let (scopes, allow) = (scope.into_iter().collect(), allow.into_iter().collect());
@@ -94,38 +94,38 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
                 delegate,
                 calls_a_minute: rate,
             };
-            let token = app.create_token(grant).await?;
+            let token = app.access.create_token(grant).await?;
             out.show(json!({"name": name, "token": token}), &token);
             return Ok(Done::Well);
         }
         Command::Log { name, limit } => {
-            let calls = app.calls(name.as_ref(), limit).await?;
+            let calls = app.access.calls(name.as_ref(), limit).await?;
             out.show(
                 json!({"calls": calls}),
                 table(["TIME", "TOOL", "FOR", "RESULT", "ARGUMENTS"], calls.iter().map(call_row)),
             );
             return Ok(Done::Well);
         }
-        Command::List => app.tokens().await?,
+        Command::List => app.access.tokens().await?,
         Command::Allow { name, tools } => {
-            vec![app.allow_tools(&name, &tools.into_iter().collect()).await?]
+            vec![app.access.allow_tools(&name, &tools.into_iter().collect()).await?]
         }
-        Command::Revoke { name } => vec![app.revoke_token(&name).await?],
+        Command::Revoke { name } => vec![app.access.revoke_token(&name).await?],
     };
     let (mut views, mut rows, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
     for token in &tokens {
-        let (usage, status) = (app.usage(token).await?, status(token, app.now()));
+        let (usage, status) = (app.access.usage(token).await?, status(token, app.clock.now()));
         let mut view = json!(token.grant);
         (view["created_at"], view["status"], view["usage"]) =
             (json!(token.created_at), json!(status), json!(usage));
         view["standing_approval"] = json!(token.standing);
         views.push(view);
         let standing =
-            token.standing.iter().filter(|it| status == "active" && app.now() < it.until);
+            token.standing.iter().filter(|it| status == "active" && app.clock.now() < it.until);
         remarks.extend(standing.map(|it| {
             format!("\n{} trades on paper unasked until {}", token.grant.name, it.until.to_minute())
         }));
-        rows.push(row(token, &usage, app.now()));
+        rows.push(row(token, &usage, app.clock.now()));
         if usage.over_rate > 0 {
             let (name, calls) = (&token.grant.name, usage.over_rate);
             remarks.push(format!("\nCalls refused for being over the rate of {name}: {calls}"));

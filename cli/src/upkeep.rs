@@ -20,7 +20,8 @@ pub struct ReconcileArgs {
 }
 
 pub async fn reconcile(install: &Install, args: ReconcileArgs) -> Result<Done> {
-    let result = install.app.reconcile(args.date.unwrap_or(install.app.now().date())).await?;
+    let result =
+        install.app.audits.reconcile(args.date.unwrap_or(install.app.clock.now().date())).await?;
     install.out.show(&result, verdict(&result));
     Ok(Done::well_if(result.findings.is_empty()))
 }
@@ -38,7 +39,7 @@ pub fn verdict(result: &Reconciliation) -> String {
 }
 
 pub async fn refresh(install: &Install) -> Result<Done> {
-    let result = install.app.refresh_with(Fetch::All).await?;
+    let result = install.app.upkeep.refresh_with(Fetch::All).await?;
     for step in &result.steps {
         install.out.say(match &step.error {
             Some(error) => format!("{}: not refreshed: {error}", step.what),
@@ -55,13 +56,16 @@ pub async fn refresh(install: &Install) -> Result<Done> {
 
 pub async fn doctor(install: &Install) -> Result<Done> {
     let (checkup, seen_from) = match &install.local {
-        Some(local) => {
-            (install.app.checkup().await?, format!("this machine, with {}", local.home.display()))
+        Some(local) => (
+            install.app.doctor.checkup().await?,
+            format!("this machine, with {}", local.home.display()),
+        ),
+        None => {
+            (install.app.doctor.remote_checkup().await?, "the stack's calendar function".to_owned())
         }
-        None => (install.app.remote_checkup().await?, "the stack's calendar function".to_owned()),
     };
     // Not a part of the checkup, since the function that makes a stack's may read no key.
-    let keys_error = install.app.check_keys().await.err().map(|refusal| refusal.message);
+    let keys_error = install.app.access.check_keys().await.err().map(|refusal| refusal.message);
     let name = |value| json!(value).as_str().unwrap_or_default().to_owned();
     let row = |probe: &Probe| {
         [

@@ -8,7 +8,7 @@ use panqian_domain::user::{Handle, RiskLevel};
 use panqian_messages::channel::Channel;
 use panqian_messages::profile::Profile;
 use panqian_service::access::users::{Amounts, ChannelSettings, Settings};
-use panqian_service::tools::symbol_list;
+use panqian_tools::symbol_list;
 use serde_json::{Value, json};
 
 use crate::install::Install;
@@ -86,20 +86,20 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     match command {
         Command::Set(args) => {
             let saved = install
-                .with_directory(async || app.set_user(&args.user, args.settings()?).await)
+                .with_directory(async || app.access.set_user(&args.user, args.settings()?).await)
                 .await?;
             saved.notes.iter().for_each(|note| eprintln!("{note}"));
             out.show(view(&saved.profile), listing(&[saved.profile]));
         }
         Command::Link { user, id, web_app_off } => {
-            app.link(&user, &id, web_app_off).await?;
+            app.access.link(&user, &id, web_app_off).await?;
             out.show(
                 json!({"user_id": user, "linked": true}),
                 format!("That id now reaches {user}."),
             );
         }
         Command::Unlink { id } => {
-            let user = app.unlink(&id).await?;
+            let user = app.access.unlink(&id).await?;
             out.show(
                 json!({"user_id": user, "linked": false}),
                 format!("That id no longer reaches {user}."),
@@ -107,9 +107,12 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         }
         Command::Personal(command) => return personal::run(install, command).await,
         Command::List => {
-            let profiles = app.profiles().await?;
+            let profiles = app.access.profiles().await?;
             let users: Vec<_> = profiles.iter().map(view).collect();
-            out.show(json!({"owner": app.owner().await?, "users": users}), listing(&profiles));
+            out.show(
+                json!({"owner": app.access.owner().await?, "users": users}),
+                listing(&profiles),
+            );
         }
     }
     Ok(Done::Well)

@@ -41,7 +41,7 @@ pub async fn work(
         let time_left = context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
         let tally = match payload {
             Trigger::Schedule { scheduled_time } => on_schedule(app, scheduled_time).await,
-            Trigger::Bus(event) => app.handle(event, time_left).await,
+            Trigger::Bus(event) => app.scheduler.handle(event, time_left).await,
         };
         let tally = tally.inspect_err(|error| tracing::error!(%error, "failed"))?;
         // A schedule that never fires logs no error, so each run beats.
@@ -50,7 +50,7 @@ pub async fn work(
             "Problems": tally.problems,
             format!("{name}Heartbeat"): usize::from(is_scheduled),
         });
-        println!("{}", metrics(app.now(), &[&["Stack"]], json!({"Stack": stack}), figures));
+        println!("{}", metrics(app.clock.now(), &[&["Stack"]], json!({"Stack": stack}), figures));
         Ok::<_, Error>(tally)
     };
     lambda_runtime::run(service_fn(answer)).await

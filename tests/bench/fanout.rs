@@ -63,10 +63,10 @@ async fn morning(users: usize) {
     world.tick_at(A_MINUTE_BEFORE).await;
     let (fetching, mut ticks) = (started.elapsed(), 1);
     world.move_to(MORNING);
-    let mut tally = world.app.tick(at(MORNING)).await.unwrap();
+    let mut tally = world.app.scheduler.tick(at(MORNING)).await.unwrap();
     world.deliver().await;
     while tally.deferred > 0 {
-        (tally, ticks) = (world.app.tick(at(MORNING)).await.unwrap(), ticks + 1);
+        (tally, ticks) = (world.app.scheduler.tick(at(MORNING)).await.unwrap(), ticks + 1);
         world.deliver().await;
     }
     let delivering = started.elapsed() - fetching;
@@ -84,7 +84,7 @@ async fn morning(users: usize) {
     );
 
     let started = Instant::now();
-    assert_eq!(world.app.reconcile(at(MORNING).date()).await.unwrap().findings, []);
+    assert_eq!(world.app.audits.reconcile(at(MORNING).date()).await.unwrap().findings, []);
     let (requests, each) = (world.upstream.take_requests().len(), delivering / users as u32);
     println!(
         "| {users} | {ticks} | {briefings} | {requests} | {fetching:.1?} | {delivering:.1?} | {each:.1?} | {:.1?} |",

@@ -1,7 +1,7 @@
 //! Every tool and route, against every kind of token.
 
 use panqian_service::access::tokens::{Caller, Grant, Scope};
-use panqian_service::tools;
+use panqian_tools as tools;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -222,24 +222,25 @@ async fn a_tokens_rate_holds_across_instances_and_its_use_is_summed_up() {
         delegate: false,
         calls_a_minute: 3,
     };
-    let token = world.app.create_token(grant).await.unwrap();
-    let caller: Caller = world.app.authenticate(&token).await.unwrap();
+    let token = world.app.access.create_token(grant).await.unwrap();
+    let caller: Caller = world.app.access.authenticate(&token).await.unwrap();
     for (now, calls, admitted) in [("10:00:00", 2, 2), ("10:00:59", 6, 1), ("10:01:00", 8, 3)] {
         world.move_to(&format!("2026-10-16 {now}"));
         world.restart();
-        let results = futures::future::join_all(
-            (0..calls).map(|_| world.app.call(&caller, "get_profile", Default::default())),
-        )
-        .await;
+        let results =
+            futures::future::join_all((0..calls).map(|_| {
+                panqian_tools::call(&world.app, &caller, "get_profile", Default::default())
+            }))
+            .await;
         let codes: Vec<_> = results
             .into_iter()
             .map(|result| result.unwrap().structured["error_code"].take())
             .collect();
         assert_eq!(codes.iter().filter(|code| *code != "rate_limited").count(), admitted, "{now}");
     }
-    let mut token = world.app.tokens().await.unwrap().remove(0);
+    let mut token = world.app.access.tokens().await.unwrap().remove(0);
     token.grant.allow.insert("get_horoscope".into());
-    let usage = json!(world.app.usage(&token).await.unwrap());
+    let usage = json!(world.app.access.usage(&token).await.unwrap());
     assert_eq!(
         usage,
         json!({"last_used": "2026-10-16T10:01:00+08:00", "recent_calls": 6, "recent_errors": 0, "over_rate": 10, "missing_tools": ["get_horoscope"]})

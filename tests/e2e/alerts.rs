@@ -45,7 +45,10 @@ async fn a_price_alert_fires_once_a_crossing_and_day() {
             && text.contains("现价 10.30（+3.00%） 2026-03-09 10:00"),
         "{text}"
     );
-    assert_eq!(world.app.reconcile(at("2026-03-09 22:00").date()).await.unwrap().findings, []);
+    assert_eq!(
+        world.app.audits.reconcile(at("2026-03-09 22:00").date()).await.unwrap().findings,
+        []
+    );
 }
 
 #[tokio::test]
@@ -161,7 +164,10 @@ async fn alerts_fire_as_the_price_moves_and_on_a_spike_between_two_looks() {
     for (text, expected) in texts.iter().zip(expected) {
         assert!(expected.iter().all(|words| text.contains(words)), "{text}");
     }
-    assert_eq!(world.app.reconcile(at("2026-03-09 22:00").date()).await.unwrap().findings, []);
+    assert_eq!(
+        world.app.audits.reconcile(at("2026-03-09 22:00").date()).await.unwrap().findings,
+        []
+    );
 }
 
 #[tokio::test]
@@ -194,7 +200,8 @@ async fn a_level_follows_a_split_once_and_its_owner_is_told() {
     world.upstream.trade("512480.SH", "2026-07-06 10:08", 4.79);
     assert_eq!(world.tick_at("2026-07-06 10:10").await.sent, 1);
     assert!(world.robot.texts()[1].contains(&format!("已触发：{moved}")));
-    let findings = world.app.reconcile(at("2026-07-03 22:00").date()).await.unwrap().findings;
+    let findings =
+        world.app.audits.reconcile(at("2026-07-03 22:00").date()).await.unwrap().findings;
     assert!(findings.iter().all(|finding| finding.fault != Fault::Mismatch), "{findings:?}");
 }
 

@@ -33,7 +33,7 @@ async fn two_schedulers_and_a_person_send_each_part_once() {
     let (_, _, by_hand) = futures::join!(
         world.tick_at(ON_TIME),
         world.tick_at(ON_TIME),
-        world.app.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED)
+        world.app.deliveries.send_now(&user, DailyReport::Morning, SendOptions::UNHURRIED)
     );
     assert!(by_hand.unwrap().delivery.is_some());
     let titles: Vec<_> =
@@ -79,7 +79,7 @@ async fn a_refusal_inside_http_200_is_no_success_and_is_not_retried() {
         world.robot.answer(Answer::Refuse(200, reply));
         world.tick_at(ON_TIME).await;
         world.tick_at("2026-03-09 08:50").await;
-        let delivery = &world.app.deliveries(at(ON_TIME).date()).await.unwrap()[0];
+        let delivery = &world.app.deliveries.deliveries(at(ON_TIME).date()).await.unwrap()[0];
         assert_eq!(
             (delivery.state(), delivery.recipients[0].parts[0].last_reply()),
             (state, Some(kept))
@@ -149,7 +149,7 @@ async fn every_channel_gets_every_holding_with_names_as_text() {
             );
         }
     }
-    assert_eq!(world.app.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
+    assert_eq!(world.app.audits.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
 }
 
 #[tokio::test]
@@ -160,7 +160,7 @@ async fn the_day_is_beijings_whatever_the_schedulers_zone() {
         .await;
     for scheduled in ["2026-03-08T23:42:00Z", "2026-03-13T23:42:00Z"] {
         *world.now.get() = scheduled.parse().unwrap();
-        world.app.tick(scheduled.parse().unwrap()).await.unwrap();
+        world.app.scheduler.tick(scheduled.parse().unwrap()).await.unwrap();
         world.deliver().await;
     }
     let [text] = &world.robot.texts()[..] else { panic!("Saturday in Beijing gets nothing") };
@@ -175,7 +175,7 @@ async fn a_late_trigger_sends_only_before_the_deadline() {
     {
         let world = with_user().await;
         world.move_to(arrives);
-        world.app.tick(at(ON_TIME)).await.unwrap();
+        world.app.scheduler.tick(at(ON_TIME)).await.unwrap();
         let tally = world.deliver().await;
         assert_eq!((world.states(MONDAY).await, tally.sent + tally.problems), (vec![state], 1));
         assert_eq!(world.robot.requests(), usize::from(state == Sent));
@@ -191,6 +191,7 @@ async fn a_person_may_send_what_the_schedule_let_expire() {
         assert_eq!(
             world
                 .app
+                .deliveries
                 .send_now(&"me".parse().unwrap(), DailyReport::Morning, SendOptions::UNHURRIED)
                 .await
                 .unwrap()
@@ -206,7 +207,7 @@ async fn stopping_pushes_stops_what_is_queued_and_what_is_waiting() {
     let stop = || Settings { push_enabled: Some(false), ..Settings::default() };
     let queued = with_user().await;
     queued.move_to(ON_TIME);
-    assert_eq!(queued.app.tick(at(ON_TIME)).await.unwrap().queued, 1);
+    assert_eq!(queued.app.scheduler.tick(at(ON_TIME)).await.unwrap().queued, 1);
     queued.set("me", stop()).await;
     queued.deliver().await;
     assert_eq!(queued.robot.requests(), 0);
@@ -226,11 +227,12 @@ async fn a_retry_sends_only_what_is_missing_and_follows_a_corrected_address() {
     world.tick_at(ON_TIME).await;
     world.robot.answer(Answer::Accept);
     set_channels(&world, &[world.robot.channel("wecom", "RIGHT")]).await;
-    let key = world.app.deliveries(at(ON_TIME).date()).await.unwrap().remove(0).key;
+    let key = world.app.deliveries.deliveries(at(ON_TIME).date()).await.unwrap().remove(0).key;
     for expected in [1, 0] {
         assert_eq!(
             world
                 .app
+                .deliveries
                 .remedy(&key, None, Remedy::SendMissing, SendOptions::UNHURRIED)
                 .await
                 .unwrap()
@@ -251,7 +253,7 @@ async fn one_users_damaged_record_touches_no_other() {
     let item = Item { format: 1, revision: "r".into(), json: "{".into(), expires_at: None };
     world.table.put(&place, &item, Expect::Anything).await.unwrap();
     world.move_to(ON_TIME);
-    assert_eq!(world.app.tick(at(ON_TIME)).await.unwrap().problems, 1);
+    assert_eq!(world.app.scheduler.tick(at(ON_TIME)).await.unwrap().problems, 1);
     assert_eq!(world.deliver().await.sent, 1);
 }
 
@@ -297,7 +299,7 @@ async fn the_afternoon_and_closing_reports_have_their_own_hours_and_prices() {
         closing.contains("数据截至 2026-03-09") && closing.contains("收盘 10.50（+5.00%）"),
         "{closing}"
     );
-    assert_eq!(world.app.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
+    assert_eq!(world.app.audits.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
 }
 
 #[tokio::test]
@@ -324,7 +326,7 @@ async fn the_afternoon_report_says_that_it_has_no_price() {
     assert_eq!(world.tick_at("2026-03-09 14:30").await.sent, 0);
     assert_eq!(world.tick_at("2026-03-09 14:55").await.sent, 1);
     assert!(world.robot.texts()[1].contains("现价暂时取不到"));
-    assert_eq!(world.app.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
+    assert_eq!(world.app.audits.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
 }
 
 #[tokio::test]
@@ -335,7 +337,7 @@ async fn a_stock_that_is_suspended_this_morning_is_marked_and_a_coin_holds_nothi
     world.tick_at("2026-03-09 09:20").await;
     let text = &world.robot.texts()[0];
     assert!(text.matches("停牌").count() == 1 && text.contains("600036.SH 评分"), "{text}");
-    assert_eq!(world.app.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
+    assert_eq!(world.app.audits.reconcile(at(ON_TIME).date()).await.unwrap().findings, []);
 }
 
 #[tokio::test]

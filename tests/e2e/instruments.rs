@@ -99,7 +99,7 @@ async fn the_console_watches_only_what_a_list_or_a_quote_knows() {
     let watch = async |typed| browser.submit("/preferences", "/watch", &[("id", typed)]).await;
 
     watch("999999").await.shows(&["查不到 999999.OF"]);
-    world.app.refresh().await.unwrap();
+    world.app.upkeep.refresh().await.unwrap();
     watch("999999").await.shows(&["没有代码为 999999 的"]);
     watch("茅台,688999.SH").await.shows(&["查不到 688999.SH"]);
     watch("，").await.hides(&["已加入自选"]);

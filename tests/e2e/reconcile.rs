@@ -38,7 +38,7 @@ async fn tamper_with_text(world: &World, change: impl Fn(&str) -> String) {
 
 async fn faults(world: &World) -> Vec<Fault> {
     world.move_to(NIGHT);
-    let result = world.app.reconcile(at(NIGHT).date()).await.unwrap();
+    let result = world.app.audits.reconcile(at(NIGHT).date()).await.unwrap();
     result.findings.iter().map(|finding| finding.fault).collect()
 }
 
@@ -49,7 +49,7 @@ async fn an_altered_text_is_found_and_the_owner_hears_of_it_once() {
     assert_eq!(faults(&world).await, []);
 
     tamper_with_text(&world, |text| text.replacen(" 偏强\n", " 偏弱\n", 1)).await;
-    assert_eq!(world.app.nightly(at(NIGHT)).await.unwrap().problems, 1);
+    assert_eq!(world.app.audits.nightly(at(NIGHT)).await.unwrap().problems, 1);
     assert!(
         world
             .take_events()
@@ -60,7 +60,7 @@ async fn an_altered_text_is_found_and_the_owner_hears_of_it_once() {
     assert!(world.robot.texts()[1].contains("me 的盘前早报内容与依据不符"));
 
     world.move_to("2026-03-10 08:00");
-    assert_eq!(world.app.nightly(at("2026-03-10 08:00")).await.unwrap().problems, 0);
+    assert_eq!(world.app.audits.nightly(at("2026-03-10 08:00")).await.unwrap().problems, 0);
 }
 
 #[tokio::test]
@@ -110,7 +110,10 @@ async fn the_nights_that_a_machine_slept_through_are_made_up_for() {
     let world = with_user().await;
     world.move_to("2026-03-13 10:00");
     for missed in [4, 0] {
-        assert_eq!(world.app.nightly(at("2026-03-12 22:00")).await.unwrap().problems, missed);
+        assert_eq!(
+            world.app.audits.nightly(at("2026-03-12 22:00")).await.unwrap().problems,
+            missed
+        );
     }
 }
 
@@ -120,7 +123,7 @@ async fn an_audit_by_hand_hides_no_later_finding() {
     world.set("me", Settings { closing_report: Some(true), ..Settings::default() }).await;
     for now in ["2026-03-09 10:00", NIGHT] {
         world.move_to(now);
-        world.app.reconcile(at(now).date()).await.unwrap();
+        world.app.audits.reconcile(at(now).date()).await.unwrap();
         world.deliver().await;
     }
     assert!(world.robot.texts()[1].contains("收盘简报漏发"), "{:?}", world.robot.texts());

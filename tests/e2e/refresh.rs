@@ -38,10 +38,10 @@ async fn the_first_tick_asks_for_the_directory_and_names_resolve_after_it() {
         ["600519.SH", "directory_unavailable"]
     );
     for _ in 0..2 {
-        world.app.tick(at("2027-11-01 07:00")).await.unwrap();
+        world.app.scheduler.tick(at("2027-11-01 07:00")).await.unwrap();
     }
     assert_eq!(world.take_events(), [Event::RefreshWanted {}]);
-    assert_eq!(world.app.refresh().await.unwrap().tally().errors, 0);
+    assert_eq!(world.app.upkeep.refresh().await.unwrap().tally().errors, 0);
     world.restart();
     for (query, expected) in [
         ("财通", "601108.SH"),
@@ -61,16 +61,16 @@ async fn a_bare_code_that_might_be_a_fund_is_not_kept_on_a_guess() {
     assert_eq!(keep().await["error_code"], "directory_unavailable");
     let summary = world.call("get_quote", json!({"symbols": "000217"})).await["summary"].take();
     assert!(summary.to_string().contains("场外基金请写成 000217.OF"), "{summary}");
-    world.app.refresh().await.unwrap();
+    world.app.upkeep.refresh().await.unwrap();
     assert_eq!(keep().await["positions"], json!(["000217.OF"]));
 }
 
 #[tokio::test]
 async fn a_list_that_is_empty_or_much_smaller_leaves_the_last_good_one() {
     let world = with_lists("2027-11-01 07:00").await;
-    world.app.refresh().await.unwrap();
+    world.app.upkeep.refresh().await.unwrap();
     world.upstream.facts.get().names.retain(|code, _| ["601963", "512000"].contains(&code.code()));
-    assert_eq!(world.app.refresh_with(Fetch::All).await.unwrap().tally().errors, 2);
+    assert_eq!(world.app.upkeep.refresh_with(Fetch::All).await.unwrap().tally().errors, 2);
     assert_eq!(
         [resolved(&world, "财通").await, resolved(&world, "黄金联接").await],
         ["601108.SH", "000217.OF"]
@@ -88,7 +88,7 @@ async fn the_owner_is_warned_a_month_ahead_until_the_exchange_publishes_more() {
         ("2027-12-09 07:00", 1),
     ] {
         world.move_to(now);
-        world.app.refresh().await.unwrap();
+        world.app.upkeep.refresh().await.unwrap();
         assert_eq!(world.deliver().await.sent, warnings, "{now}");
     }
     assert!(world.robot.texts()[0].contains("交易日历只到 2027-12-31"));
@@ -98,7 +98,7 @@ async fn the_owner_is_warned_a_month_ahead_until_the_exchange_publishes_more() {
     );
 
     world.upstream.facts.get().calendar_end = Some(date(2028, 2, 29));
-    assert!(!world.app.refresh_with(Fetch::All).await.unwrap().calendar_ends_soon);
+    assert!(!world.app.upkeep.refresh_with(Fetch::All).await.unwrap().calendar_ends_soon);
     assert_eq!(world.tick_at("2028-01-04 08:42").await.sent, 1);
 }
 
@@ -122,9 +122,9 @@ async fn a_list_that_keeps_failing_backs_off_and_the_others_are_left_alone() {
     let (start, mut tried_after, mut others) = (at("2027-11-01 08:00"), Vec::new(), Vec::new());
     for minutes in (0..=10 * 60).step_by(10) {
         *world.now.get() = start.plus(minutes * 60);
-        world.app.ask_for_refresh_if_due().await.unwrap();
+        world.app.upkeep.ask_for_refresh_if_due().await.unwrap();
         for event in world.take_events() {
-            world.app.handle(event, Duration::from_secs(120)).await.unwrap();
+            world.app.scheduler.handle(event, Duration::from_secs(120)).await.unwrap();
         }
         let (stocks, rest): (Vec<_>, Vec<_>) =
             world.upstream.take_services().into_iter().partition(|it| stock_lists.contains(it));
@@ -137,6 +137,6 @@ async fn a_list_that_keeps_failing_backs_off_and_the_others_are_left_alone() {
 
     world.upstream.set_services(&stock_lists, Mood::Well);
     world.move_to("2027-11-02 07:00");
-    assert_eq!(world.app.refresh().await.unwrap().steps.len(), 4);
+    assert_eq!(world.app.upkeep.refresh().await.unwrap().steps.len(), 4);
     assert_eq!(resolved(&world, "财通").await, "601108.SH");
 }

@@ -52,7 +52,7 @@ async fn long_passages_come_fewer_at_a_time() {
     let world = World::at("2026-03-09 09:00").await;
     let document =
         Document { name: "家规.md".into(), text: "教育金只买国债。".repeat(300) };
-    world.app.add_documents(&[document]).await.unwrap();
+    world.app.knowledge.add_documents(&[document]).await.unwrap();
     let count = |found: Value| found["passages"].as_array().unwrap().len();
     assert_eq!(count(small(&world, "search_knowledge", json!({"query": "教育金"})).await), 1);
     assert_eq!(

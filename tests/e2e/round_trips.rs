@@ -5,7 +5,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use panqian_adapters::local::{Embedded, table_over};
 use panqian_service::access::tokens::{CALLS_A_MINUTE, Grant, Scope};
 use panqian_service::portfolio::Upload;
-use panqian_service::tools;
+use panqian_tools as tools;
 use serde_json::json;
 
 use crate::support::{Shared, World};
@@ -32,7 +32,7 @@ async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
         Upload {
             bytes: "代码,数量\n600519,100\n现金,5000".as_bytes(), account: None, date: None
         };
-    world.app.import(&user, file).await.unwrap();
+    world.app.portfolios.import(&user, file).await.unwrap();
     let grant = Grant {
         name: user.clone(),
         user,
@@ -42,7 +42,7 @@ async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
         delegate: false,
         calls_a_minute: CALLS_A_MINUTE,
     };
-    let token = world.app.create_token(grant).await.unwrap();
+    let token = world.app.access.create_token(grant).await.unwrap();
     let known = json!({
         "symbol": "600519", "symbols": ["600519"], "query": "茅台", "fundCode": "600519", "metric": "pnl",
         "side": "buy", "quantity": 100, "action": "list", "entry": "C>O", "exit": "C<O",
@@ -54,8 +54,10 @@ async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
         for _warm in [false, true] {
             seen.get().clear();
             world.upstream.take_requests();
-            let caller = world.app.authenticate(&token).await.unwrap();
-            let result = world.app.call(&caller, tool.name, arguments.clone()).await.unwrap();
+            let caller = world.app.access.authenticate(&token).await.unwrap();
+            let result = panqian_tools::call(&world.app, &caller, tool.name, arguments.clone())
+                .await
+                .unwrap();
             assert!(!seen.get().iter().any(|target| target.ends_with("Scan")), "{}", tool.name);
             cost = Some((
                 seen.get().len(),
@@ -68,6 +70,6 @@ async fn a_warm_signal_takes_three_round_trips_and_no_tool_scans() {
         assert!(tool.name != "place_paper_order" || cost == Some((16, 1, None)));
     }
     seen.get().clear();
-    world.app.sessions(None).await.unwrap();
+    world.app.access.sessions(None).await.unwrap();
     assert_eq!(seen.get().len(), 1, "everyone's sessions are one query");
 }

@@ -25,7 +25,8 @@ use panqian_messages::delivery::PostOutcome;
 use panqian_messages::report::{DailyReport, RESEND_MARK};
 use panqian_service::access::users::{ChannelSettings, Settings};
 use panqian_service::bus::{Bus, Event};
-use panqian_service::delivery::{Address, Message, MessageSender, Receipt, SendOptions};
+use panqian_service::delivery::SendOptions;
+use panqian_service::sender::{Address, Message, MessageSender, Receipt};
 use panqian_service::{App, Ports};
 use serde_json::Value;
 use tokio::task::JoinSet;
@@ -180,6 +181,7 @@ impl Install {
             sender: Arc::new(outside.clone()),
             narrator: Arc::new(Dify::new(Arc::new(SecretsFile::generate()))),
             call_listener: None,
+            tool_scopes: panqian_tools::scopes(),
             providers: Vec::new(),
             offline_market: Some(market),
             clock: Clock::Driven(Arc::new(move || {
@@ -195,7 +197,7 @@ impl Install {
                 positions: Some(positions.collect()),
                 ..Settings::default()
             };
-            app.set_user(&user.parse().unwrap(), settings).await.unwrap();
+            app.access.set_user(&user.parse().unwrap(), settings).await.unwrap();
         }
         Self { outside, app, epoch, crashes: Shared::default() }
     }
@@ -232,24 +234,27 @@ impl Install {
             let scheduled = Moment::at(day, time(9, 20, 0, 0)).plus(minutes.cast_signed() * 60);
             self.wait_until(scheduled).await;
             if !self.outside.chance(20) {
-                self.invoke(&mut running, |app| async move { app.tick(scheduled).await.is_ok() });
+                self.invoke(&mut running, |app| async move {
+                    app.scheduler.tick(scheduled).await.is_ok()
+                });
             }
             sleep(Duration::from_millis(700)).await;
             for (user, ..) in USERS.into_iter().filter(|_| self.outside.chance(12)) {
                 self.invoke(&mut running, |app| async move {
-                    app.send_now(
-                        &user.parse().unwrap(),
-                        DailyReport::Morning,
-                        SendOptions::UNHURRIED,
-                    )
-                    .await
-                    .is_ok()
+                    app.deliveries
+                        .send_now(
+                            &user.parse().unwrap(),
+                            DailyReport::Morning,
+                            SendOptions::UNHURRIED,
+                        )
+                        .await
+                        .is_ok()
                 });
             }
             // An event that was published late waits here for the next round.
             for event in std::mem::take(&mut *self.outside.queue.get()) {
                 self.invoke(&mut running, |app| async move {
-                    app.handle(event, Duration::from_secs(120)).await.is_ok()
+                    app.scheduler.handle(event, Duration::from_secs(120)).await.is_ok()
                 });
             }
         }
@@ -259,7 +264,7 @@ impl Install {
     async fn night(&self, day: Date, verdict: &mut Verdict) {
         self.wait_until(Moment::at(day, time(22, 0, 0, 0))).await;
         *self.outside.is_calm.get() = true;
-        let findings = self.app.reconcile(day).await.unwrap().findings;
+        let findings = self.app.audits.reconcile(day).await.unwrap().findings;
         let received = std::mem::take(&mut *self.outside.received.get());
         verdict.days += 1;
         verdict.duplicates += received.values().filter(|&&times| times > 1).count();

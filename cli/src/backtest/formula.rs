@@ -23,7 +23,7 @@ pub struct Args {
 pub async fn run(install: &Install, args: Args) -> Result<Done> {
     let formula = Formula::parse(FormulaRole::Line, &args.formula, &[])?;
     let read = async || {
-        let market_view = install.app.market_view(SendOptions::UNHURRIED.timeout).await?;
+        let market_view = install.app.markets.view(SendOptions::UNHURRIED.timeout).await?;
         let resolved = market_view.resolve(&args.symbol).await?;
         resolved.note().inspect(|note| eprintln!("{note}"));
         market_view.instrument_history(resolved.instrument.symbol).await

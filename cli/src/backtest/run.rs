@@ -12,11 +12,10 @@ use panqian_domain::user::Handle;
 use panqian_market::Origin;
 use panqian_messages::report::SAMPLE_MARK;
 use panqian_quant::backtest::{BacktestReport, Experiment, Period, Trade, Trial, UnfilledOrder};
-use panqian_service::MARKET_TIMEOUT;
-use panqian_service::research::backtests::{
-    BacktestSettings, Finished, JobId, Owner, StrategyKind,
-};
-use panqian_service::tools::symbol_list;
+use panqian_service::job_id::{JobId, Owner};
+use panqian_service::market_view::MARKET_TIMEOUT;
+use panqian_service::research::backtests::{BacktestSettings, Finished, StrategyKind};
+use panqian_tools::symbol_list;
 use rust_decimal::Decimal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -141,10 +140,10 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         slippage_bps: args.slippage,
     };
     let user = match args.user {
-        Some(user) => Some(install.app.profile(&user).await?.user_id),
-        None => install.app.owner().await?,
+        Some(user) => Some(install.app.access.profile(&user).await?.user_id),
+        None => install.app.access.owner().await?,
     };
-    let read = async || install.app.market_view(MARKET_TIMEOUT).await?.experiment(&settings).await;
+    let read = async || install.app.markets.view(MARKET_TIMEOUT).await?.experiment(&settings).await;
     let (experiment, notes) = install.with_directory(read).await?;
     notes.iter().for_each(|note| eprintln!("{note}"));
 
@@ -155,10 +154,11 @@ pub async fn run(install: &Install, args: Args) -> Result<Done> {
         .with_context(|| format!("cannot write {}", html.display()))?;
     let mut job_id = None;
     if let Some(user) = &user {
-        let kept = install.app.keep_backtest(&Owner::from(user), experiment, &report).await;
+        let kept =
+            install.app.backtests.keep_backtest(&Owner::from(user), experiment, &report).await;
         job_id = kept.inspect_err(|why| eprintln!("Not kept for the console: {why}")).ok();
     }
-    let (market, report, html) = (install.app.origin(), &report, &*html);
+    let (market, report, html) = (install.app.markets.origin(), &report, &*html);
     let output = Output { ok: true, market, job_id, html, load_seconds, engine_seconds, report };
     install.out.show(&output, describe(&output));
     Ok(Done::Well)
@@ -179,7 +179,7 @@ async fn compute(install: &Install, experiment: &Experiment) -> Result<Finished>
         bar.set_position(done as u64);
         Ok(())
     };
-    Ok(install.app.backtest(experiment.clone(), Arc::new(watch)).await?)
+    Ok(install.app.backtests.backtest(experiment.clone(), Arc::new(watch)).await?)
 }
 
 fn describe(output: &Output) -> String {

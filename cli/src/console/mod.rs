@@ -77,7 +77,7 @@ pub async fn run(install: &Install, Command::Console(args): Command) -> Result<D
                 );
             }
             for session in &sessions {
-                app.end_session(&session.user, &session.id).await?;
+                app.access.end_session(&session.user, &session.id).await?;
             }
             out.show(views(&sessions), format!("Ended {} session(s).", sessions.len()));
         }
@@ -88,12 +88,12 @@ pub async fn run(install: &Install, Command::Console(args): Command) -> Result<D
 /// A link that signs `user` in once.
 pub async fn link(install: &Install, user: &Handle) -> Result<String> {
     let home = install.local.as_ref().map(|local| &*local.home);
-    Ok(install.app.sign_in_link(&address(&install.app, home).await?, user).await?)
+    Ok(install.app.access.sign_in_link(&address(&install.app, home).await?, user).await?)
 }
 
 /// The recorded address, else that of the home's own server.
 pub async fn address(app: &App, home: Option<&Path>) -> Result<ConsoleUrl> {
-    if let Some(recorded) = app.console_url().await? {
+    if let Some(recorded) = app.access.console_url().await? {
         return Ok(recorded);
     }
     let home = home.context(
@@ -111,7 +111,7 @@ pub fn note_server(home: &Path, address: SocketAddr) -> Result<()> {
 async fn invite(install: &Install, user: Option<Handle>, url: Option<ConsoleUrl>) -> Result<()> {
     let user = install.user_or_owner(user).await?;
     if let Some(url) = url {
-        install.app.set_console_url(&url).await?;
+        install.app.access.set_console_url(&url).await?;
     }
     let link = link(install, &user).await?;
     if stderr().is_terminal() && !link.starts_with("http://127.") {
@@ -129,9 +129,9 @@ async fn invite(install: &Install, user: Option<Handle>, url: Option<ConsoleUrl>
 
 async fn sessions(app: &App, user: Option<Handle>) -> Result<Vec<ConsoleSession>> {
     if let Some(user) = &user {
-        app.profile(user).await?;
+        app.access.profile(user).await?;
     }
-    Ok(app.sessions(user.as_ref()).await?)
+    Ok(app.access.sessions(user.as_ref()).await?)
 }
 
 fn views(sessions: &[ConsoleSession]) -> Value {

@@ -19,14 +19,15 @@ pub struct Args {
 }
 
 pub async fn run(install: &Install, Args { file: path }: Args) -> Result<Done> {
-    let header = install.app.backup_header().await?;
+    let header = install.app.backups.backup_header().await?;
     let draft = PrivateFile::create(&path)?;
     let passphrase = passphrase::choose()?;
     let failed = || cannot_write(&path);
     let mut archive =
         archive::Writer::begin(draft.file(), passphrase, &header).with_context(failed)?;
     let add = |record| archive.add(&record).with_context(failed);
-    let Copied { records, damaged } = install.app.copy_records(add, &Meter::new().watch()).await?;
+    let Copied { records, damaged } =
+        install.app.backups.copy_records(add, &Meter::new().watch()).await?;
     archive.finish().with_context(failed)?;
     draft.keep()?;
 

@@ -54,7 +54,7 @@ pub async fn run(options: &Options, command: Command) -> Result<Done> {
 }
 
 async fn prune(install: &Install) -> Result<Done> {
-    let deleted = install.app.prune(&Meter::new().watch()).await?;
+    let deleted = install.app.backups.prune(&Meter::new().watch()).await?;
     install.out.show(json!({"deleted": deleted}), format!("Expired records deleted: {deleted}."));
     Ok(Done::Well)
 }
@@ -65,7 +65,7 @@ async fn accept_keys(install: &Install, yes: bool) -> Result<Done> {
         "this gives up the tokens, links and channels that were made with other keys; \
          repeat it with --yes"
     );
-    install.app.accept_keys().await?;
+    install.app.backups.accept_keys().await?;
     install.out.show(
         json!({"accepted": true}),
         "These are now the install's keys. Make again the tokens, links and channels that need it.",

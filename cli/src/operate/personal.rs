@@ -35,11 +35,11 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let Install { app, out: printer, .. } = install;
     match command {
         Command::Export { user, out: None } => {
-            let export = app.export_user(&user, &Meter::new().watch()).await?;
+            let export = app.backups.export_user(&user, &Meter::new().watch()).await?;
             print_json(export);
         }
         Command::Export { user, out: Some(file) } => {
-            let export = app.export_user(&user, &Meter::new().watch()).await?;
+            let export = app.backups.export_user(&user, &Meter::new().watch()).await?;
             let draft = PrivateFile::create(&file)?;
             write_json(draft.file(), &export).with_context(|| cannot_write(&file))?;
             draft.keep()?;
@@ -50,13 +50,13 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             );
         }
         Command::Delete { user, yes: false } => {
-            let records = app.count_records_of(&user, &Meter::new().watch()).await?;
+            let records = app.backups.count_records_of(&user, &Meter::new().watch()).await?;
             bail!(
                 "this would delete {user} and their {records} records for good; repeat it with --yes"
             );
         }
         Command::Delete { user, yes: true } => {
-            let records = app.delete_user(&user, &Meter::new().watch()).await?;
+            let records = app.backups.delete_user(&user, &Meter::new().watch()).await?;
             printer.show(
                 json!({"user_id": user, "deleted": records}),
                 format!("Deleted {user}, with {records} records."),

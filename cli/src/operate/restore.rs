@@ -34,13 +34,13 @@ pub async fn run(options: &Options, Args { file, replace, keys_only }: Args) -> 
     }
     let install = Install::open_with(options, local::ports_to_restore).await?;
     if keys_only {
-        install.app.restore_keys(&backup).await?;
+        install.app.backups.restore_keys(&backup).await?;
         install.out.show(json!({"keys_restored": true}), "The keys are back. No data was changed.");
     } else {
         let occupied = if replace { Occupied::Replace } else { Occupied::Refuse };
         let (made_at, progress) = (backup.header.made_at, Meter::for_writing(backup.count).watch());
         let records = archive.into_records();
-        let restored = install.app.restore(backup, records, occupied, &progress).await?;
+        let restored = install.app.backups.restore(backup, records, occupied, &progress).await?;
         drop(progress);
         report(&install, &restored, made_at);
     }

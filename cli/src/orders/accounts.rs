@@ -89,7 +89,8 @@ pub async fn paper(install: &Install, command: Paper) -> Result<Done> {
         Paper::Open { cash, usdt, reset, whose } => {
             let sums = Currency::ALL.into_iter().zip([cash, usdt]);
             let sums = sums.filter_map(|(currency, sum)| Some((currency, sum?))).collect();
-            app.open_paper_account(by, &install.user_or_owner(whose.user).await?, sums, reset)
+            app.orders
+                .open_paper_account(by, &install.user_or_owner(whose.user).await?, sums, reset)
                 .await?
         }
         Paper::Limits { limits, order_max_usdt } => {
@@ -97,7 +98,7 @@ pub async fn paper(install: &Install, command: Paper) -> Result<Done> {
         }
         Paper::Commission { rate, minimum, whose } => {
             let user = install.user_or_owner(whose.user).await?;
-            app.set_commission(by, &user, Commission { rate, minimum }).await?
+            app.orders.set_commission(by, &user, Commission { rate, minimum }).await?
         }
     };
     Ok(install.show_done(&done))
@@ -109,7 +110,7 @@ pub async fn live(install: &Install, command: Live) -> Result<Done> {
         Live::On(limits) => limits.set(install, Tier::Live, None).await?,
         Live::Off(whose) => {
             let user = install.user_or_owner(whose.user).await?;
-            install.app.turn_live_off(&install.actor().await?, &user).await?
+            install.app.orders.turn_live_off(&install.actor().await?, &user).await?
         }
     };
     Ok(install.show_done(&done))
@@ -117,7 +118,7 @@ pub async fn live(install: &Install, command: Live) -> Result<Done> {
 
 async fn show(install: &Install, whose: Whose, account: Tier) -> Result<Done> {
     let statement =
-        install.app.statement(&install.user_or_owner(whose.user).await?, account).await?;
+        install.app.orders.statement(&install.user_or_owner(whose.user).await?, account).await?;
     install.out.show(&statement, statement.lines().join("\n"));
     Ok(Done::Well)
 }
@@ -139,6 +140,6 @@ impl LimitArgs {
         let change =
             LimitChange { order_max, order_max_usdt, position_pct, daily_loss_pct, orders_a_day };
         let (by, user) = (install.actor().await?, install.user_or_owner(whose.user).await?);
-        Ok(install.app.set_limits(&by, &user, account, change).await?)
+        Ok(install.app.orders.set_limits(&by, &user, account, change).await?)
     }
 }

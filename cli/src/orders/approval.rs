@@ -59,33 +59,38 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let (app, by) = (&install.app, &install.actor().await?);
     Ok(match command {
         Command::List { user } => install.show_orders(
-            &app.pending_orders(user.as_ref()).await?,
+            &app.orders.pending_orders(user.as_ref()).await?,
             "No order waits for a decision.",
         ),
         Command::Approve { id } => {
-            let order = app.approve(by, &id.parse::<OrderId>()?).await?;
+            let order = app.orders.approve(by, &id.parse::<OrderId>()?).await?;
             super::order::warn_if_unsent(install, &order).await?;
             install.show_order(&order)
         }
-        Command::Reject { id } => install.show_order(&app.reject(by, &id.parse()?).await?),
+        Command::Reject { id } => install.show_order(&app.orders.reject(by, &id.parse()?).await?),
         Command::Stats { user } => {
-            let records = app.order_statistics(&install.user_or_owner(user).await?).await?;
+            let records = app.orders.order_statistics(&install.user_or_owner(user).await?).await?;
             install.out.show(json!({"statistics": records}), listing(&records));
             Done::Well
         }
         Command::Grant(Grant { token, order_max, day_max, usdt, days, yes }) => {
-            let known = app.tokens().await?.into_iter().find(|known| known.grant.name == token);
+            let known =
+                app.access.tokens().await?.into_iter().find(|known| known.grant.name == token);
             let user = known.with_context(|| format!("there is no token {token}"))?.grant.user;
-            let mut records = app.order_statistics(&user).await?;
+            let mut records = app.orders.order_statistics(&user).await?;
             records.retain(|record| record.source == "mcp" && record.name.as_ref() == Some(&token));
             eprintln!("{}", listing(&records));
             confirm(&format!("Let {token} trade on paper without asking?"), yes)?;
-            let (until, currency) =
-                (app.now().plus(days * DAY), if usdt { Currency::Usdt } else { Currency::Cny });
+            let (until, currency) = (
+                app.clock.now().plus(days * DAY),
+                if usdt { Currency::Usdt } else { Currency::Cny },
+            );
             let standing = StandingApproval { by: by.clone(), until, currency, order_max, day_max };
-            install.show_done(&app.set_standing(by, &token, Some(standing)).await?)
+            install.show_done(&app.orders.set_standing(by, &token, Some(standing)).await?)
         }
-        Command::Revoke { token } => install.show_done(&app.set_standing(by, &token, None).await?),
+        Command::Revoke { token } => {
+            install.show_done(&app.orders.set_standing(by, &token, None).await?)
+        }
     })
 }
 

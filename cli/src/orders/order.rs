@@ -85,14 +85,15 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let (app, by) = (&install.app, &install.actor().await?);
     Ok(match command {
         Command::List { user, limit } => {
-            let profile = app.profile(&install.user_or_owner(user).await?).await?;
-            install.show_orders(&app.orders(&profile.user_id, limit).await?, "No orders yet.")
+            let profile = app.access.profile(&install.user_or_owner(user).await?).await?;
+            install
+                .show_orders(&app.orders.orders(&profile.user_id, limit).await?, "No orders yet.")
         }
         Command::Show { id } => {
-            let order = app.order(&id.parse()?).await?;
+            let order = app.orders.order(&id.parse()?).await?;
             let mut lines =
                 Vec::from_iter(order.history().iter().map(|(at, what)| format!("{at} {what}")));
-            let messages = app.order_messages(&order).await?;
+            let messages = app.orders.order_messages(&order).await?;
             lines.extend(messages.iter().map(ToString::to_string));
             let record = OrderRecord { order: (&order).into(), messages };
             install.out.show(record, format!("{order}\n{}", lines.join("\n")));
@@ -105,18 +106,20 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
             let placement =
                 Placement { account, symbol, side, quantity, limit_price: price, client_order_id };
             let order = install
-                .with_directory(async || app.place_order(by, &user, placement.clone()).await)
+                .with_directory(async || app.orders.place_order(by, &user, placement.clone()).await)
                 .await?;
             warn_if_unsent(install, &order).await?;
             install.show_order(&order);
             Done::well_if(order.status != OrderStatus::Rejected)
         }
-        Command::Cancel { id } => install.show_order(&app.cancel_order(by, &id.parse()?).await?),
+        Command::Cancel { id } => {
+            install.show_order(&app.orders.cancel_order(by, &id.parse()?).await?)
+        }
         Command::Tick => {
             let mut tally = Tally::default();
-            app.tick_orders(&mut tally).await?;
+            app.orders.tick_orders(&mut tally).await?;
             ensure!(tally.errors + tally.problems == 0, "some orders could not be tended");
-            install.show_orders(&app.working_orders(None).await?, "No order is working.")
+            install.show_orders(&app.orders.working_orders(None).await?, "No order is working.")
         }
     })
 }
@@ -125,21 +128,24 @@ pub async fn ticket(install: &Install, command: Ticket) -> Result<Done> {
     let (app, by) = (&install.app, &install.actor().await?);
     Ok(match command {
         Ticket::List => {
-            let mut tickets = app.working_orders(None).await?;
+            let mut tickets = app.orders.working_orders(None).await?;
             tickets.retain(Order::is_ticket);
             install.show_orders(&tickets, "No ticket is open.")
         }
         Ticket::Fill { id, price, shares, fees, account } => {
             let (execution, account) =
                 (BrokerExecution { shares, price, fees }, account.unwrap_or_default());
-            install.show_order(&app.record_fill(by, &id.parse()?, execution, &account).await?)
+            install
+                .show_order(&app.orders.record_fill(by, &id.parse()?, execution, &account).await?)
         }
-        Ticket::Close { id } => install.show_order(&app.close_ticket(by, &id.parse()?).await?),
+        Ticket::Close { id } => {
+            install.show_order(&app.orders.close_ticket(by, &id.parse()?).await?)
+        }
     })
 }
 
 pub async fn warn_if_unsent(install: &Install, order: &Order) -> Result<()> {
-    if order.is_ticket() && install.app.profile(&order.id.user).await?.channels.is_empty() {
+    if order.is_ticket() && install.app.access.profile(&order.id.user).await?.channels.is_empty() {
         eprintln!(
             "{} has no channel, so this ticket goes to no phone. See `panqian ticket list`.",
             order.id.user

@@ -41,12 +41,13 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     Ok(match command {
         Command::Start { name, backtest, cash, unasked, whose } => {
             let user = install.user_or_owner(whose.user).await?;
-            let strategy = app.backtest_strategy(&user, &backtest).await?;
-            install
-                .show_done(&app.start_strategy(by, &user, &name, &strategy, cash, unasked).await?)
+            let strategy = app.backtests.backtest_strategy(&user, &backtest).await?;
+            install.show_done(
+                &app.orders.start_strategy(by, &user, &name, &strategy, cash, unasked).await?,
+            )
         }
         Command::List(whose) => {
-            let runners = app.strategies(&install.user_or_owner(whose.user).await?).await?;
+            let runners = app.orders.strategies(&install.user_or_owner(whose.user).await?).await?;
             let described =
                 runners.iter().map(describe).reduce(|text, next| format!("{text}\n{next}"));
             install.out.show(
@@ -57,7 +58,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
         }
         Command::Stop { name, whose } => {
             let user = install.user_or_owner(whose.user).await?;
-            install.show_done(&app.stop_strategy(by, &user, &name).await?)
+            install.show_done(&app.orders.stop_strategy(by, &user, &name).await?)
         }
     })
 }

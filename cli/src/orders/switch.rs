@@ -65,7 +65,8 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
     let (by, whom) =
         (install.actor().await?, user.as_ref().map_or("everyone".into(), Handle::to_string));
     confirm(&format!("{switch:?} for {whom}?"), yes)?;
-    let outcome = install.app.throw(&by, switch, user.as_ref(), &why.unwrap_or_default()).await?;
+    let outcome =
+        install.app.orders.throw(&by, switch, user.as_ref(), &why.unwrap_or_default()).await?;
     let SwitchResult { cancelled, withdrawn, sold, left, failed } = &outcome;
     let [cancelled, withdrawn, sold] = [cancelled, withdrawn, sold]
         .map(|orders| Vec::from_iter(orders.iter().map(OrderView::from)));
@@ -81,7 +82,7 @@ pub async fn run(install: &Install, command: Command) -> Result<Done> {
 }
 
 async fn status(install: &Install) -> Result<Done> {
-    let state = install.app.switch_state(None).await?;
+    let state = install.app.orders.switch_state(None).await?;
     let mut lines = Vec::new();
     for on in &state.on {
         let whom = on.user.as_ref().map_or("everyone".into(), Handle::to_string);
@@ -109,7 +110,8 @@ async fn status(install: &Install) -> Result<Done> {
 }
 
 async fn log(install: &Install, whose: Whose) -> Result<Done> {
-    let acts = install.app.acts(&install.user_or_owner(whose.user).await?, ACTS_SHOWN).await?;
+    let acts =
+        install.app.orders.acts(&install.user_or_owner(whose.user).await?, ACTS_SHOWN).await?;
     let row = |act: &OrderLogEntry| {
         let whom = act.user.as_ref().map_or("everyone".into(), Handle::to_string);
         [act.at.to_string(), act.by.to_string(), whom, act.what.clone(), act.why.clone()]

@@ -6,7 +6,7 @@ use panqian_domain::time::{Moment, parse_date, parse_time};
 use panqian_domain::user::Handle;
 use panqian_service::access::tokens::Caller;
 use panqian_service::portfolio::DCA_LINES_MAX;
-use panqian_service::tools::Object;
+use panqian_tools::Object;
 
 use crate::install::Install;
 
@@ -42,16 +42,20 @@ enum Command {
 pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) -> Result<()> {
     let tool = match args.command {
         Command::Advise { budget, into } => {
-            app.advise_dca(user, budget, &into).await.map(|_| "get_dca_plan")?
+            app.portfolios.advise_dca(user, budget, &into).await.map(|_| "get_dca_plan")?
         }
         Command::Confirm { changes, applied } => {
-            let applied = applied.map(|text| moment(&text, app.now())).transpose()?;
-            app.confirm_plan(user, &changes, applied).await.map(|_| "get_execution_status")?
+            let applied = applied.map(|text| moment(&text, app.clock.now())).transpose()?;
+            app.portfolios
+                .confirm_plan(user, &changes, applied)
+                .await
+                .map(|_| "get_execution_status")?
         }
         Command::Status => "get_execution_status",
     };
     let whole = Object::from_iter([("limit".to_owned(), DCA_LINES_MAX.into())]);
-    let result = app.call(&Caller::operator(Some(user.clone())), tool, whole).await?;
+    let result =
+        panqian_tools::call(&app, &Caller::operator(Some(user.clone())), tool, whole).await?;
     result.refusal.map_or(Ok(()), Err)?;
     out.show(result.structured, result.text);
     Ok(())

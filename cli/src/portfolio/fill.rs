@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) -> Result<()> {
-    let instrument = app.own_instrument(user, &args.symbol).await?;
+    let instrument = app.portfolios.own_instrument(user, &args.symbol).await?;
     let side = if args.side == "buy" { Side::Buy } else { Side::Sell };
     let (shares, charged) = match args.amount.zip(args.fee_rate) {
         Some((amount, rate)) => {
@@ -64,14 +64,14 @@ pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) 
         account: args.account.unwrap_or_default(),
         symbol: instrument.symbol,
         name: instrument.name,
-        date: args.date.unwrap_or(app.now().date()),
+        date: args.date.unwrap_or(app.clock.now().date()),
         ordered_at: None,
         price: args.price,
         side,
         shares,
         fees,
     };
-    let published = app.record_trade(user, fill).await?;
+    let published = app.portfolios.record_trade(user, fill).await?;
     out.show(published.to_json()?, format!("{recorded}\n{}", show::whole(&published.report)));
     Ok(())
 }

@@ -34,8 +34,9 @@ pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) 
     .with_context(|| format!("cannot read {}", args.file.display()))?;
     let upload = Upload { bytes: &bytes, account: args.account.as_deref(), date: args.date };
     let (imported, published) = match args.dry_run {
-        true => (app.preview_import(user, upload).await?, None),
+        true => (app.portfolios.preview_import(user, upload).await?, None),
         false => app
+            .portfolios
             .import(user, upload)
             .await
             .map(|(imported, report)| (imported, Some(report.report)))?,

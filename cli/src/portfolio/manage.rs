@@ -97,24 +97,29 @@ enum What {
 pub async fn run(install: &Install, user: &Handle, args: Args) -> Result<()> {
     let Install { app, out, .. } = install;
     let published = match args.command {
-        Command::Show { report: Some(name), .. } => app.report_named(user, &name).await?,
-        Command::Show { date, .. } => app.report(user, date).await?,
-        Command::Publish { date } => app.publish_report(user, date).await?,
+        Command::Show { report: Some(name), .. } => {
+            app.portfolios.report_named(user, &name).await?
+        }
+        Command::Show { date, .. } => app.portfolios.report(user, date).await?,
+        Command::Publish { date } => app.portfolios.publish_report(user, date).await?,
         Command::Cash { amount, account, date } => {
-            app.set_cash(user, account.as_deref(), amount, date).await?
+            app.portfolios.set_cash(user, account.as_deref(), amount, date).await?
         }
         Command::SoldOut { account, cash, date } => {
-            app.record_sold_out(user, account.trim(), cash, date).await?
+            app.portfolios.record_sold_out(user, account.trim(), cash, date).await?
         }
         Command::Fill(args) => return fill::run(install, user, args).await,
-        Command::Group { holding, group } => app.set_group(user, &holding, group).await?,
+        Command::Group { holding, group } => {
+            app.portfolios.set_group(user, &holding, group).await?
+        }
         Command::Strategy { ranges, reserve } => {
-            let published = app.confirm_strategy(user, ranges, reserve.unwrap_or_default()).await?;
+            let published =
+                app.portfolios.confirm_strategy(user, ranges, reserve.unwrap_or_default()).await?;
             out.show(&published.report.strategy, "策略已确认。");
             return Ok(());
         }
         Command::Undo { number } => {
-            let undone = app.undo_record(&install.actor().await?, user, number).await?;
+            let undone = app.orders.undo_record(&install.actor().await?, user, number).await?;
             out.show(json!({"undone": undone.number, "reopened": undone.reopened}), &undone);
             return Ok(());
         }
@@ -128,7 +133,7 @@ pub async fn run(install: &Install, user: &Handle, args: Args) -> Result<()> {
 }
 
 async fn list_imports(Install { app, out, .. }: &Install, user: &Handle) -> Result<()> {
-    let imports = app.ledger(user).await?.imports;
+    let imports = app.portfolios.ledger(user).await?.imports;
     let rows = (1_usize..).zip(&imports).map(|(number, import)| {
         let state = if import.undone { "已撤销" } else { "" };
         let at = import.at.to_minute().to_string();
@@ -157,7 +162,7 @@ async fn export(
             return Ok(());
         }
     };
-    print(install.app.export_portfolio(user, what, date).await?.trim_end());
+    print(install.app.portfolios.export_portfolio(user, what, date).await?.trim_end());
     Ok(())
 }
 

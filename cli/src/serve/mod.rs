@@ -48,7 +48,7 @@ pub async fn run(install: Install, args: Args) -> Result<Done> {
     }
     let server = async {
         let router = panqian_api::router(app.clone());
-        connections::serve(listener, router, capacity, app.until_stopping()).await;
+        connections::serve(listener, router, capacity, app.shutdown.until_stopping()).await;
         Ok(())
     };
     work.beside(server, true).await
@@ -57,10 +57,10 @@ pub async fn run(install: Install, args: Args) -> Result<Done> {
 async fn serve_stdio(app: Arc<App>, token: String) -> Result<()> {
     tokio::select! {
         served = panqian_api::serve_stdio(app.clone(), token) => served.map_err(|error| anyhow!(error))?,
-        () = app.until_stopping() => return Ok(()),
+        () = app.shutdown.until_stopping() => return Ok(()),
     }
     // A client that has hung up may come back for the result of a backtest.
-    let _ = timeout(GRACE, app.until_idle()).await;
+    let _ = timeout(GRACE, app.shutdown.until_idle()).await;
     Ok(())
 }
 
@@ -79,7 +79,7 @@ fn reachable(mut address: SocketAddr) -> SocketAddr {
 /// Where things are, and the steps of setting up that are still to do.
 async fn introduction(app: &App, home: &Path, address: SocketAddr) -> Result<String> {
     let mut text = format!("Data is in {}\n", home.display());
-    let owner = app.owner().await?;
+    let owner = app.access.owner().await?;
     if owner.is_none() {
         text +=
             "  panqian.db    users, holdings, orders, and the record of every message and call\n";
@@ -95,7 +95,7 @@ async fn introduction(app: &App, home: &Path, address: SocketAddr) -> Result<Str
         text += "\n";
     }
     text += "  panqian console                                   get a link that signs you in\n";
-    if app.tokens().await?.is_empty() {
+    if app.access.tokens().await?.is_empty() {
         text +=
             "  panqian token create agent --scope read           get a token for an MCP client\n";
     }
@@ -111,8 +111,8 @@ fn stop_on_signal(app: Arc<App>) -> Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     tokio::spawn(async move {
         tokio::select! {
-            _ = terminate.recv() => app.stop(),
-            _ = interrupt.recv() => app.stop(),
+            _ = terminate.recv() => app.shutdown.stop(),
+            _ = interrupt.recv() => app.shutdown.stop(),
         }
     });
     Ok(())
@@ -123,7 +123,7 @@ fn stop_on_signal(app: Arc<App>) -> Result<()> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     tokio::spawn(async move {
         interrupt.recv().await;
-        app.stop();
+        app.shutdown.stop();
     });
     Ok(())
 }

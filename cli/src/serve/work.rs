@@ -9,8 +9,8 @@ use panqian_domain::refusal;
 use panqian_domain::time::{MINUTE, Moment, Time, add_days, time};
 use panqian_service::App;
 use panqian_service::bus::{Event, Tally};
-use panqian_service::delivery::POST_TIMEOUT;
 use panqian_service::operate::reconcile::NIGHTLY_AT;
+use panqian_service::sender::POST_TIMEOUT;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::install::{EVENT_TIME, Local};
@@ -40,17 +40,17 @@ impl Work {
         let (app, mut server) = (self.app.clone(), pin!(server));
         let ended = tokio::select! {
             biased;
-            () = app.until_stopping() => None,
+            () = app.shutdown.until_stopping() => None,
             () = self.keep_going(with_schedules) => None,
             served = &mut server => Some(served),
         };
-        app.stop();
+        app.shutdown.stop();
         let deadline = Instant::now() + GRACE;
         let served = match ended {
             Some(served) => served,
             None => timeout_at(deadline, server).await.unwrap_or(Ok(())),
         };
-        if timeout_at(deadline, app.until_idle()).await.is_err() {
+        if timeout_at(deadline, app.shutdown.until_idle()).await.is_err() {
             tracing::warn!("stopped with work unfinished");
         }
         served.map(|()| Done::Well)
@@ -60,10 +60,10 @@ impl Work {
         let Some(Local { mut inbox, is_replay, .. }) = self.local.take() else {
             return std::future::pending().await;
         };
-        let (mut last, mut next) = (self.app.now(), Instant::now());
+        let (mut last, mut next) = (self.app.clock.now(), Instant::now());
         if !with_schedules {
             self.start("refresh", |app| async move {
-                app.ask_for_refresh_if_due().await.map(|()| Tally::default())
+                app.upkeep.ask_for_refresh_if_due().await.map(|()| Tally::default())
             });
         } else if !is_replay {
             self.audit(last_night(last));
@@ -72,7 +72,7 @@ impl Work {
             tokio::select! {
                 Some(event) = inbox.recv() => self.handle(event),
                 () = sleep_until(next), if with_schedules => {
-                    let now = self.app.now();
+                    let now = self.app.clock.now();
                     self.fire_schedules(last, now);
                     let to_the_minute = (MINUTE - now.unix() % MINUTE).unsigned_abs();
                     (last, next) = (now, Instant::now() + Duration::from_secs(to_the_minute));
@@ -84,9 +84,9 @@ impl Work {
 
     fn fire_schedules(&self, last: Moment, now: Moment) {
         let has_come = |hour| (last.plus(1)..=now).contains(&Moment::at(now.date(), hour));
-        self.start("tick", move |app| async move { app.tick(now).await });
+        self.start("tick", move |app| async move { app.scheduler.tick(now).await });
         self.start("backtests", |app| async move {
-            app.resume_backtests().await.map(|()| Tally::default())
+            app.backtests.resume_backtests().await.map(|()| Tally::default())
         });
         if has_come(REFRESH_AT) {
             self.handle(Event::RefreshWanted {});
@@ -97,16 +97,15 @@ impl Work {
     }
 
     fn audit(&self, night: Moment) {
-        self.start("reconcile", move |app| async move { app.nightly(night).await });
+        self.start("reconcile", move |app| async move { app.audits.nightly(night).await });
         // On AWS the table's time to live does this.
-        self.start(
-            "prune",
-            |app| async move { app.prune(&|_, _| {}).await.map(|_| Tally::default()) },
-        );
+        self.start("prune", |app| async move {
+            app.backups.prune(&|_, _| {}).await.map(|_| Tally::default())
+        });
     }
 
     fn handle(&self, event: Event) {
-        self.start("event", |app| async move { app.handle(event, EVENT_TIME).await });
+        self.start("event", |app| async move { app.scheduler.handle(event, EVENT_TIME).await });
     }
 
     fn start<Job>(&self, job: &'static str, run: impl FnOnce(Arc<App>) -> Job)
@@ -114,7 +113,7 @@ impl Work {
         Job: Future<Output = refusal::Result<Tally>> + Send + 'static,
     {
         let running = run(self.app.clone());
-        self.app.spawn(async move {
+        self.app.shutdown.spawn(async move {
             match running.await {
                 Ok(Tally { sent: 0, .. }) => {}
                 Ok(Tally { sent, .. }) => tracing::info!(sent, "delivered"),

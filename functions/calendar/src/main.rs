@@ -2,5 +2,6 @@
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    panqian_functions::work("Calendar", async |app, _| Ok(app.refresh().await?.tally())).await
+    panqian_functions::work("Calendar", async |app, _| Ok(app.upkeep.refresh().await?.tally()))
+        .await
 }

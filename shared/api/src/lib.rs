@@ -53,7 +53,7 @@ async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: N
     else {
         return refuse(&no_token());
     };
-    match app.authenticate(token.trim()).await {
+    match app.access.authenticate(token.trim()).await {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
             next.run(request).await

@@ -4,8 +4,9 @@ use std::error::Error;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use panqian_service::App;
 use panqian_service::access::tokens::Caller;
-use panqian_service::{App, tools};
+use panqian_tools as tools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -44,7 +45,7 @@ pub fn over_http(app: Arc<App>) -> StreamableHttpService<Server, NeverSessionMan
 
 /// Serves one client on stdin and stdout, until it hangs up.
 pub async fn serve_stdio(app: Arc<App>, token: String) -> Result<(), Box<dyn Error + Send + Sync>> {
-    app.authenticate(&token).await?;
+    app.access.authenticate(&token).await?;
     Server { app, stdio_token: Some(token) }
         .serve(rmcp::transport::stdio())
         .await?
@@ -62,7 +63,11 @@ impl Server {
         {
             Some(caller) => Ok(caller.clone()),
             // Checked on each request, so that revoking the token ends a running session too.
-            None => (self.app.authenticate(self.stdio_token.as_deref().unwrap_or_default()).await)
+            None => (self
+                .app
+                .access
+                .authenticate(self.stdio_token.as_deref().unwrap_or_default())
+                .await)
                 .map_err(|refusal| ErrorData::invalid_request(refusal.message, None)),
         }
     }
@@ -81,7 +86,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            self.caller(&context).await?.tools().map(describe).collect(),
+            panqian_tools::open_to(&self.caller(&context).await?).map(describe).collect(),
         ))
     }
 
@@ -93,8 +98,13 @@ impl ServerHandler for Server {
         let caller = self.caller(&context).await?;
         let (app, arguments) = (self.app.clone(), request.arguments.unwrap_or_default());
         // A client that hangs up must not cut a push off between its mark and its confirmation.
-        let result =
-            self.app.spawn(async move { app.call(&caller, &request.name, arguments).await }).await;
+        let result = self
+            .app
+            .shutdown
+            .spawn(
+                async move { panqian_tools::call(&app, &caller, &request.name, arguments).await },
+            )
+            .await;
         let result = result.map_err(|_| ErrorData::internal_error("内部错误", None))?;
         let result = result.map_err(|refusal| ErrorData::invalid_params(refusal.message, None))?;
         let mut reply = CallToolResult::success(vec![ContentBlock::text(result.text)]);

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_service::App;
 use panqian_service::access::tokens::Caller;
-use panqian_service::tools::PASSAGES_MAX;
+use panqian_tools::PASSAGES_MAX;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ pub async fn retrieval(
 
 async fn retrieve(app: &App, caller: &Caller, body: &[u8]) -> Result<Vec<Value>> {
     const TOOL: &str = "search_knowledge";
-    if !caller.tools().any(|tool| tool.name == TOOL) {
+    if !panqian_tools::open_to(caller).any(|tool| tool.name == TOOL) {
         // It is refused there too, and so leaves its record.
         call(app, caller, TOOL, json!({})).await?;
     }
@@ -100,7 +100,9 @@ async fn retrieve(app: &App, caller: &Caller, body: &[u8]) -> Result<Vec<Value>>
 }
 
 async fn call(app: &App, caller: &Caller, tool: &str, arguments: Value) -> Result<Value> {
-    let result = app.call(caller, tool, arguments.as_object().cloned().unwrap_or_default()).await?;
+    let result =
+        panqian_tools::call(&app, caller, tool, arguments.as_object().cloned().unwrap_or_default())
+            .await?;
     result.refusal.map_or(Ok(result.structured), Err)
 }
 

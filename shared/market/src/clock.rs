@@ -29,6 +29,11 @@ impl Clock {
         }
     }
 
+    /// A replay's clock stands still, and a link would never run out by it.
+    pub fn wall_time(&self) -> Moment {
+        if self.is_replay() { Self::Real.now() } else { self.now() }
+    }
+
     pub fn is_replay(&self) -> bool {
         matches!(self, Self::Replay(_))
     }

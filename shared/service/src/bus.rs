@@ -1,16 +1,14 @@
 //! What sets work going: the clock, and events from other work.
 
-use std::time::Duration;
+use std::ops::Add;
 
 use async_trait::async_trait;
 use panqian_domain::refusal::Result;
 use panqian_domain::time::Date;
 use panqian_messages::delivery::DeliveryKey;
 use serde::{Deserialize, Serialize};
-use tokio::time::Instant;
 
-use crate::App;
-use crate::research::backtests::{JobId, Owner};
+use crate::job_id::{JobId, Owner};
 
 /// An event may arrive twice or never, so each is safe to repeat and none is the only record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,19 +53,16 @@ pub struct Tally {
     pub errors: usize,
 }
 
-impl App {
-    /// Acts on an event, and starts nothing that could outlast `time_left`.
-    pub async fn handle(&self, event: Event, time_left: Duration) -> Result<Tally> {
-        match event {
-            Event::DeliveriesDue { deliveries } => {
-                Ok(self.deliver_all(deliveries, Instant::now() + time_left).await)
-            }
-            Event::RefreshWanted {} => Ok(self.refresh().await?.tally()),
-            Event::BacktestQueued { owner, job_id } => {
-                self.work_on(&owner, &job_id, time_left).await.map(|()| Tally::default())
-            }
-            Event::CheckupWanted { id } => self.answer_checkup(id).await.map(|()| Tally::default()),
-            Event::ReconcileFindings { .. } => Ok(Tally::default()),
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            queued: self.queued + other.queued,
+            deferred: self.deferred + other.deferred,
+            sent: self.sent + other.sent,
+            problems: self.problems + other.problems,
+            errors: self.errors + other.errors,
         }
     }
 }

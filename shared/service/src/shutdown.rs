@@ -4,29 +4,27 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::App;
-
 #[derive(Default)]
-pub(crate) struct Shutdown {
-    pub begun: CancellationToken,
+pub struct Shutdown {
+    pub(crate) begun: CancellationToken,
     /// Each task holds a receiver for as long as it runs.
     tasks: watch::Sender<()>,
 }
 
-impl App {
+impl Shutdown {
     /// From here on no part of a message is claimed, and no backtest goes on.
     pub fn stop(&self) {
-        self.shutdown.begun.cancel();
+        self.begun.cancel();
     }
 
     /// Never on Lambda, where each invocation has a deadline instead.
     pub fn is_stopping(&self) -> bool {
-        self.shutdown.begun.is_cancelled()
+        self.begun.is_cancelled()
     }
 
     /// Ends once [`Self::stop`] has been called.
     pub async fn until_stopping(&self) {
-        self.shutdown.begun.cancelled().await;
+        self.begun.cancelled().await;
     }
 
     /// Runs `work` to its end even if the caller is dropped, as when a client hangs up.
@@ -34,7 +32,7 @@ impl App {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        let running = self.shutdown.tasks.subscribe();
+        let running = self.tasks.subscribe();
         tokio::spawn(async move {
             let _running = running;
             work.await
@@ -43,6 +41,6 @@ impl App {
 
     /// Ends once nothing that [`Self::spawn`] started is running.
     pub async fn until_idle(&self) {
-        self.shutdown.tasks.closed().await;
+        self.tasks.closed().await;
     }
 }

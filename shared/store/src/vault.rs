@@ -50,6 +50,7 @@ pub trait Secrets: Send + Sync {
     }
 }
 
+#[derive(Clone)]
 pub struct Vault(Arc<dyn Secrets>);
 
 impl Vault {

@@ -3,7 +3,8 @@ use std::time::Duration;
 use futures::FutureExt;
 use panqian_domain::time::Moment;
 use panqian_service::bus::Event;
-use panqian_service::research::backtests::{BacktestSettings, JobStatus, Owner};
+use panqian_service::job_id::Owner;
+use panqian_service::research::backtests::{BacktestSettings, JobStatus};
 use serde_json::{Value, json};
 
 use crate::support::World;
@@ -34,7 +35,7 @@ async fn a_repeated_event_runs_a_job_once() {
     let world = world().await;
     let (id, event) = queue(&world, "600519.SH").await;
     assert_eq!(poll(&world, &id).await["status"], "queued");
-    let work = || world.app.handle(event.clone(), TIME);
+    let work = || world.app.scheduler.handle(event.clone(), TIME);
     futures::try_join!(work(), work()).unwrap();
     let done = poll(&world, &id).await;
     assert_eq!(done["status"], "succeeded", "{done}");
@@ -48,7 +49,7 @@ async fn a_repeated_event_runs_a_job_once() {
 async fn trades_come_in_pages_and_only_to_their_owner() {
     let world = world().await;
     let (id, event) = queue(&world, "600519.SH").await;
-    world.app.handle(event, TIME).await.unwrap();
+    world.app.scheduler.handle(event, TIME).await.unwrap();
     let page =
         async |page: u64| world.call("get_backtest", json!({"job_id": id, "page": page})).await;
     let (pages, mut dates) = (page(1).await["pages"].as_u64().unwrap(), Vec::new());
@@ -69,16 +70,16 @@ async fn trades_come_in_pages_and_only_to_their_owner() {
 async fn a_dead_workers_job_ends_as_failed_and_stays_so() {
     let world = world().await;
     let (id, event) = queue(&world, "600519.SH").await;
-    let mut worker = Box::pin(world.app.handle(event.clone(), TIME));
+    let mut worker = Box::pin(world.app.scheduler.handle(event.clone(), TIME));
     while poll(&world, &id).await["status"] == "queued" {
         assert!(worker.as_mut().now_or_never().is_none());
     }
     drop(worker);
-    world.app.handle(event.clone(), TIME).await.unwrap();
+    world.app.scheduler.handle(event.clone(), TIME).await.unwrap();
     assert_eq!(poll(&world, &id).await["status"], "running");
 
     world.move_to("2026-03-09 08:03");
-    world.app.handle(event, TIME).await.unwrap();
+    world.app.scheduler.handle(event, TIME).await.unwrap();
     let failed = poll(&world, &id).await;
     assert_eq!([&failed["status"], &failed["error_code"]], ["failed", "job_failed"]);
 }
@@ -89,7 +90,7 @@ async fn a_lost_event_or_too_little_time_fails_with_the_reason() {
     let why = async |id| poll(&world, id).await["message"].as_str().unwrap().to_owned();
     let ((lost, _), (hurried, event)) =
         (queue(&world, "600519.SH").await, queue(&world, "600519.SH").await);
-    world.app.handle(event, Duration::from_secs(1)).await.unwrap();
+    world.app.scheduler.handle(event, Duration::from_secs(1)).await.unwrap();
     assert!(why(&hurried).await.contains("超时"));
     world.move_to("2026-03-09 08:16");
     assert!(why(&lost).await.contains("没有开始"));
@@ -112,11 +113,12 @@ async fn each_token_has_a_daily_quota() {
         ..Default::default()
     };
     let (experiment, _) =
-        world.app.market_view(TIME).await.unwrap().experiment(&settings).await.unwrap();
+        world.app.markets.view(TIME).await.unwrap().experiment(&settings).await.unwrap();
     let owner = Owner::default();
     let queue = async |token: &str| {
         let queued = world
             .app
+            .backtests
             .queue_backtest(&owner, Some(&token.parse().unwrap()), experiment.clone())
             .await;
         queued.map(|job| job.created_at).map_err(|why| why.code.to_string())
@@ -128,7 +130,7 @@ async fn each_token_has_a_daily_quota() {
     queue("idle").await.unwrap();
     world.move_to("2026-03-10 00:00");
     let tomorrow: Moment = queue("busy").await.unwrap();
-    let newest = world.app.backtests(&owner, 2).await.unwrap();
+    let newest = world.app.backtests.backtests(&owner, 2).await.unwrap();
     assert_eq!(newest[0].created_at, tomorrow);
     assert!(matches!(newest[1].status, JobStatus::Failed { .. }));
 }

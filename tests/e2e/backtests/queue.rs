@@ -21,13 +21,13 @@ async fn token(world: &World, user: &str, name: &str) -> String {
         delegate: false,
         calls_a_minute: 600,
     };
-    world.app.create_token(grant).await.unwrap()
+    world.app.access.create_token(grant).await.unwrap()
 }
 
 async fn call(world: &World, token: &str, tool: &str, arguments: Value) -> Value {
-    let caller = world.app.authenticate(token).await.unwrap();
+    let caller = world.app.access.authenticate(token).await.unwrap();
     let arguments = serde_json::from_value(arguments).unwrap();
-    world.app.call(&caller, tool, arguments).await.unwrap().structured
+    panqian_tools::call(&world.app, &caller, tool, arguments).await.unwrap().structured
 }
 
 async fn submit(world: &World, token: &str) -> Value {
@@ -59,7 +59,7 @@ async fn two_jobs_run_at_once_and_users_take_turns() {
         let event = on_the_bus.remove(0);
         order += json!(event)["detail"]["owner"].as_str().unwrap();
         world.restart();
-        let work = || world.app.handle(event.clone(), TIME);
+        let work = || world.app.scheduler.handle(event.clone(), TIME);
         futures::try_join!(work(), work()).unwrap();
         on_the_bus.extend(events(&world));
     }
@@ -76,7 +76,7 @@ async fn the_queue_goes_on_after_a_lost_event_and_a_dead_worker() {
     assert_eq!(status(&world, &token, &first).await, "queued");
     assert_eq!(events(&world), lost);
 
-    let mut worker = Box::pin(world.app.handle(lost[0].clone(), TIME));
+    let mut worker = Box::pin(world.app.scheduler.handle(lost[0].clone(), TIME));
     while world.call("get_backtest", json!({"job_id": first["job_id"]})).await["status"] == "queued"
     {
         assert!(worker.as_mut().now_or_never().is_none());
@@ -85,7 +85,7 @@ async fn the_queue_goes_on_after_a_lost_event_and_a_dead_worker() {
     world.move_to("2026-03-09 08:05");
     assert_eq!(status(&world, &token, &second).await, "queued");
     while let Some(event) = events(&world).pop() {
-        world.app.handle(event, TIME).await.unwrap();
+        world.app.scheduler.handle(event, TIME).await.unwrap();
     }
     assert_eq!(status(&world, &token, &first).await, "failed");
     assert_eq!(status(&world, &token, &second).await, "succeeded");

@@ -37,7 +37,7 @@ impl Family {
         world.tick_at("2026-08-03 08:42").await;
         world.robot.answer(Answer::Accept);
         world.move_to("2026-08-03 10:00");
-        world.app.reconcile(date(2026, 8, 3)).await.unwrap();
+        world.app.audits.reconcile(date(2026, 8, 3)).await.unwrap();
         let alert = json!({"user_id": "alice", "action": "add", "symbol": "601088.SH", "condition": "signal"});
         world.call("set_alert", alert).await;
 
@@ -50,7 +50,7 @@ impl Family {
             delegate: false,
             calls_a_minute: 600,
         };
-        let token = world.app.create_token(grant).await.unwrap();
+        let token = world.app.access.create_token(grant).await.unwrap();
         let browser = Browser::in_world(&world, "alice").await;
         let holdings = format!("证券代码,证券名称,股票余额,成本价\n{HOLDING},{MARKUP},700,9.5\n");
         browser.import(holdings.as_bytes()).await.shows(&["已导入"]);
@@ -74,7 +74,7 @@ impl Family {
     }
 
     async fn status(&self) -> OrderStatus {
-        self.world.app.order(&self.order.parse().unwrap()).await.unwrap().status
+        self.world.app.orders.order(&self.order.parse().unwrap()).await.unwrap().status
     }
 
     /// Fields with which each action would do something to `alice`.

@@ -175,5 +175,5 @@ pub fn key_of(link: &str) -> &str {
 /// A link to a new server on `world`.
 pub async fn link_in(world: &World, user: &str) -> String {
     let url = on_loopback(panqian_api::router(world.app.clone())).await;
-    world.app.sign_in_link(&url.parse().unwrap(), &user.parse().unwrap()).await.unwrap()
+    world.app.access.sign_in_link(&url.parse().unwrap(), &user.parse().unwrap()).await.unwrap()
 }

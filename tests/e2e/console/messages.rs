@@ -89,7 +89,7 @@ async fn a_channel_that_is_added_in_the_console_gets_the_next_briefing() {
 
     assert_eq!(world.tick_at("2026-08-03 08:42").await.sent, 2);
     assert!(world.robot.bodies().iter().any(|(key, _)| key == "second"));
-    let channels = world.app.profiles().await.unwrap().remove(0).channels;
+    let channels = world.app.access.profiles().await.unwrap().remove(0).channels;
     let amounts: Vec<_> = channels.iter().map(|it| (&it.name, it.shows_amounts)).collect();
     assert_eq!(json!(amounts), json!([["企业微信群", false], ["家庭群", true]]));
 }

@@ -81,7 +81,7 @@ async fn preferences_and_alerts_are_saved_or_refused_with_the_cause() {
         .await
         .shows(&["还没有提醒"]);
 
-    let profile = world.app.profiles().await.unwrap().remove(0);
+    let profile = world.app.access.profiles().await.unwrap().remove(0);
     let schedule = profile.schedule;
     assert_eq!(
         (profile.risk_level, schedule.preferred_time),
@@ -132,7 +132,7 @@ async fn a_failed_delivery_shows_its_evidence_and_is_resent_once() {
 
     world.robot.answer(Answer::Refuse(200, r#"{"errcode":93000}"#));
     world.tick_at("2026-08-03 08:42").await;
-    world.app.reconcile(date(2026, 8, 3)).await.unwrap();
+    world.app.audits.reconcile(date(2026, 8, 3)).await.unwrap();
 
     let path = "/delivery?day=2026-08-03&kind=morning";
     assert!(browser.get("/deliveries").await.shows(&["发送失败"]).links().contains(&path.into()));

@@ -41,7 +41,7 @@ async fn a_link_is_no_cookie_and_neither_is_stored() {
     browser.sign_in(&link).await;
     let cookie = browser.cookies.get()["panqian_session"].clone();
     assert_eq!(Browser::at(&link).sign_in(&format!("key={cookie}")).await.status, 401);
-    assert!(world.app.authenticate(&cookie).await.is_err());
+    assert!(world.app.access.authenticate(&cookie).await.is_err());
     let stored = format!("{:?}", world.table.scan().await.unwrap());
     assert!(!stored.contains(&cookie) && !stored.contains(key_of(&link)));
 }
@@ -69,14 +69,14 @@ async fn a_link_lasts_ten_minutes_and_a_session_thirty_days() {
 async fn a_user_has_at_most_a_hundred_sessions_and_links() {
     let world = World::at("2026-08-03 09:00").await;
     let (me, url) = (world.join("me", "key", &[]).await, "http://localhost".parse().unwrap());
-    let link = async |user| world.app.sign_in_link(&url, user).await;
+    let link = async |user| world.app.access.sign_in_link(&url, user).await;
     for _ in 0..100 {
         link(&me).await.unwrap();
     }
     assert!(link(&me).await.unwrap_err().message.contains("console revoke"));
     let member = world.join("member", "key", &[]).await;
     link(&member).await.unwrap();
-    assert_eq!(world.app.sessions(None).await.unwrap().len(), 101);
+    assert_eq!(world.app.access.sessions(None).await.unwrap().len(), 101);
 }
 
 #[tokio::test]

@@ -20,9 +20,9 @@ async fn held_over_the_15th(world: &World) -> Value {
     let user = world.set("me", Settings::default()).await;
     let file =
         Upload { bytes: "代码,数量\n300750.SZ,100".as_bytes(), account: None, date: None };
-    world.app.import(&user, file).await.unwrap();
+    world.app.portfolios.import(&user, file).await.unwrap();
     world.move_to("2026-10-15 16:00");
-    let report = world.app.publish_report(&user, None).await.unwrap().to_json().unwrap();
+    let report = world.app.portfolios.publish_report(&user, None).await.unwrap().to_json().unwrap();
     report["holdings"][0].clone()
 }
 
@@ -102,7 +102,7 @@ async fn a_ledger_and_a_backtest_say_that_a_dividend_is_unconfirmed() {
         let rules = json!({"symbols": [STOCK], "entry": "C>0", "exit": "C<0"});
         let job = world.call("run_backtest", rules).await["job_id"].take();
         for event in world.take_events() {
-            world.app.handle(event, Duration::from_secs(120)).await.unwrap();
+            world.app.scheduler.handle(event, Duration::from_secs(120)).await.unwrap();
         }
         let result = world.call("get_backtest", json!({"job_id": job})).await;
         assert_eq!(result["status"], "succeeded");

@@ -33,7 +33,7 @@ async fn cold_morning(is_in_ledger: bool) {
     if is_in_ledger {
         let file = format!("代码,数量\n{},100", codes.join(",100\n"));
         let upload = Upload { bytes: file.as_bytes(), account: None, date: None };
-        world.app.import(&user, upload).await.unwrap();
+        world.app.portfolios.import(&user, upload).await.unwrap();
         for (place, _) in world.table.scan().await.unwrap() {
             if place.partition.starts_with("market#") {
                 world.table.delete(&place).await.unwrap();
@@ -48,7 +48,7 @@ async fn cold_morning(is_in_ledger: bool) {
     for minutes in (1..=30).rev() {
         let (started, now) = (Instant::now(), at(DUE).plus(-minutes * MINUTE));
         *world.now.get() = now;
-        assert_eq!(world.app.tick(now).await.unwrap().queued, 0);
+        assert_eq!(world.app.scheduler.tick(now).await.unwrap().queued, 0);
         let requests = world.upstream.take_requests().len();
         ahead.extend((requests > 0).then(|| (minutes, requests, started.elapsed().as_secs())));
     }
@@ -70,7 +70,7 @@ async fn cold_morning(is_in_ledger: bool) {
         codes.iter().filter(|it| !text.contains(&format!("{it} 评分"))).collect();
     assert!(unscored.is_empty() && !text.contains("滞后"), "{unscored:?} in {text}");
     if is_in_ledger {
-        let report = world.app.report(&user, None).await.unwrap().report;
+        let report = world.app.portfolios.report(&user, None).await.unwrap().report;
         let priced = report.holdings.iter().filter(|it| it.nav_date == Some(date(2026, 10, 15)));
         assert_eq!(priced.count(), count);
     }

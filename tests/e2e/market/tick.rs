@@ -19,7 +19,7 @@ async fn with_ledger(now: &str, file: &str) -> World {
     let world = World::at(now).await;
     let user = world.join("me", "KEY", &[]).await;
     let upload = Upload { bytes: file.as_bytes(), account: None, date: None };
-    world.app.import(&user, upload).await.unwrap();
+    world.app.portfolios.import(&user, upload).await.unwrap();
     world
 }
 
@@ -43,7 +43,7 @@ async fn a_tick_that_cannot_queue_reports_fails_after_its_other_jobs() {
     let mut world = World::at("2026-10-16 10:00").await;
     damage(&world, "calendar", "calendar").await;
     world.restart();
-    assert!(world.app.tick(at("2026-10-16 10:00")).await.is_err());
+    assert!(world.app.scheduler.tick(at("2026-10-16 10:00")).await.is_err());
     assert!(world.take_events().contains(&Event::RefreshWanted {}));
 }
 
@@ -54,8 +54,8 @@ async fn a_push_that_is_due_waits_for_no_other_users_data() {
     world.join("other", "THEIRS", &["110022.OF"]).await;
     world.upstream.set_services(&[Service::FundPage, Service::SinaNavs], Mood::Hanging);
     world.move_to("2026-10-16 08:42");
-    let (app, now) = (world.app.clone(), world.app.now());
-    let tick = tokio::spawn(async move { app.tick(now).await });
+    let (app, now) = (world.app.clone(), world.app.clock.now());
+    let tick = tokio::spawn(async move { app.scheduler.tick(now).await });
     let is_due = |event: &Event| matches!(event, Event::DeliveriesDue { .. });
     while !world.take_events().iter().any(is_due) {
         assert!(!world.upstream.take_services().contains(&Service::FundPage), "it fetched first");
@@ -71,8 +71,11 @@ async fn a_briefing_does_not_wait_for_the_stocks_inside_its_funds() {
     world.upstream.take_requests();
     let key = json!({"day": "2026-10-16", "user": "me", "kind": "morning"});
     let deliveries = vec![serde_json::from_value(key).unwrap()];
-    let tally =
-        world.app.handle(Event::DeliveriesDue { deliveries }, Duration::from_secs(120)).await;
+    let tally = world
+        .app
+        .scheduler
+        .handle(Event::DeliveriesDue { deliveries }, Duration::from_secs(120))
+        .await;
     assert_eq!(tally.unwrap().sent, 1);
     assert!(!world.upstream.take_services().contains(&Service::FundHoldings));
 }

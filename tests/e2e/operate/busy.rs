@@ -44,7 +44,7 @@ async fn trade(app: &App, round: usize) {
     let by = Actor { user: "me".parse().unwrap(), via: Via::Cli };
     let holdings = format!("代码,数量\n600519,{round}00");
     let file = Upload { bytes: holdings.as_bytes(), account: Some("甲"), date: None };
-    app.import(&by.user, file).await.unwrap();
+    app.portfolios.import(&by.user, file).await.unwrap();
     let order = Placement {
         account: Tier::Paper,
         symbol: "600036.SH".into(),
@@ -53,7 +53,7 @@ async fn trade(app: &App, round: usize) {
         limit_price: None,
         client_order_id: None,
     };
-    app.place_order(&by, &by.user, order).await.unwrap();
+    app.orders.place_order(&by, &by.user, order).await.unwrap();
 }
 
 /// Takes a backup, and trades between every two pages that it reads.
@@ -68,12 +68,12 @@ async fn check_backup_is_whole_under_writes(world: World) {
         let round = rounds.fetch_add(1, Ordering::Relaxed) + 1;
         tokio::task::block_in_place(|| runtime.block_on(trade(&world.app, round)));
     };
-    let (header, mut records) = (world.app.backup_header().await.unwrap(), Vec::new());
+    let (header, mut records) = (world.app.backups.backup_header().await.unwrap(), Vec::new());
     let keep = |record| {
         records.push(record);
         Ok::<_, Refusal>(())
     };
-    world.app.copy_records(keep, &trade_now).await.unwrap();
+    world.app.backups.copy_records(keep, &trade_now).await.unwrap();
     assert!(rounds.into_inner() > 4);
 
     let content = |record: &RawRecord| serde_json::from_str::<Value>(&record.item.json).unwrap();
@@ -87,10 +87,15 @@ async fn check_backup_is_whole_under_writes(world: World) {
     let (target, mut contents) = (World::at(NOW).await, Contents::default());
     records.iter().for_each(|record| contents.add(record.clone()));
     let (checked, records) = (contents.check(header).unwrap(), records.into_iter().map(Ok));
-    target.app.restore::<Refusal>(checked, records, Occupied::Refuse, &|_, _| {}).await.unwrap();
+    target
+        .app
+        .backups
+        .restore::<Refusal>(checked, records, Occupied::Refuse, &|_, _| {})
+        .await
+        .unwrap();
     let me = "me".parse().unwrap();
-    target.app.report(&me, None).await.unwrap();
-    target.app.publish_report(&me, None).await.unwrap();
+    target.app.portfolios.report(&me, None).await.unwrap();
+    target.app.portfolios.publish_report(&me, None).await.unwrap();
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -133,7 +138,7 @@ async fn deleting_a_user_goes_a_page_at_a_time_and_says_how_far_it_is() {
 
     let reports = Shared::<Vec<_>>::default();
     let progress = |stage, done| reports.get().push((stage, done));
-    assert_eq!(world.app.delete_user(&li, &progress).await, Ok(1_201));
+    assert_eq!(world.app.backups.delete_user(&li, &progress).await, Ok(1_201));
     assert!(requests.get().values().sum::<usize>() < 60, "{}", json!(*requests.get()));
     assert!(reports.get().iter().filter(|(stage, _)| *stage == Stage::Deleting).count() > 3);
 }

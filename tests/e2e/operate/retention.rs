@@ -73,14 +73,14 @@ async fn a_guests_preferences_last_for_as_long_as_the_guest_comes_back() {
     let guests = ["regular", "gone"].map(|id| Subject::Guest(id.into()));
     for guest in &guests {
         let settings = Settings { risk_level: Some(RiskLevel::Active), ..Settings::default() };
-        world.app.change_profile(guest, settings).await.unwrap();
+        world.app.access.change_profile(guest, settings).await.unwrap();
     }
     world.move_to("2026-12-01 10:00");
-    world.app.profile_of(&guests[0]).await.unwrap();
+    world.app.access.profile_of(&guests[0]).await.unwrap();
 
     world.move_to("2027-06-01 10:00");
-    assert_eq!(world.app.prune(&|_, _| {}).await, Ok(1));
+    assert_eq!(world.app.backups.prune(&|_, _| {}).await, Ok(1));
     for (guest, level) in guests.iter().zip([RiskLevel::Active, RiskLevel::Balanced]) {
-        assert_eq!(world.app.profile_of(guest).await.unwrap().risk_level, level);
+        assert_eq!(world.app.access.profile_of(guest).await.unwrap().risk_level, level);
     }
 }

@@ -17,7 +17,7 @@ async fn with_a_price() -> Rig {
 async fn an_approval_covers_one_order_once_and_is_on_record() {
     let rig = with_a_price().await;
     rig.show_amounts().await;
-    rig.app.set_console_url(&"https://panqian.example".parse().unwrap()).await.unwrap();
+    rig.app.access.set_console_url(&"https://panqian.example".parse().unwrap()).await.unwrap();
     let mut confirmed = terms("buy 100 510300.SH 4.500");
     confirmed["confirm"] = json!(true);
     assert_refused(&rig.call("place_paper_order", confirmed).await, "invalid_argument", "confirm");
@@ -70,7 +70,7 @@ async fn a_request_that_was_declined_withdrawn_or_left_cannot_be_approved() {
         orders.push(rig.propose("buy 100 510300.SH").await);
     }
     assert_refused(&rig.propose("buy 100 510300.SH").await, "quota_exceeded", "10 笔");
-    rig.app.reject(&rig.me, &id(&orders[0])).await.unwrap();
+    rig.app.orders.reject(&rig.me, &id(&orders[0])).await.unwrap();
     rig.call("cancel_paper_order", json!({"order_id": orders[1]["order_id"]})).await;
     for (order, time) in orders[2..5].iter().zip(["10:01", "10:02", "10:29:59"]) {
         rig.move_to(&format!("10-19 {time}"));
@@ -80,8 +80,8 @@ async fn a_request_that_was_declined_withdrawn_or_left_cannot_be_approved() {
     for (order, code) in [(0, Code::Conflict), (1, Code::Conflict), (5, Code::Expired)] {
         assert_eq!(rig.approve(&orders[order]).await.unwrap_err().code, code);
     }
-    assert_eq!(rig.app.pending_orders(None).await.unwrap(), []);
-    let record = json!(rig.app.order_statistics(&rig.me.user).await.unwrap()[0]);
+    assert_eq!(rig.app.orders.pending_orders(None).await.unwrap(), []);
+    let record = json!(rig.app.orders.order_statistics(&rig.me.user).await.unwrap()[0]);
     assert_eq!(
         pick(
             &record,
@@ -109,7 +109,7 @@ async fn a_standing_approval_is_capped_and_belongs_to_one_token() {
         day_max: 1_500.into(),
     };
     let name = "agent".parse().unwrap();
-    rig.app.set_standing(&rig.me, &name, Some(standing)).await.unwrap();
+    rig.app.orders.set_standing(&rig.me, &name, Some(standing)).await.unwrap();
     rig.show("BTC-USDT", "65000", "65000");
     for (time, order, status) in [
         ("19", "buy 300 510300.SH", "pending_approval"),
@@ -128,7 +128,7 @@ async fn a_standing_approval_is_capped_and_belongs_to_one_token() {
             "{time} {order}"
         );
     }
-    rig.app.revoke_token(&name).await.unwrap();
+    rig.app.access.revoke_token(&name).await.unwrap();
     rig.token = rig.token_for("agent", "me").await;
     assert_eq!(rig.propose("buy 100 510300.SH").await["status"], "pending_approval");
 }
@@ -136,19 +136,26 @@ async fn a_standing_approval_is_capped_and_belongs_to_one_token() {
 #[tokio::test]
 async fn a_member_reaches_only_their_own_orders_and_switches() {
     let rig = with_a_price().await;
-    let their_agent = rig.app.authenticate(&rig.token_for("theirs", "member").await).await.unwrap();
+    let their_agent =
+        rig.app.access.authenticate(&rig.token_for("theirs", "member").await).await.unwrap();
     let member = Actor { user: "member".parse().unwrap(), via: Via::Console };
     let mine = rig.propose("buy 100 510300.SH").await;
     for tool in ["get_order", "cancel_paper_order"] {
         let reply = rig.call_as(&their_agent, tool, json!({"order_id": mine["order_id"]})).await;
         assert_eq!(reply["error_code"], "not_found");
     }
-    assert_eq!(rig.app.approve(&member, &id(&mine)).await.unwrap_err().code, Code::Forbidden);
+    assert_eq!(
+        rig.app.orders.approve(&member, &id(&mine)).await.unwrap_err().code,
+        Code::Forbidden
+    );
     let theirs = rig.call_as(&their_agent, "place_paper_order", terms("buy 100 510300.SH")).await;
-    assert_eq!(rig.app.approve(&member, &id(&theirs)).await.unwrap().status, OrderStatus::Filled);
+    assert_eq!(
+        rig.app.orders.approve(&member, &id(&theirs)).await.unwrap().status,
+        OrderStatus::Filled
+    );
 
     let own = Some(&member.user);
-    let throws = async |by, switch, user| rig.app.throw(by, switch, user, "").await.is_ok();
+    let throws = async |by, switch, user| rig.app.orders.throw(by, switch, user, "").await.is_ok();
     assert!(!throws(&member, Switch::Halt, None).await);
     assert!(throws(&member, Switch::Halt, own).await && throws(&member, Switch::Resume, own).await);
     assert!(throws(&member, Switch::Halt, own).await && throws(&rig.me, Switch::Halt, own).await);

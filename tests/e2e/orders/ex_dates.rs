@@ -50,7 +50,7 @@ async fn the_live_account_is_marked_until_the_ledger_has_the_split() {
     let rig = Rig::new().await;
     rig.keep_a_ledger().await;
     let cap = LimitChange { order_max: Some(10_000.into()), ..LimitChange::default() };
-    rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
+    rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
     for (reference, is_marked) in [("4.500", false), ("2.250", true)] {
         rig.show("510300.SH", reference, reference);
         let account = rig.call("get_live_account", json!({})).await;

@@ -13,7 +13,7 @@ const TRADES: &str = "日期,操作,代码,数量,价格,费用";
 async fn import(rig: &Rig, at: &str, file: &str) {
     rig.move_to(at);
     let upload = Upload { bytes: file.as_bytes(), account: Some("华泰证券"), date: None };
-    rig.app.import(&rig.me.user, upload).await.unwrap();
+    rig.app.portfolios.import(&rig.me.user, upload).await.unwrap();
 }
 
 /// 1,000 of 510300 and 100,000 in cash, as the broker listed them at 10:00.
@@ -41,7 +41,7 @@ async fn buy(rig: &Rig, browser: &Browser, at: &str, shares: u32) -> Value {
 
 /// The shares of 510300, and the cash.
 async fn held(rig: &Rig) -> (Shares, Money) {
-    let report = rig.app.report(&rig.me.user, None).await.unwrap().report;
+    let report = rig.app.portfolios.report(&rig.me.user, None).await.unwrap().report;
     (report.holding("510300").unwrap().shares, report.cash.unwrap().balance)
 }
 
@@ -97,7 +97,7 @@ async fn only_holdings_that_are_imported_after_a_doubtful_trade_settle_it() {
     let rig = Rig::new().await;
     let list = |price| format!("代码,数量,市价\n510300.SH,1000,{price}");
     let is_estimated = async || {
-        let report = rig.app.report(&rig.me.user, None).await.unwrap().report;
+        let report = rig.app.portfolios.report(&rig.me.user, None).await.unwrap().report;
         report.holding("510300").unwrap().estimated
     };
     import(&rig, "10-19 10:00", &list("3.91")).await;

@@ -48,7 +48,7 @@ fn verdict(order: &Value) -> String {
 }
 
 async fn limit(rig: &Rig, change: LimitChange) {
-    rig.app.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
+    rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
 }
 
 #[tokio::test]
@@ -161,7 +161,7 @@ async fn it_fails_closed_at_proposal_and_again_at_execution() {
 
     rig.alter("510300.SH", |shown| shown.is_suspended = true);
     assert_refused(&rig.propose("buy 100 510300.SH").await, "order_rejected", "停牌");
-    let record = json!(rig.app.order_statistics(&rig.me.user).await.unwrap()[0]);
+    let record = json!(rig.app.orders.order_statistics(&rig.me.user).await.unwrap()[0]);
     assert_eq!(
         pick(&record, ["name", "approved", "filled", "failed_after_approval"]),
         json!(["agent", 3, 1, 2])
@@ -181,7 +181,7 @@ async fn the_owners_own_order_passes_the_same_gate() {
             limit_price: None,
             client_order_id: None,
         };
-        rig.app.place_order(&rig.me, &rig.me.user, placement).await.unwrap()
+        rig.app.orders.place_order(&rig.me, &rig.me.user, placement).await.unwrap()
     };
     assert_eq!(buy(1_200).await.status, OrderStatus::Rejected);
     let filled = buy(100).await;
@@ -205,6 +205,6 @@ async fn an_agent_in_a_loop_leaves_a_hundred_rejections_a_day_on_record() {
     assert_eq!(rig.trade("buy 100 600036.SH").await["status"], "filled");
     rig.move_to("10-20 10:00");
     assert_eq!(odd_lot().await["status"], "rejected");
-    assert_eq!(rig.app.orders(&rig.me.user, 1_000).await.unwrap().len(), 102);
+    assert_eq!(rig.app.orders.orders(&rig.me.user, 1_000).await.unwrap().len(), 102);
     assert_eq!(rig.findings().await, [""; 0]);
 }

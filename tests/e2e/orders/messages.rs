@@ -29,7 +29,7 @@ async fn states(rig: &Rig, order: &Value) -> Vec<String> {
 #[tokio::test]
 async fn where_amounts_are_off_a_message_has_the_id_and_the_link_and_no_figure() {
     let rig = Rig::gone_live().await;
-    rig.app.set_console_url(&"https://panqian.example".parse().unwrap()).await.unwrap();
+    rig.app.access.set_console_url(&"https://panqian.example".parse().unwrap()).await.unwrap();
     let (order, messages) = propose_approve_and_recall(&rig).await;
     assert_eq!(messages.len(), 3, "{messages:?}");
     let order_id = id(&order).to_string();
@@ -49,7 +49,7 @@ async fn where_amounts_are_off_a_message_has_the_id_and_the_link_and_no_figure()
 async fn an_orders_messages_go_while_pushes_are_off() {
     let rig = Rig::gone_live().await;
     let off = Settings { push_enabled: Some(false), ..Settings::default() };
-    rig.app.set_user(&rig.me.user, off).await.unwrap();
+    rig.app.access.set_user(&rig.me.user, off).await.unwrap();
     let (order, messages) = propose_approve_and_recall(&rig).await;
     assert_eq!(messages.len(), 3, "{messages:?}");
     assert_eq!(states(&rig, &order).await, ["request: sent", "ticket: sent", "recall: sent"]);

@@ -29,9 +29,9 @@ async fn running_market() -> (World, Browser) {
 
 /// Scripts a trade for the next second, and waits for the clock to get there.
 async fn price_moves_to(world: &World, price: f64) {
-    let then = world.app.now().plus(1);
+    let then = world.app.clock.now().plus(1);
     world.upstream.trade(BANK, &format!("2026-03-09 {}", then.time()), price);
-    until(|| world.app.now() >= then).await;
+    until(|| world.app.clock.now() >= then).await;
 }
 
 async fn approve(world: &World, browser: &Browser, order: &Value) -> Value {
@@ -70,7 +70,7 @@ async fn an_order_is_judged_and_filled_at_the_price_of_its_approval() {
 
     assert_eq!(approve(&world, &browser, &at_limit).await["status"], "open");
     price_moves_to(&world, 10.05).await;
-    world.app.tick_orders(&mut Default::default()).await.unwrap();
+    world.app.orders.tick_orders(&mut Default::default()).await.unwrap();
     let rested = world.call("get_order", json!({"order_id": at_limit["order_id"]})).await;
     assert_eq!(pick(&rested, ["status", "fill_price"]), json!(["filled", 10.05]));
 }

@@ -213,7 +213,7 @@ async fn the_audit_finds_cash_and_fills_that_the_orders_do_not_explain() {
     let rig = Rig::with_cash("100000").await;
     rig.show("000001.SZ", "11.35", "11.40");
     rig.trade("buy 1000 000001.SZ").await;
-    let flows = rig.app.reconcile(date(2026, 10, 19)).await.unwrap().orders;
+    let flows = rig.app.audits.reconcile(date(2026, 10, 19)).await.unwrap().orders;
     assert_eq!(pick(&json!(flows[0]), ["source", "fills", "cash"]), json!(["mcp", 1, -11405.11]));
     for (partition, sort, right, wrong, finding) in [
         ("order-book", "me", "88594.89", "88595.89", "应为 88,594.89"),

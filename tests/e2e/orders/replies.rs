@@ -16,7 +16,7 @@ struct Agent<'a>(&'a Rig, Caller);
 impl Agent<'_> {
     async fn call(&self, tool: &str, arguments: Value) -> Value {
         let arguments = serde_json::from_value(arguments).unwrap();
-        small(self.0.app.call(&self.1, tool, arguments).await.unwrap().structured)
+        small(panqian_tools::call(&self.0.app, &self.1, tool, arguments).await.unwrap().structured)
     }
 
     /// Follows the replies' own words through one list, and counts its rows from `skip` on.
@@ -42,7 +42,7 @@ async fn every_order_tool_answers_in_under_8000_bytes() {
     let (app, longest) = (&rig.app, "长".repeat(64));
     let token = rig.token_for(&longest, &longest).await;
     let (agent, user) =
-        (Agent(&rig, app.authenticate(&token).await.unwrap()), longest.parse().unwrap());
+        (Agent(&rig, app.access.authenticate(&token).await.unwrap()), longest.parse().unwrap());
     let codes: Vec<_> = (600_000..600_300).map(|code| format!("{code}.SH")).collect();
     let mut file = "代码,名称,持仓数量,市价".to_owned();
     for code in &codes {
@@ -50,15 +50,15 @@ async fn every_order_tool_answers_in_under_8000_bytes() {
         file += &format!("\n{code},某某某某控股集团,123400,12.34");
     }
     let upload = Upload { bytes: file.as_bytes(), account: None, date: "2026-10-16".parse().ok() };
-    app.import(&user, upload).await.unwrap();
-    app.set_cash(&user, None, 1_000_000.into(), None).await.unwrap();
+    app.portfolios.import(&user, upload).await.unwrap();
+    app.portfolios.set_cash(&user, None, 1_000_000.into(), None).await.unwrap();
     let wide = LimitChange {
         order_max: Some(100_000.into()),
         orders_a_day: Some(1_000),
         ..LimitChange::default()
     };
     for tier in [Tier::Paper, Tier::Live] {
-        app.set_limits(&rig.me, &user, tier, wide).await.unwrap();
+        app.orders.set_limits(&rig.me, &user, tier, wide).await.unwrap();
     }
 
     let place = async |tool, order: String| {

@@ -22,9 +22,9 @@ use panqian_messages::delivery::PostOutcome;
 use panqian_service::access::tokens::{Caller, Grant, Scope};
 use panqian_service::access::users::{Amounts, ChannelSettings, Settings};
 use panqian_service::bus::{Bus, Event, Tally};
-use panqian_service::delivery::{Address, Message, MessageSender, Receipt};
 use panqian_service::orders::LimitChange;
 use panqian_service::portfolio::Upload;
+use panqian_service::sender::{Address, Message, MessageSender, Receipt};
 use panqian_service::{App, Ports};
 use panqian_store::Table;
 use serde_json::{Value, json};
@@ -155,18 +155,19 @@ impl Rig {
             clock: Clock::Driven(Arc::new(move || *clock.get())),
             providers: Vec::new(),
             call_listener: None,
+            tool_scopes: panqian_tools::scopes(),
         }));
         let me = Actor { user: "me".parse().unwrap(), via: Via::Cli };
         let channels =
             ChannelSettings::adding(vec!["webhook:http://127.0.0.1:9/phone".parse().unwrap()]);
-        app.set_user(&me.user, Settings { channels, ..Settings::default() }).await.unwrap();
+        app.access.set_user(&me.user, Settings { channels, ..Settings::default() }).await.unwrap();
         let mut rig = Self { app, outside, now, table, me, token: String::new() };
         rig.token = rig.token_for("agent", "me").await;
         rig
     }
 
     pub async fn token_for(&self, name: &str, user: &str) -> String {
-        self.app.set_user(&user.parse().unwrap(), Settings::default()).await.unwrap();
+        self.app.access.set_user(&user.parse().unwrap(), Settings::default()).await.unwrap();
         let grant = Grant {
             name: name.parse().unwrap(),
             user: user.parse().unwrap(),
@@ -176,12 +177,12 @@ impl Rig {
             delegate: false,
             calls_a_minute: u32::MAX,
         };
-        self.app.create_token(grant).await.unwrap()
+        self.app.access.create_token(grant).await.unwrap()
     }
 
     pub async fn open_with(&self, cash: &str) {
         let sums = BTreeMap::from([(Currency::Cny, cash.parse().unwrap())]);
-        self.app.open_paper_account(&self.me, &self.me.user, sums, true).await.unwrap();
+        self.app.orders.open_paper_account(&self.me, &self.me.user, sums, true).await.unwrap();
     }
 
     /// Real holdings of 200,000.00, of which 17,700.00 is cash, and their prices.
@@ -192,8 +193,11 @@ impl Rig {
 900004.OF,教学纯债,99500,1.0000";
         let (account, date) = (Some("券商"), "2026-10-16".parse().ok());
         let (app, user) = (&self.app, &self.me.user);
-        app.import(user, Upload { bytes: holdings.as_bytes(), account, date }).await.unwrap();
-        app.set_cash(user, account, 17_700.into(), date).await.unwrap();
+        app.portfolios
+            .import(user, Upload { bytes: holdings.as_bytes(), account, date })
+            .await
+            .unwrap();
+        app.portfolios.set_cash(user, account, 17_700.into(), date).await.unwrap();
         self.show("600036.SH", "42.00", "42.00");
         self.show("510300.SH", "4.500", "4.500");
     }
@@ -202,6 +206,7 @@ impl Rig {
         let amounts = vec![Amounts { channel: None, are_on: true }];
         let channels = ChannelSettings { amounts, ..ChannelSettings::default() };
         self.app
+            .access
             .set_user(&self.me.user, Settings { channels, ..Settings::default() })
             .await
             .unwrap();
@@ -209,13 +214,14 @@ impl Rig {
 
     pub async fn turn_live_on(&self, user: &Handle) {
         let cap = LimitChange { order_max: Some(10_000.into()), ..LimitChange::default() };
-        self.app.set_limits(&self.me, user, orders::Tier::Live, cap).await.unwrap();
+        self.app.orders.set_limits(&self.me, user, orders::Tier::Live, cap).await.unwrap();
     }
 
     /// Signed in to a console of its own.
     pub async fn browser(&self, user: &str) -> Browser {
         let url = on_loopback(panqian_api::router(self.app.clone())).await;
-        let link = self.app.sign_in_link(&url.parse().unwrap(), &user.parse().unwrap()).await;
+        let link =
+            self.app.access.sign_in_link(&url.parse().unwrap(), &user.parse().unwrap()).await;
         Browser::following(&link.unwrap()).await
     }
 
@@ -235,12 +241,12 @@ impl Rig {
     }
 
     pub async fn agent(&self) -> Caller {
-        self.app.authenticate(&self.token).await.unwrap()
+        self.app.access.authenticate(&self.token).await.unwrap()
     }
 
     pub async fn call_as(&self, caller: &Caller, tool: &str, arguments: Value) -> Value {
         let arguments = serde_json::from_value(arguments).unwrap();
-        self.app.call(caller, tool, arguments).await.unwrap().structured
+        panqian_tools::call(&self.app, caller, tool, arguments).await.unwrap().structured
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Value {
@@ -254,7 +260,7 @@ impl Rig {
 
     pub async fn approve(&self, proposed: &Value) -> Result<Order> {
         assert!(proposed["order_id"] != "", "{proposed}");
-        self.app.approve(&self.me, &id(proposed)).await
+        self.app.orders.approve(&self.me, &id(proposed)).await
     }
 
     /// Proposed and approved.
@@ -276,16 +282,16 @@ impl Rig {
     }
 
     pub async fn account(&self) -> Value {
-        json!(self.app.statement(&self.me.user, orders::Tier::Paper).await.unwrap())
+        json!(self.app.orders.statement(&self.me.user, orders::Tier::Paper).await.unwrap())
     }
 
     pub async fn throw(&self, switch: Switch) -> orders::SwitchResult {
-        self.app.throw(&self.me, switch, None, "测试").await.unwrap()
+        self.app.orders.throw(&self.me, switch, None, "测试").await.unwrap()
     }
 
     pub async fn tick(&self) {
         let mut tally = Tally::default();
-        self.app.tick_orders(&mut tally).await.unwrap();
+        self.app.orders.tick_orders(&mut tally).await.unwrap();
         assert_eq!(tally, Tally::default());
     }
 
@@ -293,14 +299,15 @@ impl Rig {
     pub async fn messages(&self) -> Vec<String> {
         let events = std::mem::take(&mut *self.outside.events.get());
         for event in events {
-            self.app.handle(event, Duration::from_secs(120)).await.unwrap();
+            self.app.scheduler.handle(event, Duration::from_secs(120)).await.unwrap();
         }
         std::mem::take(&mut self.outside.phone.get())
     }
 
     /// What the audit finds, apart from the briefings that no test here sends.
     pub async fn findings(&self) -> Vec<String> {
-        let findings = self.app.reconcile(self.app.now().date()).await.unwrap().findings;
+        let findings =
+            self.app.audits.reconcile(self.app.clock.now().date()).await.unwrap().findings;
         findings.iter().filter(|found| found.kind.is_none()).map(ToString::to_string).collect()
     }
 }

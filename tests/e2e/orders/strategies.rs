@@ -34,6 +34,7 @@ async fn started(strategy: &Strategy, unasked: bool) -> Rig {
     rig.move_to("10-20 07:00");
     let name = "trial".parse().unwrap();
     rig.app
+        .orders
         .start_strategy(&rig.me, &rig.me.user, &name, strategy, 40_000.into(), unasked)
         .await
         .unwrap();
@@ -41,7 +42,7 @@ async fn started(strategy: &Strategy, unasked: bool) -> Rig {
 }
 
 async fn orders(rig: &Rig) -> Vec<Order> {
-    rig.app.orders(&rig.me.user, 1_000).await.unwrap().into_iter().rev().collect()
+    rig.app.orders.orders(&rig.me.user, 1_000).await.unwrap().into_iter().rev().collect()
 }
 
 async fn check(strategy: Strategy, last: Date) {
@@ -105,18 +106,18 @@ async fn its_orders_need_approval_pass_the_gate_and_stop_at_a_halt() {
     };
     let limit = async |most: i64| {
         let change = LimitChange { order_max: Some(most.into()), ..Default::default() };
-        rig.app.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
+        rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
     };
     rig.throw(Switch::Halt).await;
     assert_eq!(open("20").await, []);
-    assert!(rig.app.strategies(&rig.me.user).await.unwrap()[0].note.contains("已暂停"));
+    assert!(rig.app.orders.strategies(&rig.me.user).await.unwrap()[0].note.contains("已暂停"));
     rig.throw(Switch::Resume).await;
     limit(1_000).await;
     assert_eq!(open("21").await, [OrderStatus::Rejected]);
     limit(50_000).await;
     assert_eq!(open("22").await, [OrderStatus::Rejected, OrderStatus::PendingApproval]);
     assert!(rig.messages().await[0].contains("策略 trial"));
-    rig.app.approve(&rig.me, &orders(&rig).await[1].id).await.unwrap();
+    rig.app.orders.approve(&rig.me, &orders(&rig).await[1].id).await.unwrap();
     assert_eq!(
         open("23").await,
         [OrderStatus::Rejected, OrderStatus::Filled],
@@ -129,7 +130,7 @@ async fn its_orders_need_approval_pass_the_gate_and_stop_at_a_halt() {
         [OrderStatus::Filled, OrderStatus::PendingApproval],
         "and knows when that is gone"
     );
-    rig.app.stop_strategy(&rig.me, &rig.me.user, &"trial".parse().unwrap()).await.unwrap();
+    rig.app.orders.stop_strategy(&rig.me, &rig.me.user, &"trial".parse().unwrap()).await.unwrap();
     assert_eq!(open("27").await[3..], [OrderStatus::Cancelled]);
 }
 
@@ -139,7 +140,7 @@ async fn a_sale_past_the_order_limit_goes_in_parts() {
     let rig = started(&strategy(&["510300.SH"], TradingPlan::Rules(restless)), true).await;
     for (day, most) in [(20, 50_000), (21, 15_000)] {
         let change = LimitChange { order_max: Some(most.into()), ..Default::default() };
-        rig.app.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
+        rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Paper, change).await.unwrap();
         rig.move_to(&format!("10-{day} 09:30"));
         rig.tick().await;
     }
@@ -162,16 +163,19 @@ async fn a_purchase_counts_on_the_sale_that_waits_before_it() {
         let is_pending = |order: &Order| order.status == OrderStatus::PendingApproval;
         Vec::from_iter(orders(&rig).await.into_iter().filter(is_pending))
     };
-    rig.app.approve(&rig.me, &open("20").await[0].id).await.unwrap();
+    rig.app.orders.approve(&rig.me, &open("20").await[0].id).await.unwrap();
     let [sale, purchase] = &open("21").await[..] else { panic!("a sale and a purchase") };
     assert!(purchase.estimate.unwrap().gross > 38_000.into());
-    let too_soon = rig.app.approve(&rig.me, &purchase.id).await.unwrap_err();
+    let too_soon = rig.app.orders.approve(&rig.me, &purchase.id).await.unwrap_err();
     assert!(too_soon.message.contains(&sale.id.to_string()), "{too_soon}");
-    rig.app.reject(&rig.me, &sale.id).await.unwrap();
-    let unpaid = rig.app.approve(&rig.me, &purchase.id).await.unwrap_err();
+    rig.app.orders.reject(&rig.me, &sale.id).await.unwrap();
+    let unpaid = rig.app.orders.approve(&rig.me, &purchase.id).await.unwrap_err();
     assert!(unpaid.message.contains("资金不足"), "{unpaid}");
     for order in &open("22").await[..2] {
-        assert_eq!(rig.app.approve(&rig.me, &order.id).await.unwrap().status, OrderStatus::Filled);
+        assert_eq!(
+            rig.app.orders.approve(&rig.me, &order.id).await.unwrap().status,
+            OrderStatus::Filled
+        );
     }
 }
 
@@ -181,9 +185,15 @@ async fn a_strategy_whose_purchases_the_gate_would_refuse_is_told_so() {
     let dca = TradingPlan::Dca { amount: 3_000.into(), every: Period::Month };
     for (plan, is_told) in [(TradingPlan::Hold, true), (dca, false)] {
         let (name, strategy) = ("big".parse().unwrap(), strategy(&["510300.SH"], plan));
-        let said =
-            rig.app.start_strategy(&rig.me, &rig.me.user, &name, &strategy, 600_000.into(), true);
+        let said = rig.app.orders.start_strategy(
+            &rig.me,
+            &rig.me.user,
+            &name,
+            &strategy,
+            600_000.into(),
+            true,
+        );
         assert_eq!(said.await.unwrap().contains("会被风控拒绝"), is_told);
-        rig.app.stop_strategy(&rig.me, &rig.me.user, &name).await.unwrap();
+        rig.app.orders.stop_strategy(&rig.me, &rig.me.user, &name).await.unwrap();
     }
 }

@@ -27,7 +27,7 @@ async fn what_flatten_leaves_is_listed_whole_and_by_person_and_stays() {
     let rows = codes.iter().map(|code| format!("\n{code},700,10"));
     let file = "代码,数量,市价".to_owned() + &String::from_iter(rows);
     let upload = Upload { bytes: file.as_bytes(), account: None, date: "2026-10-16".parse().ok() };
-    rig.app.import(&li.user, upload).await.unwrap();
+    rig.app.portfolios.import(&li.user, upload).await.unwrap();
     rig.turn_live_on(&li.user).await;
 
     let owner = rig.browser("me").await;
@@ -64,11 +64,11 @@ async fn the_orders_that_a_halt_leaves_open_are_all_listed() {
 async fn the_owner_lifts_a_switch_that_is_for_one_user() {
     let (rig, li) = with_a_member().await;
     let owner = rig.browser("me").await;
-    rig.app.throw(&rig.me, Switch::Halt, Some(&rig.me.user), "").await.unwrap();
+    rig.app.orders.throw(&rig.me, Switch::Halt, Some(&rig.me.user), "").await.unwrap();
     owner.get("/switches").await.shows(&["新委托已暂停", RESUME]);
     throw(&owner, "resume", &[]).await.hides(&["新委托已暂停", RESUME]);
 
-    rig.app.throw(&li, Switch::Halt, Some(&li.user), "").await.unwrap();
+    rig.app.orders.throw(&li, Switch::Halt, Some(&li.user), "").await.unwrap();
     let member = owner.get("/switches").await.shows(&[RESUME]).field("member");
     throw(&owner, "resume", &[("member", &member)]).await.hides(&["新委托已暂停", RESUME]);
 }
@@ -78,15 +78,15 @@ async fn a_member_lifts_their_own_halt_and_not_the_owners_disconnection() {
     let (rig, li) = with_a_member().await;
     let theirs = rig.browser("li").await;
     throw(&theirs, "halt", &[]).await;
-    rig.app.throw(&rig.me, Switch::Disconnect, Some(&li.user), "").await.unwrap();
+    rig.app.orders.throw(&rig.me, Switch::Disconnect, Some(&li.user), "").await.unwrap();
 
     let after = throw(&theirs, "resume", &[]).await;
     assert_eq!(after.status, 200);
     after.shows(&["智能体已断开", "只有管理员可以恢复"]).hides(&["新委托已暂停", RESUME]);
 
-    rig.app.throw(&rig.me, Switch::Halt, Some(&rig.me.user), "").await.unwrap();
+    rig.app.orders.throw(&rig.me, Switch::Halt, Some(&rig.me.user), "").await.unwrap();
     assert_eq!(throw(&theirs, "resume", &[("member", "me")]).await.status, 403);
-    assert_eq!(rig.app.switch_state(None).await.unwrap().on.len(), 2);
+    assert_eq!(rig.app.orders.switch_state(None).await.unwrap().on.len(), 2);
 }
 
 #[tokio::test]

@@ -70,7 +70,7 @@ async fn flatten_passes_a_halt_and_the_limits_but_not_the_rules() {
     let (rig, ..) = account().await;
     let tight =
         LimitChange { order_max: Some(100.into()), orders_a_day: Some(1), ..Default::default() };
-    rig.app.set_limits(&rig.me, &rig.me.user, Tier::Paper, tight).await.unwrap();
+    rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Paper, tight).await.unwrap();
     rig.throw(Switch::Halt).await;
     let report = rig.throw(Switch::Flatten).await.lines(Switch::Flatten).join("\n");
     for words in [
@@ -100,7 +100,7 @@ async fn disconnect_stops_tokens_even_in_the_middle_of_a_call() {
     let (rig, open, _) = account().await;
     let already_in = rig.agent().await;
     rig.throw(Switch::Disconnect).await;
-    assert_eq!(rig.app.authenticate(&rig.token).await.unwrap_err().code, Code::Unauthorized);
+    assert_eq!(rig.app.access.authenticate(&rig.token).await.unwrap_err().code, Code::Unauthorized);
     for (tool, arguments) in [
         ("place_paper_order", terms("buy 100 510300.SH")),
         ("cancel_paper_order", json!({"order_id": open["order_id"]})),
@@ -117,7 +117,7 @@ async fn disconnecting_one_user_shuts_a_delegate_out_of_that_user_alone() {
     const LINKED: &str = "6f0b1c1e-52a4-4c5e-9d0a-3e1f7a93bd42";
     let (rig, member) = (Rig::new().await, "member".parse().unwrap());
     let theirs = rig.token_for("theirs", "member").await;
-    rig.app.link(&member, LINKED, false).await.unwrap();
+    rig.app.access.link(&member, LINKED, false).await.unwrap();
     let grant = rig.agent().await.grant().unwrap().clone();
     let grant = Grant {
         name: "dify".parse().unwrap(),
@@ -126,12 +126,15 @@ async fn disconnecting_one_user_shuts_a_delegate_out_of_that_user_alone() {
         delegate: true,
         ..grant
     };
-    let dify = rig.app.create_token(grant).await.unwrap();
-    rig.app.throw(&rig.me, Switch::Disconnect, Some(&member), "").await.unwrap();
+    let dify = rig.app.access.create_token(grant).await.unwrap();
+    rig.app.orders.throw(&rig.me, Switch::Disconnect, Some(&member), "").await.unwrap();
     rig.throw(Switch::Disconnect).await;
     rig.throw(Switch::Resume).await;
-    assert!(rig.app.authenticate(&theirs).await.is_err(), "everyone's resume leaves theirs on");
-    let dify = rig.app.authenticate(&dify).await.unwrap();
+    assert!(
+        rig.app.access.authenticate(&theirs).await.is_err(),
+        "everyone's resume leaves theirs on"
+    );
+    let dify = rig.app.access.authenticate(&dify).await.unwrap();
     assert_eq!(
         rig.call_as(&dify, "get_profile", json!({"user_id": LINKED})).await["error_code"],
         "unauthorized"

@@ -32,7 +32,7 @@ async fn the_live_tier_is_off_until_the_owner_sets_limits_and_keeps_a_ledger() {
     rig.show("600036.SH", "41.50", "42.00");
     assert_refused(&propose(&rig, "buy 200 600036.SH 42.00").await, "forbidden", "实盘未开启");
     let turn_on = |order_max| {
-        rig.app.set_limits(
+        rig.app.orders.set_limits(
             &rig.me,
             &rig.me.user,
             Tier::Live,
@@ -49,7 +49,7 @@ async fn the_live_tier_is_off_until_the_owner_sets_limits_and_keeps_a_ledger() {
 
     rig.keep_a_ledger().await;
     let pending = propose(&rig, "buy 200 600036.SH 42.00").await;
-    rig.app.turn_live_off(&rig.me, &rig.me.user).await.unwrap();
+    rig.app.orders.turn_live_off(&rig.me, &rig.me.user).await.unwrap();
     assert_eq!(rig.approve(&pending).await.unwrap_err().code, Code::OrderRejected);
     turn_on(Some(10_000.into())).await.unwrap();
     rig.move_to("10-27 10:00");
@@ -94,7 +94,7 @@ async fn two_approvals_make_one_ticket_and_only_a_recorded_fill_reaches_the_ledg
     );
 
     let record =
-        async |price| rig.app.record_fill(&rig.me, &id(&order), filled_at(price), "").await;
+        async |price| rig.app.orders.record_fill(&rig.me, &id(&order), filled_at(price), "").await;
     for slip in ["42.01", "4.19"] {
         assert_eq!(record(slip).await.unwrap_err().code, Code::InvalidArgument);
     }
@@ -129,12 +129,12 @@ async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
         assert!(rig.approve(&pending).await.is_err());
         assert_eq!(tickets(&rig).await, [""; 0]);
 
-        let ticket = rig.app.order(&id(&order)).await.unwrap();
+        let ticket = rig.app.orders.order(&id(&order)).await.unwrap();
         assert_eq!(ticket.status, OrderStatus::Open);
-        let messages = rig.app.order_messages(&ticket).await.unwrap();
+        let messages = rig.app.orders.order_messages(&ticket).await.unwrap();
         assert_eq!(json!(messages[1]), json!({"kind": "ticket", "state": "not_sent"}));
         assert_eq!(
-            rig.app.close_ticket(&rig.me, &ticket.id).await.unwrap().status,
+            rig.app.orders.close_ticket(&rig.me, &ticket.id).await.unwrap().status,
             OrderStatus::Cancelled
         );
     }
@@ -144,7 +144,7 @@ async fn a_ticket_that_has_not_left_is_held_back_by_disconnect_and_by_cancel() {
 async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
     let rig = Rig::gone_live().await;
     rig.show("000001.SZ", "11.35", "11.40");
-    rig.app.set_cash(&rig.me.user, Some("另一家券商"), 0.into(), None).await.unwrap();
+    rig.app.portfolios.set_cash(&rig.me.user, Some("另一家券商"), 0.into(), None).await.unwrap();
     let order = propose(&rig, "buy 200 000001.SZ 11.40").await;
     rig.approve(&order).await.unwrap();
     rig.messages().await;
@@ -161,9 +161,12 @@ async fn an_agent_can_only_ask_for_a_ticket_to_be_withdrawn() {
     assert!(rig.again(&order).await["summary"].as_str().unwrap().contains("请勿录入"));
     let part =
         BrokerExecution { shares: Some(100.into()), fees: Some(6.into()), ..filled_at("11.40") };
-    assert!(rig.app.record_fill(&rig.me, &id(&order), part, "").await.is_err(), "which account?");
+    assert!(
+        rig.app.orders.record_fill(&rig.me, &id(&order), part, "").await.is_err(),
+        "which account?"
+    );
     assert_eq!(rig.again(&order).await["status"], "open");
-    rig.app.record_fill(&rig.me, &id(&order), part, "券商").await.unwrap();
+    rig.app.orders.record_fill(&rig.me, &id(&order), part, "券商").await.unwrap();
     assert_eq!(pick(&rig.again(&order).await, ["filled_quantity", "amount"]), json!([100, 1146]));
 }
 
@@ -183,10 +186,10 @@ async fn a_gate_that_cannot_read_its_limits_lets_nothing_through() {
 async fn selling_out_of_one_holding_leaves_room_to_buy_another_that_day() {
     let rig = Rig::gone_live().await;
     let wide = LimitChange { order_max: Some(50_000.into()), ..LimitChange::default() };
-    rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, wide).await.unwrap();
+    rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Live, wide).await.unwrap();
     let sale = propose(&rig, "sell 900 600036.SH 42.00").await;
     rig.approve(&sale).await.unwrap();
-    rig.app.record_fill(&rig.me, &id(&sale), filled_at("42.00"), "").await.unwrap();
+    rig.app.orders.record_fill(&rig.me, &id(&sale), filled_at("42.00"), "").await.unwrap();
     let purchase = propose(&rig, "buy 100 510300.SH 4.500").await;
     assert_eq!(purchase["status"], "pending_approval", "{purchase}");
 }
@@ -198,7 +201,8 @@ async fn a_fill_in_doubt_is_completed_by_the_figures_that_it_shows() {
     let place = ItemKey { partition: "ledger".into(), sort: "me".into() };
     let whole = rig.table.get(&place).await.unwrap().unwrap();
     let damaged = Item { json: "{".into(), ..whole.clone() };
-    let record = async |execution| rig.app.record_fill(&rig.me, &id(&order), execution, "").await;
+    let record =
+        async |execution| rig.app.orders.record_fill(&rig.me, &id(&order), execution, "").await;
     rig.table.put(&place, &damaged, Expect::Anything).await.unwrap();
     assert!(record(filled_at("42.00")).await.is_err());
     assert_eq!(pick(&rig.again(&order).await, ["status", "fees"]), json!(["unknown", 5.08]));
@@ -217,7 +221,7 @@ async fn a_fund_without_a_price_makes_the_total_unknown() {
     assert_eq!(total().await, 200_000);
     let bytes = "代码,名称,持仓数量\n900005.OF,教学混合,1000".as_bytes();
     let upload = Upload { bytes, account: Some("基金"), date: "2026-10-16".parse().ok() };
-    rig.app.import(&rig.me.user, upload).await.unwrap();
+    rig.app.portfolios.import(&rig.me.user, upload).await.unwrap();
     assert_eq!(total().await, Value::Null);
 }
 
@@ -226,16 +230,16 @@ async fn a_fill_counts_once_whenever_the_brokers_holdings_are_imported() {
     let check = async |order: &str, imported_at: &str, listed: i64, expected: i64| {
         let rig = Rig::gone_live().await;
         let cap = LimitChange { order_max: Some(40_000.into()), ..LimitChange::default() };
-        rig.app.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
+        rig.app.orders.set_limits(&rig.me, &rig.me.user, Tier::Live, cap).await.unwrap();
         let order = propose(&rig, &format!("{order} 600036.SH 42.00")).await;
         rig.approve(&order).await.unwrap();
         rig.move_to(imported_at);
         let file = format!("代码,持仓数量\n600036.SH,{listed}\n510300.SH,10000");
         let upload = Upload { bytes: file.as_bytes(), account: Some("券商"), date: None };
-        rig.app.import(&rig.me.user, upload).await.unwrap();
-        *rig.now.get() = rig.app.now().plus(600);
-        rig.app.record_fill(&rig.me, &id(&order), filled_at("42.00"), "").await.unwrap();
-        let report = rig.app.report(&rig.me.user, None).await.unwrap().report;
+        rig.app.portfolios.import(&rig.me.user, upload).await.unwrap();
+        *rig.now.get() = rig.app.clock.now().plus(600);
+        rig.app.orders.record_fill(&rig.me, &id(&order), filled_at("42.00"), "").await.unwrap();
+        let report = rig.app.portfolios.report(&rig.me.user, None).await.unwrap().report;
         let held = report.holding("600036").map(|it| it.shares).unwrap_or_default();
         assert_eq!(held, expected.into(), "{imported_at}");
     };

@@ -24,6 +24,7 @@ async fn read(world: &World, bytes: &[u8]) -> Result<String, String> {
     let upload = Upload { bytes, account: None, date: None };
     let read = world
         .app
+        .portfolios
         .preview_import(&"me".parse().unwrap(), upload)
         .await
         .map_err(|why| why.message)?;

@@ -45,7 +45,7 @@ async fn a_ledger_that_keeps_failing_is_tried_ever_later_and_its_owner_is_told()
     let tick = async |minute: i64| {
         let now = at("2026-03-09 15:40").plus(minute * MINUTE);
         *world.now.get() = now;
-        let tally = world.app.tick(now).await.unwrap();
+        let tally = world.app.scheduler.tick(now).await.unwrap();
         world.deliver().await;
         tally
     };
@@ -61,7 +61,7 @@ async fn a_ledger_that_keeps_failing_is_tried_ever_later_and_its_owner_is_told()
 
     world.table.put(&place, &whole, Expect::Anything).await.unwrap();
     assert_eq!(tick(183).await.errors, 0);
-    let latest = world.app.report(&user, None).await.unwrap().report;
+    let latest = world.app.portfolios.report(&user, None).await.unwrap().report;
     assert_eq!(latest.snapshot_date.to_string(), "2026-03-09");
 }
 

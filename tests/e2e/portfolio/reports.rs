@@ -3,8 +3,8 @@
 use panqian_domain::user::Handle;
 use panqian_service::access::users::Settings;
 use panqian_service::portfolio::{Upload, report_schema};
-use panqian_service::tools;
 use panqian_store::{Expect, Item, ItemKey};
+use panqian_tools as tools;
 use serde_json::{Value, json};
 
 use super::{Investor, pick};
@@ -121,6 +121,7 @@ pub async fn holding(world: &World, file: &str) -> Handle {
     let user = world.set("me", Settings::default()).await;
     world
         .app
+        .portfolios
         .import(&user, Upload { bytes: file.as_bytes(), account: Some("a"), date: None })
         .await
         .unwrap();
@@ -138,7 +139,12 @@ pub async fn stored_portfolio(world: &World) -> Vec<(ItemKey, Item)> {
 async fn no_read_tool_changes_a_byte_of_the_ledger() {
     let world = World::at("2026-03-09 08:42").await;
     let user = holding(&world, "代码,数量\n600519,100\n510300,1000\n现金,5000").await;
-    world.app.advise_dca(&user, 100.into(), &[("510300".into(), 1.into())]).await.unwrap();
+    world
+        .app
+        .portfolios
+        .advise_dca(&user, 100.into(), &[("510300".into(), 1.into())])
+        .await
+        .unwrap();
     let before = stored_portfolio(&world).await;
     // A day on, the report is overdue, which is when a reader might be tempted.
     world.move_to("2026-03-10 08:42");
@@ -173,7 +179,7 @@ async fn a_report_past_the_item_size_is_read_whole_or_refused() {
     let read_meanwhile = async {
         let mut total = 300_000.into();
         while total == 300_000.into() {
-            total = world.app.report(&user, None).await.unwrap().report.total();
+            total = world.app.portfolios.report(&user, None).await.unwrap().report.total();
         }
         total
     };
@@ -195,12 +201,13 @@ async fn a_report_past_the_item_size_is_read_whole_or_refused() {
 async fn each_close_publishes_a_report_and_earlier_ones_stand() {
     let world = World::at("2026-03-09 08:42").await;
     let user = holding(&world, "代码,数量\n600519,100").await;
-    let first = world.app.report(&user, None).await.unwrap();
+    let first = world.app.portfolios.report(&user, None).await.unwrap();
     for now in ["2026-03-09 15:39", "2026-03-09 15:40", "2026-03-09 15:41", "2026-03-10 15:40"] {
         world.tick_at(now).await;
     }
     let days: Vec<_> = world
         .app
+        .portfolios
         .portfolio_history(&user)
         .await
         .unwrap()
@@ -208,6 +215,6 @@ async fn each_close_publishes_a_report_and_earlier_ones_stand() {
         .map(|it| it.date.to_string())
         .collect();
     assert_eq!(days, ["2026-03-06", "2026-03-09", "2026-03-10"]);
-    let then = world.app.report(&user, Some(first.report.snapshot_date)).await.unwrap();
+    let then = world.app.portfolios.report(&user, Some(first.report.snapshot_date)).await.unwrap();
     assert_eq!(then.content_hash(), first.content_hash());
 }

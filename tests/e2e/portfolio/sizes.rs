@@ -64,7 +64,7 @@ async fn world_with(report: Value) -> World {
     let world = World::at("2026-03-09 08:42").await;
     let (user, text) = (world.set("me", Settings::default()).await, report.to_string());
     let upload = Upload { bytes: text.as_bytes(), account: None, date: None };
-    world.app.import(&user, upload).await.unwrap();
+    world.app.portfolios.import(&user, upload).await.unwrap();
     world
 }
 

@@ -7,7 +7,7 @@ use axum::http::{StatusCode, Uri};
 use axum::{Json, Router};
 use panqian_adapters::channels::HttpSender;
 use panqian_domain::time::Moment;
-use panqian_service::delivery::{Address, Message, MessageSender, Receipt};
+use panqian_service::sender::{Address, Message, MessageSender, Receipt};
 use reqwest::Url;
 use serde_json::Value;
 

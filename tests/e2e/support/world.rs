@@ -76,13 +76,13 @@ impl World {
     }
 
     pub async fn set(&self, user: &str, settings: Settings) -> Handle {
-        self.app.set_user(&user.parse().unwrap(), settings).await.unwrap().profile.user_id
+        self.app.access.set_user(&user.parse().unwrap(), settings).await.unwrap().profile.user_id
     }
 
     /// A tick that is on time, and the deliveries that it queues.
     pub async fn tick_at(&self, now: &str) -> Tally {
         self.move_to(now);
-        self.app.tick(at(now)).await.unwrap();
+        self.app.scheduler.tick(at(now)).await.unwrap();
         self.deliver().await
     }
 
@@ -99,7 +99,9 @@ impl World {
         let tasks: Vec<_> = due
             .map(|event| (self.app.clone(), event))
             .map(|(app, event)| {
-                tokio::spawn(async move { app.handle(event, Duration::from_secs(120)).await })
+                tokio::spawn(
+                    async move { app.scheduler.handle(event, Duration::from_secs(120)).await },
+                )
             })
             .collect();
         let mut sum = Tally::default();
@@ -117,11 +119,15 @@ impl World {
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Value {
         let arguments = serde_json::from_value(arguments).unwrap();
-        self.app.call(&Caller::operator(None), tool, arguments).await.unwrap().structured
+        panqian_tools::call(&self.app, &Caller::operator(None), tool, arguments)
+            .await
+            .unwrap()
+            .structured
     }
 
     pub async fn states(&self, day: &str) -> Vec<DeliveryState> {
         self.app
+            .deliveries
             .deliveries(day.parse().unwrap())
             .await
             .unwrap()
@@ -144,6 +150,7 @@ fn start(
         sender: Arc::new(robot.sender()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,
+        tool_scopes: panqian_tools::scopes(),
         offline_market: None,
         clock: Clock::Driven(Arc::new(move || *now.get())),
         table,

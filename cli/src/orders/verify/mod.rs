@@ -9,8 +9,8 @@ use anyhow::{Result, bail, ensure};
 use panqian_domain::time::MINUTE;
 use panqian_domain::user::Handle;
 use panqian_service::access::tokens::{CALLS_A_MINUTE, Grant, Scope};
-use panqian_service::tools;
 use panqian_store::ids::random_id;
+use panqian_tools as tools;
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ pub async fn run(install: &Install, mut args: Args) -> Result<Done> {
     let mut check = Check { install, args, made: Vec::new(), steps: Vec::new() };
     let ran = check.run().await;
     for name in &check.made {
-        install.app.revoke_token(name).await?;
+        install.app.access.revoke_token(name).await?;
     }
     ran?;
     let passed = check.steps.iter().filter(|step| step["ok"] == true).count();
@@ -105,7 +105,7 @@ impl Check<'_> {
         if let Some(token) = given {
             return Client::connect(&self.args.url, &token).await;
         }
-        let Some(user) = self.install.app.owner().await? else {
+        let Some(user) = self.install.app.access.owner().await? else {
             bail!(
                 "there is no user here to make tokens for; give --token and --read-token, or the install's --home or --stack"
             );
@@ -116,11 +116,11 @@ impl Check<'_> {
             user,
             scopes: scopes.iter().copied().collect(),
             allow: allow.iter().map(ToString::to_string).collect(),
-            expires_at: Some(self.install.app.now().plus(TOKEN_LIFE)),
+            expires_at: Some(self.install.app.clock.now().plus(TOKEN_LIFE)),
             delegate: false,
             calls_a_minute: CALLS_A_MINUTE,
         };
-        let token = self.install.app.create_token(grant).await?;
+        let token = self.install.app.access.create_token(grant).await?;
         self.made.push(name);
         Client::connect(&self.args.url, &token).await
     }
@@ -203,7 +203,11 @@ impl Check<'_> {
         match self.args.token {
             Some(_) => drop(paper.call("cancel_paper_order", json!({"order_id": id})).await?),
             None => drop(
-                self.install.app.cancel_order(&self.install.actor().await?, &id.parse()?).await?,
+                self.install
+                    .app
+                    .orders
+                    .cancel_order(&self.install.actor().await?, &id.parse()?)
+                    .await?,
             ),
         }
         Ok(())

@@ -49,6 +49,7 @@ pub(crate) fn ports_around(
         providers: providers::all(providers::origin_from_env()?, secrets.clone()),
         narrator: Arc::new(Dify::new(secrets.clone())),
         call_listener: None,
+        tool_scopes: panqian_tools::scopes(),
         offline_market: None,
         clock: Clock::Real,
         table,

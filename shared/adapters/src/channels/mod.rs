@@ -7,7 +7,7 @@ use panqian_domain::text::one_line;
 use panqian_http::Clients;
 use panqian_messages::channel::{self, Request};
 use panqian_messages::delivery::PostOutcome;
-use panqian_service::delivery::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
+use panqian_service::sender::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const REPLY_BYTES_MAX: usize = 64 * 1024;

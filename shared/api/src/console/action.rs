@@ -26,11 +26,11 @@ pub async fn run(
         let (visit, id) = (visit.clone(), id.clone());
         async move {
             let act = async { answer(&visit, act.await) };
-            visit.app.submit_once(&visit.person, &id, act).await
+            visit.app.access.submit_once(&visit.person, &id, act).await
         }
     };
     // A phone that loses its signal must not cut an effect off between mark and confirmation.
-    let done = visit.app.spawn(once).await;
+    let done = visit.app.shutdown.spawn(once).await;
     match done.unwrap_or_else(|_| Err(Code::Internal.because("内部错误"))) {
         // Only the id crosses the redirect, so reloading repeats nothing and no link can put words
         // on a page.

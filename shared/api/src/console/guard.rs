@@ -34,7 +34,7 @@ pub struct Site {
 }
 
 pub async fn guard(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
-    let recorded = app.console_url().await.map(|url| url.map(|url| url.origin()));
+    let recorded = app.access.console_url().await.map(|url| url.map(|url| url.origin()));
     let response = match recorded
         .and_then(|origin| check(request.method(), request.headers(), origin.as_deref()))
     {

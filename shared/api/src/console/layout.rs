@@ -81,7 +81,7 @@ pub fn respond(visit: &Visit, page: Result<Page>) -> Response {
         main {
             header {
                 h1 { (title) }
-                @if visit.app.origin() == Origin::Sample { span.badge.warn { "示例数据" } }
+                @if visit.app.markets.origin() == Origin::Sample { span.badge.warn { "示例数据" } }
             }
             @if !visit.is_own() {
                 p.notice.warn { "正在查看 " b { (visit.user) } " 的数据。" a href=(ROOT) { "回到自己的" } }

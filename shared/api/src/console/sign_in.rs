@@ -35,10 +35,12 @@ pub async fn ask(
 ) -> Response {
     let key = or_bad(link).key;
     let cookie = cookies::SESSION.read(&headers).unwrap_or_default();
-    let user = match app.invited(&key).await {
+    let user = match app.access.invited(&key).await {
         Ok(user) => user,
         // People come back by the link that first brought them.
-        Err(_) if app.person(cookie).await.is_ok() => return Redirect::to(ROOT).into_response(),
+        Err(_) if app.access.person(cookie).await.is_ok() => {
+            return Redirect::to(ROOT).into_response();
+        }
         Err(refusal) => return layout::refuse(&refusal),
     };
     let body = html! {
@@ -61,6 +63,7 @@ pub async fn start(
     let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok());
     let SignInForm { key, once } = or_bad(link);
     match app
+        .access
         .sign_in(&key, &once.unwrap_or_else(random_id), &device(agent.unwrap_or_default()))
         .await
     {

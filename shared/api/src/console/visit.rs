@@ -55,13 +55,13 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
 impl Admitted {
     async fn check(app: Arc<App>, request: Request) -> Result<Self> {
         let cookie = cookies::SESSION.read(request.headers()).unwrap_or_default().to_owned();
-        let person = app.person(&cookie).await?;
+        let person = app.access.person(&cookie).await?;
         let reads_only = matches!(*request.method(), Method::GET | Method::HEAD);
         let site = *request.extensions().get::<Site>().expect("the guard runs first");
         let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
         let here = format!("{ROOT}{}{query}", request.uri().path().trim_end_matches('/'));
         let answer = match cookies::SUBMISSION.read(request.headers()) {
-            Some(id) if reads_only => app.answer_to(&person, id).await?,
+            Some(id) if reads_only => app.access.answer_to(&person, id).await?,
             _ => None,
         };
         let (notice, typed) = match answer {

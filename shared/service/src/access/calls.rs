@@ -7,9 +7,9 @@ use panqian_domain::time::{MINUTE, Moment};
 use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
+use super::Access;
 use crate::access::records;
 use crate::access::tokens::{Caller, Token};
-use crate::{App, tools};
 
 /// How long a call stays on record.
 pub const CALL_DAYS: i64 = 90;
@@ -47,11 +47,11 @@ pub struct Usage {
     pub missing_tools: Vec<String>,
 }
 
-impl App {
+impl Access {
     /// Counts a call against its token's rate, in the table, so that all instances share the count.
-    pub(crate) async fn admit(&self, caller: &Caller) -> Result<()> {
+    pub async fn admit(&self, caller: &Caller) -> Result<()> {
         let Some(grant) = caller.grant() else { return Ok(()) };
-        let now = self.wall_time();
+        let now = self.clock.wall_time();
         match self.store.count(&records::rate(&grant.name), now.unix() / MINUTE).await {
             Ok(calls) if calls > grant.calls_a_minute.into() => {
                 Err(Code::RateLimited.because(format!(
@@ -67,7 +67,7 @@ impl App {
 
     /// The call has happened by now, so a record that cannot be stored goes to the log instead.
     /// One that was over its token's rate is only counted, so that a flood fills nothing.
-    pub(crate) async fn record_call(&self, call: &CallRecord, over_rate: Option<&Token>) {
+    pub async fn record_call(&self, call: &CallRecord, over_rate: Option<&Token>) {
         self.call_listener.iter().for_each(|hear| hear(call));
         let recorded = match over_rate {
             Some(token) => {
@@ -97,7 +97,7 @@ impl App {
         )?;
         // An earlier token may have had the same name.
         calls.retain(|call| call.at >= token.created_at);
-        let is_missing = |name: &&String| tools::all().all(|tool| tool.name != *name);
+        let is_missing = |name: &&String| self.tool_scopes.iter().all(|(tool, _)| tool != name);
         Ok(Usage {
             last_used: calls.first().map(|call| call.at),
             recent_calls: calls.len(),

@@ -16,8 +16,8 @@ use super::calls::{CALL_DAYS, CallRecord};
 use super::sessions::{ConsoleSession, ConsoleUrl, Submission};
 use super::subject::{Guest, OutsideLink};
 use super::tokens::Token;
-use crate::operate::backup::{KeyMark, Revocation};
-use crate::orders::Cutoffs;
+use crate::access::tokens::Cutoffs;
+use crate::access::{KeyMark, Revocation};
 
 record_kinds! {
     PROFILE = RecordKind::of::<Profile>("profile", InSortKey)

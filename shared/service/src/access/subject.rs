@@ -9,7 +9,7 @@ use panqian_domain::user::Handle;
 use panqian_messages::profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::App;
+use super::Access;
 use crate::access::records;
 use crate::access::tokens::Caller;
 
@@ -51,7 +51,7 @@ pub struct Guest {
     pub(crate) seen_on: Option<Date>,
 }
 
-impl App {
+impl Access {
     /// `None` where nobody is named or implied. A missing id is never the owner's to a delegate.
     pub async fn subject(&self, caller: &Caller, user_id: Option<&str>) -> Result<Option<Subject>> {
         let user = match (caller.grant(), user_id) {
@@ -118,7 +118,7 @@ impl App {
         let Some(guest) = self.store.get(&records::guest_settings(id_hash)).await? else {
             return Ok(Profile::guest());
         };
-        let is_recent = |day| self.now().date() < add_days(day, SEEN_EVERY_DAYS);
+        let is_recent = |day| self.clock.now().date() < add_days(day, SEEN_EVERY_DAYS);
         if guest.seen_on.is_some_and(is_recent) || self.store.is_replaying() {
             return Ok(guest.profile);
         }
@@ -133,7 +133,8 @@ impl App {
         let apply = |stored: &mut Option<Guest>| {
             let mut profile = stored.take().map_or_else(Profile::guest, |guest| guest.profile);
             edit(&mut profile)?;
-            *stored = Some(Guest { profile: profile.clone(), seen_on: Some(self.now().date()) });
+            *stored =
+                Some(Guest { profile: profile.clone(), seen_on: Some(self.clock.now().date()) });
             Ok(profile)
         };
         self.store.update(&records::guest_settings(id_hash), apply).await

@@ -14,10 +14,8 @@ use panqian_domain::user::Handle;
 use panqian_store::ids::random_bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::App;
+use super::Access;
 use crate::access::records;
-use crate::orders::Cutoffs;
-use crate::tools::{self, Tool};
 
 const PREFIX: &str = "pq_";
 const SECRET_BYTES: usize = 32;
@@ -52,6 +50,9 @@ impl FromStr for Scope {
 }
 
 panqian_domain::stored_as_text!(Scope);
+
+/// Each tool by its name, which is all that a token has to know of it.
+pub type ToolScopes = Vec<(&'static str, Scope)>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Token {
@@ -114,7 +115,7 @@ impl Caller {
     }
 
     /// `None` for the operator.
-    pub(crate) fn token(&self) -> Option<&Token> {
+    pub fn token(&self) -> Option<&Token> {
         match &self.0 {
             Identity::Agent(token, _) => Some(token),
             Identity::Operator(_) => None,
@@ -139,20 +140,21 @@ impl Caller {
         switches.iter().filter(|on| on.binds(user)).try_for_each(Switches::admit_agent)
     }
 
-    /// The tools that both the scopes and the allow-list admit.
-    pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
-        tools::all().filter(|tool| {
-            self.grant().is_none_or(|grant| {
-                grant.scopes.contains(&tool.scope) && grant.allow.contains(tool.name)
-            })
-        })
+    /// Both the scopes and the allow-list have to admit it.
+    pub fn may_call(&self, tool: &str, scope: Scope) -> bool {
+        self.grant().is_none_or(|grant| grant.scopes.contains(&scope) && grant.allow.contains(tool))
     }
 }
 
-impl App {
+/// How many disconnections are on. It is read with each token, and spares reading the switches
+/// while there are none. Deleting a user may leave it too high, which only costs that read.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Cutoffs(pub(crate) u32);
+
+impl Access {
     /// Returns the token, which is not kept and cannot be shown again.
     pub async fn create_token(&self, mut grant: Grant) -> Result<String> {
-        let now = self.now();
+        let now = self.clock.now();
         self.profile(&grant.user).await?;
         self.check_keys().await?;
         if grant.expires_at.is_some_and(|expiry| expiry <= now) {
@@ -163,7 +165,7 @@ impl App {
         {
             return Err(invalid("委托令牌不能有 paper 或 live 权限：聊天里的编号不是登录凭据"));
         }
-        grant.allow = allow_list(&grant.scopes, &grant.allow)?;
+        grant.allow = self.allow_list(&grant.scopes, &grant.allow)?;
         // The name rides in the token, so that checking one is a single read by key.
         let payload = [&random_bytes::<SECRET_BYTES>(), grant.name.to_string().as_bytes()].concat();
         let secret = format!("{PREFIX}{}", BASE64.encode(payload));
@@ -188,7 +190,7 @@ impl App {
     /// Replaces a token's allow-list. No names means every tool that its scopes admit today.
     pub async fn allow_tools(&self, name: &Handle, tools: &BTreeSet<String>) -> Result<Token> {
         self.change_token(name, |token| {
-            token.grant.allow = allow_list(&token.grant.scopes, tools)?;
+            token.grant.allow = self.allow_list(&token.grant.scopes, tools)?;
             Ok(())
         })
         .await
@@ -196,7 +198,7 @@ impl App {
 
     pub async fn revoke_token(&self, name: &Handle) -> Result<Token> {
         self.change_token(name, |token| {
-            token.revoked_at.get_or_insert(self.now());
+            token.revoked_at.get_or_insert(self.clock.now());
             Ok(())
         })
         .await
@@ -211,7 +213,7 @@ impl App {
             futures::try_join!(self.store.get_both(&key, &cutoffs), self.vault.token_hash(secret))?;
         let token = token
             .filter(|token| verify_slices_are_equal(token.hash.as_bytes(), hash.as_bytes()).is_ok())
-            .filter(|token| token.is_valid(self.now()))
+            .filter(|token| token.is_valid(self.clock.now()))
             .ok_or_else(refused)?;
         let switches = match cutoffs.unwrap_or_default() {
             Cutoffs(0) => Vec::new(),
@@ -220,6 +222,24 @@ impl App {
         let user = token.grant.user.clone();
         let caller = Caller(Identity::Agent(token.into(), switches));
         caller.check_connected(&user).map(|()| caller)
+    }
+
+    pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
+        self.store.list(&records::all_switches()).await?.into_iter().collect()
+    }
+
+    fn allow_list(
+        &self,
+        scopes: &BTreeSet<Scope>,
+        named: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        let in_scope = self.tool_scopes.iter().filter(|(_, scope)| scopes.contains(scope));
+        let admitted: BTreeSet<_> = in_scope.map(|(name, _)| (*name).to_owned()).collect();
+        match named.difference(&admitted).next() {
+            Some(stray) => Err(invalid(format!("这些权限下没有工具“{}”", echo(stray)))),
+            None if named.is_empty() => Ok(admitted),
+            None => Ok(named.clone()),
+        }
     }
 
     pub(crate) async fn change_token(
@@ -240,14 +260,4 @@ impl App {
 fn name_in(secret: &str) -> Option<Handle> {
     let payload = BASE64.decode(secret.strip_prefix(PREFIX)?).ok()?;
     str::from_utf8(payload.get(SECRET_BYTES..)?).ok()?.parse().ok()
-}
-
-fn allow_list(scopes: &BTreeSet<Scope>, named: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-    let in_scope = tools::all().filter(|tool| scopes.contains(&tool.scope));
-    let admitted: BTreeSet<_> = in_scope.map(|tool| tool.name.to_owned()).collect();
-    match named.difference(&admitted).next() {
-        Some(stray) => Err(invalid(format!("这些权限下没有工具“{}”", echo(stray)))),
-        None if named.is_empty() => Ok(admitted),
-        None => Ok(named.clone()),
-    }
 }

@@ -4,6 +4,7 @@ pub mod narration;
 mod prefetch;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use panqian_books::portfolio::{Group, PortfolioReport, PortfolioSummary};
 use panqian_domain::calendar::Phase;
@@ -12,39 +13,19 @@ use panqian_domain::quote::{Quote, TradingState};
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Date;
+use panqian_market::clock::Clock;
 use panqian_messages::evidence::{Evidence, Signals};
 use panqian_messages::profile::{POSITIONS_MAX, Profile, Slot};
 use panqian_messages::report::{DailyReport, Report};
 use panqian_quant::signal::Window;
 
+use self::narration::Narrator;
+use crate::access::Access;
 use crate::access::subject::Subject;
-use crate::briefing::narration::Narration;
-use crate::market_view::MarketView;
-use crate::{App, MARKET_TIMEOUT};
-
-/// A report with what it was written from.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Draft {
-    /// It has no sum and no quantity, so anyone may read it.
-    pub report: Report,
-    /// Where the evidence cannot supply the amounts, the whole text with them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub report_with_amounts: Option<Report>,
-    pub evidence: Evidence,
-    pub narration: Option<Narration>,
-}
-
-impl Draft {
-    pub fn new(report: Report, evidence: Evidence) -> Self {
-        Self { report, report_with_amounts: None, evidence, narration: None }
-    }
-
-    /// For the user's own eyes, and the channels for which they have switched amounts on.
-    pub fn with_amounts(&self) -> Report {
-        let from_evidence = || self.report.with_amounts(&self.evidence);
-        self.report_with_amounts.clone().unwrap_or_else(from_evidence)
-    }
-}
+use crate::market_view::{MARKET_TIMEOUT, MarketView, Markets};
+use crate::outbox::Draft;
+use crate::portfolio::Portfolios;
+use crate::shutdown::Shutdown;
 
 pub struct Preview {
     pub draft: Draft,
@@ -105,7 +86,16 @@ impl MarketView<'_> {
     }
 }
 
-impl App {
+pub struct Briefings {
+    pub(crate) narrator: Arc<dyn Narrator>,
+    pub(crate) clock: Clock,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) portfolios: Arc<Portfolios>,
+}
+
+impl Briefings {
     /// A report to send. One with no data is refused whatever the cause, since it would only use
     /// up the day's key.
     pub(crate) async fn daily_report(
@@ -136,7 +126,7 @@ impl App {
         let may_come = !self.clock.is_replay()
             || evidence.failures().any(|it| it.refusal.code == Code::BadMarketFile);
         let lag = evidence.lag(session == DailyReport::Afternoon);
-        may_come && self.now() < slot.timeout(session, lag)
+        may_come && self.clock.now() < slot.timeout(session, lag)
     }
 
     async fn write_report(
@@ -169,11 +159,11 @@ impl App {
         if typed.len() > POSITIONS_MAX {
             return Err(invalid(format!("一份报告最多 {POSITIONS_MAX} 只")));
         }
-        let market_view = self.market_view(MARKET_TIMEOUT).await?;
+        let market_view = self.markets.view(MARKET_TIMEOUT).await?;
         let day = market_view.now().date();
         let is_trading_day = market_view.calendar().is_open(day)?;
         let mut profile = match subject {
-            Some(subject) => self.profile_of(subject).await?,
+            Some(subject) => self.access.profile_of(subject).await?,
             None => Profile::guest(),
         };
         let picks = market_view.resolve_all(typed).await.or_first_refusal()?;
@@ -182,7 +172,7 @@ impl App {
             profile.positions = picks.symbols;
         }
         let portfolio = match owner {
-            Some(user) => self.report_for_briefing(user, &market_view).await?,
+            Some(user) => self.portfolios.report_for_briefing(user, &market_view).await?,
             None => None,
         };
         let mut draft = self.write_report(&market_view, session, day, &profile, portfolio).await?;

@@ -6,10 +6,9 @@ use panqian_domain::time::Date;
 use panqian_messages::evidence::Evidence;
 use panqian_messages::narration::{self, Phrasing};
 use panqian_messages::report::{DailyReport, Report};
-use serde::{Deserialize, Serialize};
 
-use crate::App;
-use crate::briefing::Draft;
+use super::Briefings;
+use crate::outbox::{Draft, Narration};
 
 /// The longest that a briefing waits for a model.
 pub const NARRATION_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
@@ -18,16 +17,6 @@ pub const NARRATION_TIMEOUT: std::time::Duration = std::time::Duration::from_sec
 pub trait Narrator: Send + Sync {
     /// `None` if the owner has set none up.
     async fn phrase(&self, briefing: &str) -> Result<Option<Phrasing>>;
-}
-
-/// A model's part in one report, for the audit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Narration {
-    /// What the model was given. `None` where a caller brought its own words.
-    pub input: Option<String>,
-    pub output: Option<Phrasing>,
-    /// Why the template's words went out instead.
-    pub refused: Option<String>,
 }
 
 /// Who writes the two paragraphs.
@@ -39,7 +28,7 @@ pub enum Voice<'a> {
     Given(&'a Phrasing),
 }
 
-impl App {
+impl Briefings {
     /// Rewrites a morning `draft` in that voice, if what it says holds.
     pub(crate) async fn narrate(&self, draft: &mut Draft, day: Date, voice: Voice<'_>) {
         let (input, output) = match voice {

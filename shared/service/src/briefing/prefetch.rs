@@ -13,8 +13,7 @@ use panqian_messages::profile::Profile;
 use panqian_messages::report::DailyReport;
 use tokio::time::Instant;
 
-use super::covered;
-use crate::App;
+use super::{Briefings, covered};
 use crate::market_view::INDICES;
 
 /// Time for over a thousand funds.
@@ -26,24 +25,24 @@ const TIMEOUT: Duration = Duration::from_secs(55);
 const SYMBOLS_AT_ONCE: usize = 4;
 const USERS_AT_ONCE: usize = 16;
 
-impl App {
+impl Briefings {
     /// The tick's share on a trading day. The data goes to the table, for whichever instance delivers.
     pub(crate) async fn prefetch(&self, profiles: &[Profile]) -> Result<()> {
-        let now = self.now();
+        let now = self.clock.now();
         let mut soon: Vec<_> =
             profiles.iter().filter_map(|it| Some((due_soon(it, now)?, it))).collect();
-        if soon.is_empty() || self.origin() != Origin::Live {
+        if soon.is_empty() || self.markets.origin() != Origin::Live {
             return Ok(());
         }
         soon.sort_by_key(|&(due, _)| due);
         let (market_view, stop_starting) =
-            (self.market_view(TIMEOUT).await?, Instant::now() + STARTS_FOR);
+            (self.markets.view(TIMEOUT).await?, Instant::now() + STARTS_FOR);
         let lists: Vec<_> = soon.iter().map(|(_, profile)| self.covered_for(profile)).collect();
         let lists: Vec<_> = futures::stream::iter(lists).buffered(USERS_AT_ONCE).collect().await;
 
         let (mut symbols, mut seen) = ([INDICES.to_vec(), lists.concat()].concat(), HashSet::new());
         symbols.retain(|&symbol| seen.insert(symbol));
-        let has_time = |_: &Symbol| Instant::now() < stop_starting && !self.is_stopping();
+        let has_time = |_: &Symbol| Instant::now() < stop_starting && !self.shutdown.is_stopping();
         futures::stream::iter(symbols.into_iter().take_while(has_time))
             .for_each_concurrent(SYMBOLS_AT_ONCE, |symbol| market_view.prefetch(symbol))
             .await;
@@ -52,7 +51,7 @@ impl App {
 
     async fn covered_for(&self, profile: &Profile) -> Vec<Symbol> {
         let user = &profile.user_id;
-        let latest = self.latest_report(user).await.unwrap_or_else(|error| {
+        let latest = self.portfolios.latest_report(user).await.unwrap_or_else(|error| {
             tracing::warn!(%user, %error, "holdings not prefetched");
             None
         });

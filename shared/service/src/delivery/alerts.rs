@@ -17,11 +17,10 @@ use panqian_messages::profile::{GRACE, Profile};
 use panqian_messages::report::{Report, ReportKind};
 use serde::{Deserialize, Serialize};
 
-use super::{Notification, Wording};
-use crate::briefing::Draft;
+use super::Deliveries;
 use crate::delivery::records;
-use crate::market_view::{MarketView, Quotes, Watch};
-use crate::{App, MARKET_TIMEOUT};
+use crate::market_view::{MARKET_TIMEOUT, MarketView, Quotes, Watch};
+use crate::outbox::{Draft, Notification, Wording};
 
 /// The alerts that have used a user's allowance for one day.
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,7 +29,7 @@ pub struct AlertsFired {
     ids: BTreeSet<String>,
 }
 
-impl App {
+impl Deliveries {
     /// Adding an alert that exists changes nothing.
     pub async fn add_alert(
         &self,
@@ -42,8 +41,8 @@ impl App {
             return Err(invalid("提醒只支持交易所里的股票、基金和指数"));
         }
         // From past the cache, or a high of a minute ago would count as made after the alert.
-        let market = Uncached { market: &*self.market, providers: &self.providers };
-        let market_view = self.market_view(MARKET_TIMEOUT).await?.over(&market);
+        let market = Uncached { market: &*self.markets.market, providers: &self.markets.providers };
+        let market_view = self.markets.view(MARKET_TIMEOUT).await?.over(&market);
         let Quotes { quotes, mut unavailable } = market_view.quotes(&[symbol]).await;
         // An alert on what has no prices would stay silent for ever.
         if let Some(Unavailable { refusal, .. }) = unavailable.pop()
@@ -68,7 +67,7 @@ impl App {
             alerts.push(alert);
             Ok(())
         };
-        Ok(self.edit_profile(user, add).await?.alerts)
+        Ok(self.access.edit_profile(user, add).await?.alerts)
     }
 
     pub async fn remove_alert(&self, user: &Handle, id: &str) -> Result<Vec<Alert>> {
@@ -78,16 +77,16 @@ impl App {
             alerts.remove(alerts.iter().position(|alert| alert.id() == id).ok_or_else(missing)?);
             Ok(())
         };
-        Ok(self.edit_profile(user, remove).await?.alerts)
+        Ok(self.access.edit_profile(user, remove).await?.alerts)
     }
 
     /// Today's alerts that are met and have not fired, within each user's allowance.
-    pub(super) async fn alerts_due(
+    pub(crate) async fn alerts_due(
         &self,
         profiles: &[Profile],
         begun: &BTreeSet<&DeliveryKey>,
     ) -> Result<Vec<DeliveryKey>> {
-        let market_view = self.market_view(MARKET_TIMEOUT).await?;
+        let market_view = self.markets.view(MARKET_TIMEOUT).await?;
         let mut fired: BTreeMap<&Handle, usize> = BTreeMap::new();
         for key in begun.iter().filter(|key| matches!(key.kind, ReportKind::Alert(_))) {
             *fired.entry(&key.user).or_default() += 1;
@@ -136,17 +135,19 @@ impl App {
             alerts.retain(|alert| ids.insert(alert.id()));
             Ok(())
         };
-        Ok(self.edit_profile(&profile.user_id, follow).await?.alerts)
+        Ok(self.access.edit_profile(&profile.user_id, follow).await?.alerts)
     }
 
     async fn tell_of_split(&self, profile: &Profile, quote: &Quote, moved: &[Alert]) -> Result<()> {
-        let (now, instrument) = (self.now(), Instrument::new(quote.symbol, &quote.name));
+        let (now, instrument) = (self.clock.now(), Instrument::new(quote.symbol, &quote.name));
         let kind = ReportKind::Notice(format!("split-{}", quote.symbol));
         let key = DeliveryKey { day: now.date(), user: profile.user_id.clone(), kind };
         let mut lines = vec![format!("{instrument} 已除权，价格提醒按同一比例调整为：")];
         lines.extend(moved.iter().map(|alert| format!("· {alert}")));
         let plain = Wording { subject: "提醒价格已随除权调整".to_owned(), lines };
-        self.notify(key, profile, Notification { plain, with_amounts: None }, now.plus(GRACE)).await
+        self.outbox
+            .notify(key, profile, Notification { plain, with_amounts: None }, now.plus(GRACE))
+            .await
     }
 
     /// `None` if the alert is gone or no longer met, or the day's allowance is used up.

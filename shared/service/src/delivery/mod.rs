@@ -1,51 +1,44 @@
 //! Getting reports to people: at most once, and never missing in silence.
 //!
-//! A `tick` finds what is due, `send` confirms that it is owed, `prepare` stores its text and
-//! evidence, and `post` marks, sends and confirms each part. `review` and `resend` are for a person.
+//! `send` confirms that a message is owed, the outbox stores its text and evidence, and `post`
+//! marks, sends and confirms each part. `review` and `resend` are for a person.
 
 mod alerts;
-mod notice;
 mod post;
-mod prepare;
 pub(crate) mod records;
 mod resend;
 mod review;
 mod send;
-mod tick;
 
-use async_trait::async_trait;
-use panqian_domain::time::Moment;
-pub use panqian_messages::channel::Address;
-use panqian_messages::delivery::PostOutcome;
+use std::sync::Arc;
+
+use panqian_market::clock::Clock;
+use panqian_store::Store;
+use panqian_store::vault::Vault;
 
 pub use self::alerts::AlertsFired;
-pub(crate) use self::notice::{Notification, Wording};
-pub use self::prepare::{MessageRecord, Text};
 pub use self::resend::Resends;
 pub use self::review::Remedy;
 pub use self::send::{Dispatch, SendOptions};
+use crate::access::Access;
+use crate::briefing::Briefings;
+use crate::market_view::Markets;
+use crate::outbox::Outbox;
+use crate::portfolio::Portfolios;
+use crate::research::backtests::Backtests;
+use crate::sender::MessageSender;
+use crate::shutdown::Shutdown;
 
-/// The longest that a sender may take over one message.
-pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
-
-#[derive(Debug)]
-pub struct Message {
-    /// The same on every attempt, for the channels that can drop a repeat.
-    pub id: String,
-    pub text: String,
-    pub now: Moment,
-    pub deadline: Moment,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Receipt {
-    pub outcome: PostOutcome,
-    /// What the channel said, with no credential in it.
-    pub reply: String,
-}
-
-#[async_trait]
-pub trait MessageSender: Send + Sync {
-    /// Makes one request, and never a second.
-    async fn post(&self, address: &Address, message: &Message) -> Receipt;
+pub struct Deliveries {
+    pub(crate) store: Store,
+    pub(crate) vault: Vault,
+    pub(crate) sender: Arc<dyn MessageSender>,
+    pub(crate) clock: Clock,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) outbox: Arc<Outbox>,
+    pub(crate) portfolios: Arc<Portfolios>,
+    pub(crate) backtests: Arc<Backtests>,
+    pub(crate) briefings: Arc<Briefings>,
 }

@@ -11,9 +11,11 @@ use panqian_messages::report::{RESEND_MARK, check_message};
 use panqian_store::ids::{digest, random_id};
 use tokio::time::{Instant, sleep};
 
-use super::{Address, Dispatch, Message, MessageRecord, POST_TIMEOUT, Receipt, Text};
+use super::{Deliveries, Dispatch};
 use crate::orders::{ticket_in, ticket_may_leave};
-use crate::{App, access, outbox};
+use crate::outbox::{MessageRecord, Text};
+use crate::sender::{Address, Message, POST_TIMEOUT, Receipt};
+use crate::{access, outbox};
 
 /// A claim needs this much time left: for the post, and for the write after it.
 pub const CLAIM_NEEDS: Duration = POST_TIMEOUT.saturating_add(Duration::from_secs(5));
@@ -42,7 +44,7 @@ impl Claim {
     }
 }
 
-impl App {
+impl Deliveries {
     /// Posts every part that is ready, on all channels side by side.
     pub(super) async fn send_parts(
         &self,
@@ -52,7 +54,7 @@ impl App {
     ) -> Result<Dispatch> {
         let recipients = audit.texts.iter().map(|(id, text)| async move {
             let mut sent = 0;
-            while !self.is_stopping()
+            while !self.shutdown.is_stopping()
                 && Instant::now() + CLAIM_NEEDS <= stop_by
                 && let Some((outcome, has_more)) = self.send_next(key, id, text).await?
             {
@@ -67,7 +69,7 @@ impl App {
             futures::future::join_all(recipients).await.into_iter().sum::<Result<usize>>()?;
         let delivery = self.store.get(&outbox::records::delivery(key)).await?;
         if let Some(delivery) = delivery.as_ref().filter(|_| sent > 0) {
-            self.keep_pushed_calls(delivery, &audit.draft.evidence).await;
+            self.backtests.keep_pushed_calls(delivery, &audit.draft.evidence).await;
         }
         Ok(Dispatch { skipped: None, sent, delivery })
     }
@@ -80,7 +82,7 @@ impl App {
         text: &Text,
     ) -> Result<Option<(PostOutcome, bool)>> {
         // Read just before the claim, so that a user who has stopped pushes gets none.
-        let profile = self.profile(&key.user).await?;
+        let profile = self.access.profile(&key.user).await?;
         let address = match wanted(&profile, key, id) {
             Some(channel) if text.has_amounts && !channel.shows_amounts => {
                 Err(Code::NotSent.because("这条消息写有金额，而这个渠道现在不显示金额"))
@@ -99,14 +101,14 @@ impl App {
 
         let turn = self.wait_for_turn(id, text).await;
         if turn != Ok(None) {
-            let not_before = turn.clone().ok().flatten().unwrap_or(self.now());
+            let not_before = turn.clone().ok().flatten().unwrap_or(self.clock.now());
             self.change_recipient(key, id, |recipient| {
                 recipient.release(*index, token, not_before)
             })
             .await?;
             return turn.map(|_| None);
         }
-        let message = claim.message(key, id, text, self.now());
+        let message = claim.message(key, id, text, self.clock.now());
         let Receipt { outcome, reply } = match check_message(&message.text).and(address) {
             // The text was fitted to the format that the channel had then.
             Ok(address) => {
@@ -118,7 +120,7 @@ impl App {
             }
         };
         let confirm = |recipient: &mut Recipient| {
-            recipient.confirm(*index, token, outcome, &reply, self.now())
+            recipient.confirm(*index, token, outcome, &reply, self.clock.now())
         };
         Ok(Some((outcome, self.change_recipient(key, id, confirm).await?)))
     }
@@ -127,7 +129,7 @@ impl App {
     async fn claim(&self, key: &DeliveryKey, id: &str, profile: &Profile) -> Result<Option<Claim>> {
         let token = random_id();
         let mark = |stored: &mut Option<Delivery>, may_leave: bool| {
-            let (now, Some(delivery)) = (self.now(), stored) else { return Ok(None) };
+            let (now, Some(delivery)) = (self.clock.now(), stored) else { return Ok(None) };
             delivery.age(now, |id| may_leave && wanted(profile, key, id).is_some());
             let deadline = delivery.deadline;
             Ok(delivery.recipient(id).and_then(|recipient| {
@@ -167,10 +169,10 @@ impl App {
             return Ok(None);
         }
         let take = |stored: &mut Option<Pace>| {
-            Ok(stored.get_or_insert_default().take_turn(text.channel, self.now()).err())
+            Ok(stored.get_or_insert_default().take_turn(text.channel, self.clock.now()).err())
         };
         match self.store.update(&access::records::pace(id), take).await? {
-            Some(later) if later.since(self.now()) <= SHORT_WAIT => {
+            Some(later) if later.since(self.clock.now()) <= SHORT_WAIT => {
                 sleep(Duration::from_secs(SHORT_WAIT.unsigned_abs())).await;
                 self.store.update(&access::records::pace(id), take).await
             }
@@ -190,7 +192,7 @@ impl App {
             let recipient = stored.as_mut().and_then(|delivery| delivery.recipient(id));
             Ok(recipient.is_some_and(|recipient| {
                 change(recipient);
-                recipient.ready(self.now()).is_some()
+                recipient.ready(self.clock.now()).is_some()
             }))
         };
         for failed in 1..CONFIRM_TRIES {

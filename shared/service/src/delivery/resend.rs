@@ -9,10 +9,10 @@ use panqian_messages::profile::{GRACE, Profile};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::prepare::Timing;
-use super::{Dispatch, SendOptions};
+use super::{Deliveries, Dispatch, SendOptions};
 use crate::delivery::records;
-use crate::{App, outbox};
+use crate::outbox;
+use crate::outbox::Timing;
 
 /// How long after it was opened a message may still need a tick, to send it or to close it.
 const OPEN_FOR: i64 = GRACE + 2 * LEASE;
@@ -29,7 +29,7 @@ impl Resends {
     }
 }
 
-impl App {
+impl Deliveries {
     /// Sends the `chosen` parts again, and the whole message to each channel that never had it.
     pub(super) async fn resend(
         &self,
@@ -38,7 +38,7 @@ impl App {
         chosen: Chosen<'_>,
         terms: SendOptions<'_>,
     ) -> Result<Dispatch> {
-        let (now, stop_by) = (self.now(), Instant::now() + terms.time);
+        let (now, stop_by) = (self.clock.now(), Instant::now() + terms.time);
         if profile.channels.is_empty() {
             return Err(invalid(format!("{} 还没有推送渠道，请先添加一个", key.user)));
         }
@@ -62,14 +62,14 @@ impl App {
         let earlier = self.store.update(&outbox::records::delivery(key), reopen).await?;
         let timing = if earlier.is_some() { Timing::Resend } else { Timing::OnTime };
         let addressed = addressed(profile, earlier.as_ref(), chosen);
-        let audit = self.prepare(key, &addressed, &draft, now.plus(GRACE), timing).await?;
+        let audit = self.outbox.prepare(key, &addressed, &draft, now.plus(GRACE), timing).await?;
         self.send_parts(key, &audit, stop_by).await
     }
 
     /// What is left to do of other days than the tick's own: a person's resend, or a message from
     /// just before midnight.
-    pub(super) async fn unfinished_before(&self, today: Date) -> Result<Vec<DeliveryKey>> {
-        let now = self.now();
+    pub(crate) async fn unfinished_before(&self, today: Date) -> Result<Vec<DeliveryKey>> {
+        let now = self.clock.now();
         let mut resends = self.store.get(&records::resends()).await?.unwrap_or_default();
         resends.drop_ended(now);
         let mut days: BTreeSet<_> = resends.days.into_keys().collect();
@@ -86,8 +86,8 @@ impl App {
     async fn note_resend(&self, day: Date) -> Result<()> {
         let note = |stored: &mut Option<Resends>| {
             let resends = stored.get_or_insert_default();
-            resends.drop_ended(self.now());
-            resends.days.insert(day, self.now());
+            resends.drop_ended(self.clock.now());
+            resends.days.insert(day, self.clock.now());
             Ok(())
         };
         self.store.update(&records::resends(), note).await

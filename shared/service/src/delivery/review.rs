@@ -5,8 +5,9 @@ use panqian_domain::time::Date;
 use panqian_domain::user::Handle;
 use panqian_messages::delivery::{Chosen, Delivery, DeliveryKey, DeliveryState, missed};
 
-use super::{Dispatch, MessageRecord, SendOptions};
-use crate::{App, access, outbox};
+use super::{Deliveries, Dispatch, SendOptions};
+use crate::outbox::MessageRecord;
+use crate::{access, outbox};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
@@ -29,17 +30,17 @@ impl Remedy {
     }
 }
 
-impl App {
+impl Deliveries {
     /// As they stand now: a lease or a deadline that has run out shows without waiting for a tick,
     /// and so does a report that was owed and never begun.
     pub async fn deliveries(&self, day: Date) -> Result<Vec<Delivery>> {
         let stored = self.store.list(&outbox::records::deliveries(day)).await?;
         let mut deliveries = stored.into_iter().collect::<Result<Vec<_>>>()?;
-        deliveries.iter_mut().for_each(|delivery| delivery.age(self.now(), |_| true));
-        if self.calendar().await?.is_open(day) == Ok(true) {
+        deliveries.iter_mut().for_each(|delivery| delivery.age(self.clock.now(), |_| true));
+        if self.markets.calendar().await?.is_open(day) == Ok(true) {
             let profiles = self.store.list(&access::records::profiles()).await?;
             let profiles: Vec<_> = profiles.into_iter().flatten().collect();
-            let missed = missed(day, &profiles, &deliveries, self.now());
+            let missed = missed(day, &profiles, &deliveries, self.clock.now());
             deliveries
                 .extend(missed.into_iter().map(|(key, slot)| Delivery::new(key, slot.deadline)));
         }
@@ -68,7 +69,7 @@ impl App {
         if remedy == Remedy::Settle {
             return self.settle(shown, chosen).await;
         }
-        let profile = self.profile(&key.user).await?;
+        let profile = self.access.profile(&key.user).await?;
         if !profile.wants(&key.kind) {
             let why = if profile.schedule.push_enabled {
                 "已删除这条提醒"
@@ -84,8 +85,8 @@ impl App {
 
     async fn settle(&self, shown: Delivery, chosen: Chosen<'_>) -> Result<Dispatch> {
         let settle = |delivery: &mut Delivery| {
-            delivery.age(self.now(), |_| true);
-            delivery.settle(chosen, self.now());
+            delivery.age(self.clock.now(), |_| true);
+            delivery.settle(chosen, self.clock.now());
         };
         let delivery = self.change_delivery(shown, settle).await?;
         Ok(Dispatch { delivery: Some(delivery), ..Dispatch::default() })

@@ -12,12 +12,12 @@ use panqian_messages::report::{DailyReport, ReportKind};
 use serde::Serialize;
 use tokio::time::Instant;
 
+use super::Deliveries;
 use super::post::CLAIM_NEEDS;
-use super::prepare::Timing;
-use crate::briefing::Draft;
 use crate::briefing::narration::{NARRATION_TIMEOUT, Voice};
 use crate::bus::Tally;
-use crate::{App, outbox};
+use crate::outbox;
+use crate::outbox::{Draft, Timing};
 
 const USERS_AT_ONCE: usize = 16;
 
@@ -60,7 +60,7 @@ impl Dispatch {
     }
 }
 
-impl App {
+impl Deliveries {
     /// A person sends today's report. It shares the schedule's key, and is bound by no hour.
     pub async fn send_now(
         &self,
@@ -68,13 +68,13 @@ impl App {
         session: DailyReport,
         terms: SendOptions<'_>,
     ) -> Result<Dispatch> {
-        let (profile, now) = (self.profile(user).await?, self.now());
+        let (profile, now) = (self.access.profile(user).await?, self.clock.now());
         let key =
             DeliveryKey { day: now.date(), user: user.clone(), kind: ReportKind::Daily(session) };
-        match self.calendar().await?.is_open(key.day) {
+        match self.markets.calendar().await?.is_open(key.day) {
             Ok(true) => {}
             Ok(false) => return Ok(Dispatch::skipped(format!("{} 休市，不推送", key.day))),
-            Err(unknown) => return self.report_withheld(&unknown).await.and(Err(unknown)),
+            Err(unknown) => return self.outbox.report_withheld(&unknown).await.and(Err(unknown)),
         }
         if !profile.schedule.push_enabled {
             return Ok(Dispatch::skipped(format!("{user} 已关闭推送")));
@@ -110,32 +110,33 @@ impl App {
 
     async fn deliver(&self, key: &DeliveryKey, stop_by: Instant) -> Result<Dispatch> {
         let needs = SendOptions::UNHURRIED.timeout + NARRATION_TIMEOUT + CLAIM_NEEDS;
-        if self.is_stopping() || Instant::now() + needs > stop_by {
+        if self.shutdown.is_stopping() || Instant::now() + needs > stop_by {
             return Ok(Dispatch::skipped("留待下一轮"));
         }
         if let Some(delivery) = self.store.get(&outbox::records::delivery(key)).await? {
             return match self.store.get(&outbox::records::message(key)).await? {
                 // Its address may have been mended meanwhile.
-                Some(audit) if delivery.is_held_up(self.now()) => {
-                    let profile = self.profile(&key.user).await?;
+                Some(audit) if delivery.is_held_up(self.clock.now()) => {
+                    let profile = self.access.profile(&key.user).await?;
                     let is_resend = delivery.parts().any(|part| part.resends() > 0);
                     let timing = if is_resend { Timing::Resend } else { Timing::OnTime };
                     let audit = self
+                        .outbox
                         .prepare(key, &profile, &audit.draft, delivery.deadline, timing)
                         .await?;
                     self.send_parts(key, &audit, stop_by).await
                 }
-                Some(audit) if delivery.has_work(self.now()) => {
+                Some(audit) if delivery.has_work(self.clock.now()) => {
                     self.send_parts(key, &audit, stop_by).await
                 }
                 _ => Ok(Dispatch::skipped("已经处理过")),
             };
         }
-        let profile = self.profile(&key.user).await?;
+        let profile = self.access.profile(&key.user).await?;
         let Some(slot @ Slot { deadline, .. }) = self.slot(key, &profile).await? else {
             return Ok(Dispatch::skipped("不在推送之列"));
         };
-        if self.now() > deadline {
+        if self.clock.now() > deadline {
             let expire = |stored: &mut Option<Delivery>| {
                 Ok(stored.get_or_insert_with(|| Delivery::new(key.clone(), deadline)).clone())
             };
@@ -143,21 +144,24 @@ impl App {
             return Ok(Dispatch { delivery: Some(delivery), ..Dispatch::default() });
         }
         // A model is never the reason for missing a deadline.
-        let voice =
-            if deadline.since(self.now()) > 2 * MINUTE { Voice::Workflow } else { Voice::Template };
+        let voice = if deadline.since(self.clock.now()) > 2 * MINUTE {
+            Voice::Workflow
+        } else {
+            Voice::Template
+        };
         let Some(draft) = self
             .draft(key, &profile, SendOptions { voice, ..SendOptions::UNHURRIED }, Some(slot))
             .await?
         else {
             return Ok(Dispatch::skipped("行情还没有到齐，或提醒条件已不满足"));
         };
-        let audit = self.prepare(key, &profile, &draft, deadline, Timing::OnTime).await?;
+        let audit = self.outbox.prepare(key, &profile, &draft, deadline, Timing::OnTime).await?;
         self.send_parts(key, &audit, stop_by).await
     }
 
     /// `None` if the schedule does not owe it now. An event is only a hint, and may be old.
     async fn slot(&self, key: &DeliveryKey, profile: &Profile) -> Result<Option<Slot>> {
-        let (now, is_open) = (self.now(), self.calendar().await?.is_open(key.day)?);
+        let (now, is_open) = (self.clock.now(), self.markets.calendar().await?.is_open(key.day)?);
         Ok(match &key.kind {
             _ if !is_open => None,
             ReportKind::Daily(session) => {
@@ -178,18 +182,22 @@ impl App {
         terms: SendOptions<'_>,
         slot: Option<Slot>,
     ) -> Result<Option<Draft>> {
-        let market_view = self.market_view(terms.timeout).await?;
+        let market_view = self.markets.view(terms.timeout).await?;
         match &key.kind {
             ReportKind::Daily(session) => {
                 let valuing = market_view.without_new_disclosures();
-                let portfolio = self.report_for_message(&key.user, &valuing).await?;
-                let mut draft =
-                    self.daily_report(&market_view, *session, key.day, profile, portfolio).await?;
-                if slot.is_some_and(|slot| self.waits_for_data(&draft.evidence, *session, slot)) {
+                let portfolio = self.portfolios.report_for_message(&key.user, &valuing).await?;
+                let mut draft = self
+                    .briefings
+                    .daily_report(&market_view, *session, key.day, profile, portfolio)
+                    .await?;
+                if slot.is_some_and(|slot| {
+                    self.briefings.waits_for_data(&draft.evidence, *session, slot)
+                }) {
                     return Ok(None);
                 }
                 if *session == DailyReport::Morning {
-                    self.narrate(&mut draft, key.day, terms.voice).await;
+                    self.briefings.narrate(&mut draft, key.day, terms.voice).await;
                 }
                 Ok(Some(draft))
             }

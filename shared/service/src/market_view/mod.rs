@@ -2,6 +2,7 @@
 
 mod bars;
 mod listings;
+mod markets;
 mod overview;
 mod resolve;
 mod signals;
@@ -22,6 +23,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 pub use self::bars::{BarRange, Bars};
+pub use self::markets::{MARKET_TIMEOUT, Markets};
 pub use self::overview::INDICES;
 pub use self::resolve::Picks;
 pub use self::today::DayLimits;

@@ -1,5 +1,6 @@
 //! What this install can reach, and how fast.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -7,16 +8,19 @@ use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, add_days};
+use panqian_market::clock::Clock;
 use panqian_market::{
     BarSpan, DataKind, Origin, Provider, ProviderError, ProviderResult, SymbolList,
 };
+use panqian_store::Store;
 use panqian_store::ids::random_id;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::bus::Event;
+use crate::access::Access;
+use crate::bus::{Bus, Event};
+use crate::market_view::{MARKET_TIMEOUT, Markets};
 use crate::operate::records;
-use crate::{App, MARKET_TIMEOUT};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(45);
 
@@ -67,24 +71,35 @@ impl Checkup {
     }
 }
 
-impl App {
+pub struct Doctor {
+    pub(crate) store: Store,
+    pub(crate) bus: Arc<dyn Bus>,
+    pub(crate) clock: Clock,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) access: Arc<Access>,
+}
+
+impl Doctor {
     /// Asks each provider directly, past the cache and the circuit breaker.
     pub async fn checkup(&self) -> Result<Checkup> {
         let started = Instant::now();
-        self.owner().await?;
+        self.access.owner().await?;
         let store_ms = started.elapsed().as_millis();
-        let directory = self.market.directory(self.now()).await?;
+        let directory = self.markets.market.directory(self.clock.now()).await?;
         let mut probes = Vec::new();
-        for (need, code) in PROBES.into_iter().filter(|_| self.origin() == Origin::Live) {
+        for (need, code) in PROBES.into_iter().filter(|_| self.markets.origin() == Origin::Live) {
             let symbol = code.parse()?;
             probes.extend(
-                self.providers.serving(need).map(|provider| self.probe(provider, need, symbol)),
+                self.markets
+                    .providers
+                    .serving(need)
+                    .map(|provider| self.probe(provider, need, symbol)),
             );
         }
         Ok(Checkup {
             id: String::new(),
             store_ms,
-            calendar_through: self.calendar().await?.known_through(),
+            calendar_through: self.markets.calendar().await?.known_through(),
             directory_entries: directory.symbols().count(),
             directory_complete: directory.is_complete(),
             probes: join_all(probes).await.into_iter().flatten().collect(),
@@ -132,7 +147,8 @@ impl App {
         need: DataKind,
         symbol: Symbol,
     ) -> ProviderResult<()> {
-        let (now, calendar) = (self.now(), self.calendar().await.map_err(ProviderError::Settled)?);
+        let (now, calendar) =
+            (self.clock.now(), self.markets.calendar().await.map_err(ProviderError::Settled)?);
         let stale = |is_behind, day: Date| match is_behind {
             true => Err(ProviderError::broken(format!("数据停在 {day}"))),
             false => Ok(()),

@@ -1,6 +1,7 @@
 //! Keeps the calendar and the symbol directory up to date.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -8,14 +9,17 @@ use futures::future::join_all;
 use panqian_domain::calendar::Calendar;
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{DAY, Date, HOUR, MINUTE, Moment, add_days};
+use panqian_market::clock::Clock;
 use panqian_market::live::replace_list;
 use panqian_market::{DataKind, Origin, SymbolList};
+use panqian_store::Store;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::bus::{Event, Tally};
+use crate::bus::{Bus, Event, Tally};
+use crate::market_view::{MARKET_TIMEOUT, Markets};
 use crate::operate::records;
-use crate::{App, MARKET_TIMEOUT};
+use crate::outbox::Outbox;
 
 const WARN_DAYS: i64 = 31;
 /// The exchange publishes a year at a time, in the December before it.
@@ -111,7 +115,15 @@ impl Refreshed {
     }
 }
 
-impl App {
+pub struct Upkeep {
+    pub(crate) store: Store,
+    pub(crate) bus: Arc<dyn Bus>,
+    pub(crate) clock: Clock,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) outbox: Arc<Outbox>,
+}
+
+impl Upkeep {
     /// The daily refresh.
     pub async fn refresh(&self) -> Result<Refreshed> {
         self.refresh_with(Fetch::Due).await
@@ -120,11 +132,11 @@ impl App {
     /// Own files bring their own symbols, and go online only for a calendar that is running out.
     /// A replay never goes online.
     pub async fn refresh_with(&self, fetch: Fetch) -> Result<Refreshed> {
-        let today = self.now().date();
+        let today = self.clock.now().date();
         let ends_soon = |calendar: &Calendar| calendar.known_through() < add_days(today, WARN_DAYS);
-        let is_live = self.origin() == Origin::Live;
+        let is_live = self.markets.origin() == Origin::Live;
         let wants_calendar =
-            is_live || (!self.store.is_replaying() && ends_soon(&*self.calendar().await?));
+            is_live || (!self.store.is_replaying() && ends_soon(&*self.markets.calendar().await?));
         let mut downloads = Vec::new();
         if wants_calendar {
             downloads.push((CALENDAR, self.refresh_calendar(today).boxed()));
@@ -142,11 +154,11 @@ impl App {
         }
         let steps = join_all(begun).await;
         for step in steps.iter().filter(|step| step.error.is_none()) {
-            let done = Download { succeeded: Some(self.now()), ..Download::default() };
+            let done = Download { succeeded: Some(self.clock.now()), ..Download::default() };
             self.note_refresh(|last| last.downloads.insert(step.what.to_owned(), done)).await?;
         }
 
-        let calendar = self.calendar().await?;
+        let calendar = self.markets.calendar().await?;
         let (calendar_through, calendar_ends_soon) =
             (calendar.known_through(), ends_soon(&calendar));
         if calendar_ends_soon {
@@ -157,7 +169,7 @@ impl App {
 
     /// Asks for a refresh if a list of the live directory is overdue.
     pub async fn ask_for_refresh_if_due(&self) -> Result<()> {
-        let now = self.now();
+        let now = self.clock.now();
         let claim = |last: &mut Refreshes| {
             let download = |list| last.downloads.get(name_of(list)).copied().unwrap_or_default();
             let is_due = SymbolList::ALL.into_iter().any(|list| download(list).is_overdue(now))
@@ -167,7 +179,7 @@ impl App {
             }
             is_due
         };
-        if self.origin() == Origin::Live && self.note_refresh(claim).await? {
+        if self.markets.origin() == Origin::Live && self.note_refresh(claim).await? {
             self.bus.publish(&[Event::RefreshWanted {}]).await?;
         }
         Ok(())
@@ -181,17 +193,17 @@ impl App {
             "交易所通常在 12 月下旬公布次年安排，届时会自动更新。".into(),
             "如果没有更新，请运行 panqian doctor 检查。".into(),
         ];
-        if is_older(warned, 7 * DAY, self.now())
-            && self.notify_owner("calendar-ending", "交易日历即将到期", lines).await?
+        if is_older(warned, 7 * DAY, self.clock.now())
+            && self.outbox.notify_owner("calendar-ending", "交易日历即将到期", lines).await?
         {
-            self.note_refresh(|last| last.warned = Some(self.now())).await?;
+            self.note_refresh(|last| last.warned = Some(self.clock.now())).await?;
         }
         Ok(())
     }
 
     /// Whether the download is wanted. If so it is recorded as begun, which keeps out a second.
     async fn begin_download(&self, what: &str, fetch: Fetch) -> Result<bool> {
-        let now = self.now();
+        let now = self.clock.now();
         let begin = |last: &mut Refreshes| {
             let download = last.downloads.entry(what.to_owned()).or_default();
             let is_wanted = download.is_wanted(fetch, now);
@@ -220,8 +232,11 @@ impl App {
         let months = std::iter::successors(Some(today), |day| day.last_of_month().tomorrow().ok());
         let mut count = 0;
         for month in months.take(MONTHS_AHEAD) {
-            let race =
-                self.providers.race(DataKind::Calendar, Instant::now() + MARKET_TIMEOUT).await;
+            let race = self
+                .markets
+                .providers
+                .race(DataKind::Calendar, Instant::now() + MARKET_TIMEOUT)
+                .await;
             let days = race.first(|provider| provider.month(month)).await?;
             if days.is_empty() {
                 break;
@@ -231,17 +246,20 @@ impl App {
                 Ok(days.len())
             };
             count += self.store.update(&panqian_market::records::calendar(), publish).await?;
-            self.calendar.forget().await;
+            self.markets.forget_calendar().await;
         }
         Ok(count)
     }
 
     async fn refresh_list(&self, list: SymbolList) -> Result<usize> {
-        let race =
-            self.providers.race(DataKind::list_of(list), Instant::now() + LIST_TIMEOUT).await;
+        let race = self
+            .markets
+            .providers
+            .race(DataKind::list_of(list), Instant::now() + LIST_TIMEOUT)
+            .await;
         let fetched = race.first(|provider| provider.list(list)).await?;
         let stored = replace_list(&self.store, list, fetched).await;
-        self.market.forget_directory().await;
+        self.markets.market.forget_directory().await;
         stored
     }
 }

@@ -7,21 +7,21 @@ use panqian_domain::user::Handle;
 use panqian_store::Transaction;
 use serde::{Deserialize, Serialize};
 
-use super::Due;
 use super::snapshot_request::SnapshotRequest;
+use super::{Due, Orders};
+use crate::access;
 use crate::orders::records;
-use crate::{App, access};
 
 /// The corporate actions that one change booked.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Payouts {
-    pub(super) round: u32,
-    pub(super) paid: Vec<Payout>,
+    pub round: u32,
+    pub paid: Vec<Payout>,
 }
 
 /// [`open`](Self::open), change the book and [`close`](Self::close), until that holds.
 pub(super) struct BookTransaction<'a> {
-    app: &'a App,
+    orders: &'a Orders,
     user: &'a Handle,
     pub transaction: Transaction<'a>,
     pub switches: Switches,
@@ -30,17 +30,17 @@ pub(super) struct BookTransaction<'a> {
     was_due: Option<Moment>,
 }
 
-impl App {
+impl Orders {
     pub(super) async fn book_transaction<'a>(
         &'a self,
         user: &'a Handle,
     ) -> Result<BookTransaction<'a>> {
         Ok(BookTransaction {
-            app: self,
+            orders: self,
             user,
             transaction: self.store.begin(),
             switches: Switches::default(),
-            snapshot: MarketSnapshot::new(self.now(), self.calendar().await?),
+            snapshot: MarketSnapshot::new(self.clock.now(), self.markets.calendar().await?),
             was_due: None,
         })
     }
@@ -72,7 +72,7 @@ impl App {
     }
 
     async fn new_book(&self, user: &Handle) -> Result<TradingBook> {
-        self.profile(user).await.map(|_| TradingBook::new(user.clone(), self.now()))
+        self.access.profile(user).await.map(|_| TradingBook::new(user.clone(), self.clock.now()))
     }
 }
 
@@ -97,17 +97,18 @@ impl BookTransaction<'_> {
         (stored, switches): (Option<TradingBook>, Switches),
         snapshot_request: impl Fn(&TradingBook, &MarketSnapshot) -> SnapshotRequest,
     ) -> Result<TradingBook> {
-        let app = self.app;
+        let orders = self.orders;
         let mut book = match stored {
             Some(book) => book,
             None => {
-                app.expect_drills(&mut self.transaction).await?;
-                app.new_book(self.user).await?
+                orders.expect_drills(&mut self.transaction).await?;
+                orders.new_book(self.user).await?
             }
         };
-        (self.switches, self.was_due, self.snapshot.now) = (switches, book.next_due(), app.now());
+        (self.switches, self.was_due, self.snapshot.now) =
+            (switches, book.next_due(), orders.clock.now());
         let snapshot_request = snapshot_request(&book, &self.snapshot);
-        app.look_afresh(&book, snapshot_request, &mut self.snapshot).await;
+        orders.look_afresh(&book, snapshot_request, &mut self.snapshot).await;
         book.catch_up(&self.snapshot);
         Ok(book)
     }

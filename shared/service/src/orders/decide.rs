@@ -6,15 +6,15 @@ use panqian_books::orders::{
 use panqian_domain::refusal::{Code, Result};
 use panqian_domain::user::Handle;
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
-use crate::App;
 use crate::orders::records;
 
 /// Statistics are over this many of a user's latest orders.
 const COUNTED_MAX: usize = 1_000;
 
-impl App {
+impl Orders {
     /// As it stands now: an expiry shows without waiting for a tick.
     pub async fn order(&self, id: &OrderId) -> Result<Order> {
         let stored = self.store.get(&records::order(id)).await?;
@@ -83,7 +83,7 @@ impl App {
     }
 
     /// A member acts on their own orders. Everything else, and `None`, is for the owner.
-    pub(super) async fn check_may_act(&self, by: &Actor, user: Option<&Handle>) -> Result<()> {
+    pub(crate) async fn check_may_act(&self, by: &Actor, user: Option<&Handle>) -> Result<()> {
         if user == Some(&by.user) || self.is_owner(by).await? {
             return Ok(());
         }
@@ -91,7 +91,7 @@ impl App {
     }
 
     pub(super) async fn is_owner(&self, actor: &Actor) -> Result<bool> {
-        Ok(self.owner().await?.as_ref() == Some(&actor.user))
+        Ok(self.access.owner().await?.as_ref() == Some(&actor.user))
     }
 
     /// For an order that the book had moved past: tells a harmless repeat from one that came too late.
@@ -114,7 +114,7 @@ impl App {
     }
 
     /// Of one user, or of all who have one.
-    pub(super) async fn books(&self, user: Option<&Handle>) -> Result<Vec<Result<TradingBook>>> {
+    pub(crate) async fn books(&self, user: Option<&Handle>) -> Result<Vec<Result<TradingBook>>> {
         match user {
             Some(user) => Ok(vec![Ok(self.stored_book(user).await?)]),
             None => self.store.list(&records::order_books()).await,
@@ -122,7 +122,7 @@ impl App {
     }
 
     fn aged(&self, mut order: Order) -> Order {
-        order.age(self.now());
+        order.age(self.clock.now());
         order
     }
 }

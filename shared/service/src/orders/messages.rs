@@ -9,8 +9,9 @@ use panqian_messages::delivery::{Delivery, DeliveryKey, DeliveryState, Recipient
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Orders;
 use super::notifications::addressed;
-use crate::{App, outbox};
+use crate::outbox;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OrderMessage {
@@ -36,7 +37,7 @@ pub enum Arrival {
     Sent,
 }
 
-impl App {
+impl Orders {
     /// Each message that the order has called for, oldest first.
     pub async fn order_messages(&self, order: &Order) -> Result<Vec<OrderMessage>> {
         try_join_all(order.notifications().into_iter().map(|kind| self.order_message(order, kind)))
@@ -48,10 +49,10 @@ impl App {
         // In this order, since a notification leaves the outbox after it has become a delivery.
         let is_queued = self.stored_book(user).await?.outbox.contains(&(kind, order.id.clone()));
         if let Some(mut delivery) = self.store.get(&outbox::records::delivery(&key)).await? {
-            delivery.age(self.now(), |_| true);
+            delivery.age(self.clock.now(), |_| true);
             return Ok(OrderMessage { kind, state: Arrival::of(&delivery), delivery: Some(key) });
         }
-        let state = if self.profile(user).await?.channels.is_empty() {
+        let state = if self.access.profile(user).await?.channels.is_empty() {
             Arrival::NoChannel
         } else if is_queued {
             Arrival::Pending

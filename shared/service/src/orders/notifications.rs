@@ -11,15 +11,15 @@ use panqian_messages::profile::GRACE;
 use panqian_messages::report::ReportKind;
 use panqian_store::Transaction;
 
+use super::Orders;
 use super::book_transaction::{put_book, switches_in};
-use crate::App;
 use crate::access::sessions::ConsoleUrl;
-use crate::delivery::{Notification, Wording};
 use crate::orders::records;
+use crate::outbox::{Notification, Wording};
 
 const TICKET: &str = "ticket-";
 
-impl App {
+impl Orders {
     /// The change is stored by now, so a failure here is left to the next tick.
     pub(super) async fn send_notifications(&self, book: &TradingBook) {
         if !book.outbox.is_empty()
@@ -32,8 +32,8 @@ impl App {
     async fn try_to_notify(&self, posted: &TradingBook) -> Result<()> {
         let (place, mut transaction) = (records::order_book(&posted.user), self.store.begin());
         let (profile, console, mut stored) = futures::try_join!(
-            self.profile(&posted.user),
-            self.console_url(),
+            self.access.profile(&posted.user),
+            self.access.console_url(),
             transaction.get(&place)
         )?;
         // With no channel there is nothing to queue, and the order says so.
@@ -43,7 +43,8 @@ impl App {
                 continue;
             };
             let (key, deadline) = addressed(order, *notification);
-            self.notify(key, &profile, notice(order, *notification, console.as_ref()), deadline)
+            self.outbox
+                .notify(key, &profile, notice(order, *notification, console.as_ref()), deadline)
                 .await?;
         }
         // This moves no order, so it needs neither the switches nor the market.

@@ -14,11 +14,12 @@ use panqian_domain::text::{echo, one_line};
 use panqian_domain::user::Handle;
 use panqian_store::ids::random_bytes;
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
 use crate::access::tokens::Caller;
+use crate::market_view::MARKET_TIMEOUT;
 use crate::orders::records;
-use crate::{App, MARKET_TIMEOUT};
 
 const CLIENT_ID_CHARS_MAX: usize = 64;
 
@@ -41,9 +42,9 @@ enum PlacedBy<'a> {
     Own(&'a Actor),
 }
 
-impl App {
+impl Orders {
     /// An agent's request. It waits for a person, unless a standing approval covers it.
-    pub(crate) async fn propose_order(
+    pub async fn propose_order(
         &self,
         caller: &Caller,
         user: &Handle,
@@ -65,7 +66,7 @@ impl App {
     }
 
     /// An agent takes back an agent's order. It can undo neither a person's nor a strategy's.
-    pub(crate) async fn withdraw_order(&self, caller: &Caller, order: Order) -> Result<Order> {
+    pub async fn withdraw_order(&self, caller: &Caller, order: Order) -> Result<Order> {
         if !matches!(order.source, OrderSource::Mcp(_)) {
             return Err(
                 Code::Forbidden.because(format!("这笔委托来自{}，智能体不能撤销", order.source))
@@ -142,7 +143,7 @@ impl App {
 
     /// An order never guesses: a code with another reading is refused with the candidates.
     async fn resolve_exactly(&self, typed: &str) -> Result<Symbol> {
-        let found = self.market_view(MARKET_TIMEOUT).await?.resolve(typed).await?;
+        let found = self.markets.view(MARKET_TIMEOUT).await?.resolve(typed).await?;
         if found.others.is_empty() && !found.is_provisional {
             return Ok(found.instrument.symbol);
         }

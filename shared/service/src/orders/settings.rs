@@ -14,9 +14,9 @@ use panqian_domain::user::Handle;
 use rust_decimal::{Decimal, dec};
 use serde::{Deserialize, Serialize};
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
-use crate::App;
 use crate::access::tokens::{Scope, Token};
 use crate::orders::records;
 
@@ -57,7 +57,7 @@ impl LimitChange {
     }
 }
 
-impl App {
+impl Orders {
     /// Opens the paper account with other sums. One that has traded needs `reset`.
     pub async fn open_paper_account(
         &self,
@@ -154,15 +154,16 @@ impl App {
         };
         let set = |token: &mut Token| {
             let may_order =
-                token.is_valid(self.now()) && token.grant.scopes.contains(&Scope::Paper);
+                token.is_valid(self.clock.now()) && token.grant.scopes.contains(&Scope::Paper);
             if standing.is_some() && !may_order {
                 return Err(invalid(format!("令牌 {name} 已失效，或没有 paper 权限")));
             }
             token.standing.clone_from(&standing);
             Ok(())
         };
-        let user = Some(self.change_token(name, set).await?.grant.user);
-        let act = OrderLogEntry { at: self.now(), by: by.clone(), user, what, why: String::new() };
+        let user = Some(self.access.change_token(name, set).await?.grant.user);
+        let act =
+            OrderLogEntry { at: self.clock.now(), by: by.clone(), user, what, why: String::new() };
         self.store.put(&records::log_entry(&act), &act).await.map(|()| act.what)
     }
 

@@ -11,8 +11,8 @@ use panqian_market::live::Uncached;
 use panqian_market::{Depth, Market, MarketContext};
 use tokio::time::Instant;
 
-use crate::market_view::MarketView;
-use crate::{App, MARKET_TIMEOUT};
+use super::Orders;
+use crate::market_view::{MARKET_TIMEOUT, MarketView};
 
 #[derive(Default)]
 pub(super) struct SnapshotRequest {
@@ -78,7 +78,7 @@ impl SnapshotRequest {
     }
 }
 
-impl App {
+impl Orders {
     /// With quotes from past the cache, as any fill needs.
     pub(super) async fn look_afresh(
         &self,
@@ -87,7 +87,7 @@ impl App {
         snapshot: &mut MarketSnapshot,
     ) {
         self.snapshot_request(
-            &Uncached { market: &*self.market, providers: &self.providers },
+            &Uncached { market: &*self.markets.market, providers: &self.markets.providers },
             book,
             snapshot_request,
             snapshot,
@@ -105,17 +105,18 @@ impl App {
     ) {
         // Always after the book, so that a ticket's cost is in the one or the other.
         if snapshot_request.ledger {
-            let latest = self.report(&book.user, None).await;
-            let ledger = latest.map(|latest| LiveAccount::of(&latest.report, self.now().date()));
+            let latest = self.portfolios.report(&book.user, None).await;
+            let ledger =
+                latest.map(|latest| LiveAccount::of(&latest.report, self.clock.now().date()));
             snapshot_request
                 .quotes
                 .extend(ledger.iter().flat_map(|ledger| ledger.account.holdings.keys()));
-            snapshot_request.quotes.extend(book.traded_by_ticket(self.now().date()));
+            snapshot_request.quotes.extend(book.traded_by_ticket(self.clock.now().date()));
             snapshot.ledger = Some(ledger);
         }
         snapshot_request.quotes.retain(|symbol| !snapshot.quotes.contains_key(symbol));
         snapshot_request.series.retain(|symbol| !snapshot.series.contains_key(symbol));
-        let (now, calendar) = (self.now(), snapshot.calendar.clone());
+        let (now, calendar) = (self.clock.now(), snapshot.calendar.clone());
         let context = &MarketContext { now, calendar, deadline: Instant::now() + MARKET_TIMEOUT };
         let whole = &snapshot_request.whole;
         let series = snapshot_request.series.into_iter().map(|symbol| async move {
@@ -138,6 +139,6 @@ impl App {
             .quotes
             .extend(found.quotes.into_iter().map(|quote| (quote.symbol, Ok(quote))).chain(missing));
         snapshot.series.extend(series);
-        snapshot.now = self.now();
+        snapshot.now = self.clock.now();
     }
 }

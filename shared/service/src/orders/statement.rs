@@ -16,9 +16,9 @@ use panqian_domain::user::Handle;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Orders;
 use super::snapshot_request::SnapshotRequest;
 use super::view::Brief;
-use crate::App;
 
 /// Those that have ended are looked for among this many of the latest orders.
 const RECENT_ORDERS: usize = 6;
@@ -78,18 +78,18 @@ pub struct StatementPosition {
     pub note: Option<String>,
 }
 
-impl App {
+impl Orders {
     pub async fn statement(&self, user: &Handle, tier: Tier) -> Result<AccountStatement> {
         let (mut book, recent, on, calendar) = futures::try_join!(
             self.stored_book(user),
             self.orders(user, RECENT_ORDERS),
-            self.switches_on(),
-            self.calendar()
+            self.access.switches_on(),
+            self.markets.calendar()
         )?;
         let (limits, mut snapshot) =
-            (book.limits_of(tier)?, MarketSnapshot::new(self.now(), calendar));
+            (book.limits_of(tier)?, MarketSnapshot::new(self.clock.now(), calendar));
         self.snapshot_request(
-            &*self.market,
+            &*self.markets.market,
             &book,
             SnapshotRequest::at_accounts(&book, &[tier]),
             &mut snapshot,

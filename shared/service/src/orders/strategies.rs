@@ -6,12 +6,12 @@ use panqian_domain::refusal::Result;
 use panqian_domain::user::Handle;
 use panqian_quant::backtest::Strategy;
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::place::salt;
 use super::snapshot_request::SnapshotRequest;
-use crate::App;
 
-impl App {
+impl Orders {
     /// Saves `strategy`, to trade with `cash` of the paper account from the next open on.
     /// With `unasked`, `by` approves its orders ahead.
     pub async fn start_strategy(

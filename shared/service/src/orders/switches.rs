@@ -8,14 +8,15 @@ use panqian_books::orders::{
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::one_line;
 use panqian_domain::user::Handle;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::book_transaction::BookTransaction;
 use super::place::salt;
 use super::snapshot_request::SnapshotRequest;
-use super::{Drill, OrderLogEntry};
+use super::{Drill, OrderLogEntry, Orders};
+use crate::access;
+use crate::access::tokens::Cutoffs;
 use crate::orders::records;
-use crate::{App, access};
 
 const USERS_AT_ONCE: usize = 16;
 const WHY_CHARS_MAX: usize = 200;
@@ -27,12 +28,7 @@ pub struct SwitchState {
     pub last_drill: Option<Drill>,
 }
 
-/// How many disconnections are on. It is read with each token, and spares reading the switches
-/// while there are none. Deleting a user may leave it too high, which only costs that read.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Cutoffs(pub(crate) u32);
-
-impl App {
+impl Orders {
     /// Throws a switch for one user, or for everyone.
     pub async fn throw(
         &self,
@@ -43,10 +39,11 @@ impl App {
     ) -> Result<SwitchResult> {
         self.check_may_act(by, user).await?;
         if let Some(user) = user {
-            self.profile(user).await?;
+            self.access.profile(user).await?;
         }
         let why = one_line(why).chars().take(WHY_CHARS_MAX).collect();
-        self.set_switch(ActiveSwitch { at: self.now(), by: by.clone(), why }, switch, user).await?;
+        self.set_switch(ActiveSwitch { at: self.clock.now(), by: by.clone(), why }, switch, user)
+            .await?;
         if switch == Switch::Resume {
             return self.still_on(by, user).await;
         }
@@ -66,7 +63,8 @@ impl App {
     /// What concerns one user, or anyone.
     pub async fn switch_state(&self, user: Option<&Handle>) -> Result<SwitchState> {
         let key = records::drill();
-        let (mut on, last_drill) = futures::try_join!(self.switches_on(), self.store.get(&key))?;
+        let (mut on, last_drill) =
+            futures::try_join!(self.access.switches_on(), self.store.get(&key))?;
         on.retain(|on| user.is_none_or(|user| on.binds(user)));
         Ok(SwitchState { on, last_drill })
     }
@@ -81,10 +79,6 @@ impl App {
         };
         lists.retain(|list| !list.holdings.is_empty());
         Ok(lists)
-    }
-
-    pub(crate) async fn switches_on(&self) -> Result<Vec<Switches>> {
-        self.store.list(&access::records::all_switches()).await?.into_iter().collect()
     }
 
     /// Records who threw it, and with that sets the two that stay on.
@@ -162,7 +156,7 @@ impl App {
     async fn sweep(&self, by: &Actor, switch: Switch, mut book: TradingBook) -> SwitchResult {
         let user = &book.user.clone();
         if matches!(switch, Switch::Halt | Switch::Disconnect) {
-            book.catch_up(&MarketSnapshot::new(self.now(), Default::default()));
+            book.catch_up(&MarketSnapshot::new(self.clock.now(), Default::default()));
             let open = book.working().iter().filter(|order| order.is_reserved());
             return SwitchResult {
                 left: open.map(Leftover::open).collect(),

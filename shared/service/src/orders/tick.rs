@@ -10,9 +10,9 @@ use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
-use crate::App;
 use crate::bus::Tally;
 use crate::orders::records;
 
@@ -28,10 +28,10 @@ pub struct Due {
     pub(super) at: Moment,
 }
 
-impl App {
+impl Orders {
     /// Fills what the market has reached, expires what is over, runs strategies, and posts what is untold.
     pub async fn tick_orders(&self, tally: &mut Tally) -> Result<()> {
-        let (now, stop_by) = (self.now(), Instant::now() + TIME_MAX);
+        let (now, stop_by) = (self.clock.now(), Instant::now() + TIME_MAX);
         let mut due = self.store.list(&records::orders_due()).await?;
         due.retain(|due| due.as_ref().map_or(true, |due| due.at <= now));
         // Each minute starts elsewhere, so that nobody is always last.

@@ -10,11 +10,12 @@ use panqian_domain::text::echo;
 use panqian_domain::user::Handle;
 use panqian_store::internal;
 
+use super::Orders;
 use super::book_transaction::BookTransaction;
 use super::snapshot_request::SnapshotRequest;
 use crate::orders::records;
+use crate::portfolio;
 use crate::portfolio::undo_import_in;
-use crate::{App, portfolio};
 
 /// What a ticket's fill is known by in the ledger begins so.
 const FILL_KEY: &str = "ticket ";
@@ -27,7 +28,7 @@ pub struct Undone {
     pub reopened: Option<OrderId>,
 }
 
-impl App {
+impl Orders {
     /// Marks the fill, writes it to the ledger, then confirms it. Cut off half way, the ticket is
     /// `unknown` and keeps its reservation, and recording the same fill again completes it.
     ///
@@ -88,7 +89,7 @@ impl App {
         number: Option<usize>,
     ) -> Result<Undone> {
         self.check_may_act(by, Some(user)).await?;
-        self.profile(user).await?;
+        self.access.profile(user).await?;
         let mut book_transaction = self.book_transaction(user).await?;
         loop {
             let (number, import) =
@@ -108,7 +109,7 @@ impl App {
                 None => book_transaction.transaction.commit().await?,
             };
             if is_stored {
-                self.publish_report(user, None).await?;
+                self.portfolios.publish_report(user, None).await?;
                 return Ok(Undone { number, reopened });
             }
         }
@@ -119,7 +120,7 @@ impl App {
         if account.is_empty() {
             return Ok(());
         }
-        let ledger = self.ledger(user).await?;
+        let ledger = self.portfolios.ledger(user).await?;
         let names = Vec::from_iter(ledger.account_names());
         if names.contains(&account) {
             return Ok(());
@@ -141,7 +142,7 @@ impl App {
             price: fill.price,
             fees: Money::new(fill.fees.total()),
         };
-        self.record_trade(&order.id.user, trade).await.map(drop)
+        self.portfolios.record_trade(&order.id.user, trade).await.map(drop)
     }
 }
 

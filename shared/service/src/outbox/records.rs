@@ -9,7 +9,7 @@ use panqian_store::{ItemKey, Key, Migration, Partition, RecordKind, record_kinds
 use serde::Deserialize;
 use serde_json::{Result, Value, json};
 
-use crate::delivery::MessageRecord;
+use crate::outbox::MessageRecord;
 
 record_kinds! {
     DELIVERY = RecordKind::of::<Delivery>("delivery", InSortKey)

@@ -12,8 +12,7 @@ use panqian_domain::user::Handle;
 use panqian_importer::statement::ROWS_MAX;
 use panqian_store::{internal, to_json};
 
-use super::parts;
-use crate::App;
+use super::{Portfolios, parts};
 use crate::portfolio::records;
 
 const ACCOUNT_CHARS_MAX: usize = 30;
@@ -105,7 +104,7 @@ fn rows(statement: &Statement) -> usize {
     }
 }
 
-impl App {
+impl Portfolios {
     /// What was imported and decided, without the rows.
     pub async fn ledger(&self, user: &Handle) -> Result<Ledger> {
         Ok(self.store.get(&records::ledger(user)).await?.unwrap_or_default())
@@ -131,7 +130,7 @@ impl App {
         user: &Handle,
         mut change: impl FnMut(&mut Books) -> Result<T>,
     ) -> Result<(T, Books)> {
-        self.profile(user).await?;
+        self.access.profile(user).await?;
         for _ in 0..RACES_MAX {
             let mut books = self.open_books(user).await?;
             let read = books.ledger.clone();

@@ -8,14 +8,14 @@ use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::time::{DAY, Moment};
 use panqian_domain::user::Handle;
 
-use super::Published;
 use super::books::Books;
-use crate::{App, MARKET_TIMEOUT};
+use super::{Portfolios, Published};
+use crate::market_view::MARKET_TIMEOUT;
 
 pub const DCA_LINES_MAX: usize = 50;
 const AMENDABLE: i64 = 7 * DAY;
 
-impl App {
+impl Portfolios {
     /// `None` gives the holding its usual group back.
     pub async fn set_group(
         &self,
@@ -24,7 +24,7 @@ impl App {
         group: Option<Group>,
     ) -> Result<Published> {
         let (report, market_view) =
-            (self.report(user, None).await?.report, self.market_view(MARKET_TIMEOUT).await?);
+            (self.report(user, None).await?.report, self.markets.view(MARKET_TIMEOUT).await?);
         let security = market_view.holding(&report, holding).await?.symbol.clone();
         let assign = |books: &mut Books| {
             match group {
@@ -58,14 +58,16 @@ impl App {
         into: &[(String, Money)],
     ) -> Result<Published> {
         let advice = match into {
-            [] => {
-                Advice::toward_strategy(budget, &self.report(user, None).await?.report, self.now())?
-            }
+            [] => Advice::toward_strategy(
+                budget,
+                &self.report(user, None).await?.report,
+                self.clock.now(),
+            )?,
             _ => Advice::split(
                 budget,
                 self.dca_lines(user, into).await?,
                 "按指定的比例分配",
-                self.now(),
+                self.clock.now(),
             )?,
         };
         Ok(self
@@ -82,7 +84,7 @@ impl App {
         changes: &[(String, Money)],
         applied_at: Option<Moment>,
     ) -> Result<Published> {
-        let (changes, now) = (self.dca_lines(user, changes).await?, self.now());
+        let (changes, now) = (self.dca_lines(user, changes).await?, self.clock.now());
         if applied_at > Some(now) {
             return Err(invalid("申购时间不能晚于现在"));
         }

@@ -9,8 +9,8 @@ use panqian_importer::statement::word_for;
 use panqian_store::internal;
 use serde_json::json;
 
+use super::Portfolios;
 use super::books::Books;
-use crate::App;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LedgerExport<'a> {
@@ -25,7 +25,7 @@ pub enum LedgerExport<'a> {
     LedgerJson,
 }
 
-impl App {
+impl Portfolios {
     /// `date` chooses the report, for what comes from one.
     pub async fn export_portfolio(
         &self,

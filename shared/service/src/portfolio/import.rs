@@ -14,11 +14,11 @@ use panqian_importer::statement::{ParsedFile, bad_file};
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::Published;
 use super::books::Books;
 use super::incoming::Incoming;
-use crate::market_view::MarketView;
-use crate::{App, MARKET_TIMEOUT, blocking};
+use super::{Portfolios, Published};
+use crate::blocking;
+use crate::market_view::{MARKET_TIMEOUT, MarketView};
 
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -46,11 +46,11 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-impl App {
+impl Portfolios {
     /// What [`Self::import`] would do. Nothing is written.
     pub async fn preview_import(&self, user: &Handle, upload: Upload<'_>) -> Result<Imported> {
         self.in_turn(async {
-            let market_view = self.market_view(MARKET_TIMEOUT).await?;
+            let market_view = self.markets.view(MARKET_TIMEOUT).await?;
             let incoming = self.read_upload(&market_view, user, upload).await?;
             let mut books = self.open_books(user).await?;
             let placed = incoming.add_to(&mut books, upload.account, market_view.now())?;
@@ -64,7 +64,7 @@ impl App {
     /// Also returns the report that readers now get.
     pub async fn import(&self, user: &Handle, upload: Upload<'_>) -> Result<(Imported, Published)> {
         self.in_turn(async {
-            let market_view = self.market_view(MARKET_TIMEOUT).await?;
+            let market_view = self.markets.view(MARKET_TIMEOUT).await?;
             let incoming = self.read_upload(&market_view, user, upload).await?;
             let add = |books: &mut Books| incoming.add_to(books, upload.account, market_view.now());
             let (placed, books) = self.amend(user, add).await?;

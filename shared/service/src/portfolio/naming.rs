@@ -7,13 +7,12 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::text::fold;
 use panqian_domain::user::Handle;
 
-use super::Published;
-use crate::market_view::MarketView;
-use crate::{App, MARKET_TIMEOUT};
+use super::{Portfolios, Published};
+use crate::market_view::{MARKET_TIMEOUT, MarketView};
 
 impl MarketView<'_> {
     /// By the report's own codes and names, or else as any symbol is found, such as by 招行 or zsyh.
-    pub(crate) async fn holding<'r>(
+    pub async fn holding<'r>(
         &self,
         report: &'r PortfolioReport,
         query: &str,
@@ -32,7 +31,7 @@ impl MarketView<'_> {
     }
 }
 
-impl App {
+impl Portfolios {
     /// The user's own holding, plan or advice settles a code. Otherwise it has to have one reading.
     pub async fn own_instrument(&self, user: &Handle, typed: &str) -> Result<Instrument> {
         if let Some(Published { report, .. }) = self.latest_report(user).await? {
@@ -53,7 +52,7 @@ impl App {
                 return Ok(Instrument::new(line.symbol, &line.name));
             }
         }
-        let market_view = self.market_view(MARKET_TIMEOUT).await?;
+        let market_view = self.markets.view(MARKET_TIMEOUT).await?;
         let found = market_view.resolve_known(typed).await?;
         match (found.note(), found.instrument) {
             (Some(note), _) => Err(Code::AmbiguousSymbol.because(format!("请写完整代码：{note}"))),

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::books::Books;
 use super::rounds::FailedValuation;
-use super::{Published, Valuation};
+use super::{Portfolios, Published, Valuation};
+use crate::blocking;
 use crate::market_view::MarketView;
 use crate::portfolio::records;
-use crate::{App, blocking};
 
 /// An upload through API Gateway has 30 seconds in all.
 pub(super) const MARKET_TIMEOUT: Duration = Duration::from_secs(18);
@@ -42,7 +42,7 @@ struct UnfiledReport {
     may_improve: bool,
 }
 
-impl App {
+impl Portfolios {
     /// Values the ledger now, or as it stood at the close of a past `date`.
     pub async fn publish_report(&self, user: &Handle, date: Option<Date>) -> Result<Published> {
         blocking::run_async(self.value_ledger(user, date)).await
@@ -53,7 +53,7 @@ impl App {
         if books.ledger.revision == 0 {
             return self.report(user, None).await;
         }
-        let (market_view, accounts) = (self.market_view(MARKET_TIMEOUT).await?, books.accounts());
+        let (market_view, accounts) = (self.markets.view(MARKET_TIMEOUT).await?, books.accounts());
         let latest = Replay::latest_date(&accounts, market_view.calendar(), market_view.now());
         let date = date.unwrap_or(latest);
         if date > latest {
@@ -133,8 +133,8 @@ impl App {
     ) -> Result<(T, Published)> {
         blocking::run_async(async {
             let (answer, books) = self.amend(user, change).await?;
-            let (accounts, calendar) = (books.accounts(), self.calendar().await?);
-            let replay = Replay::latest(&accounts, &calendar, self.now());
+            let (accounts, calendar) = (books.accounts(), self.markets.calendar().await?);
+            let replay = Replay::latest(&accounts, &calendar, self.clock.now());
             Ok((answer, self.publish_if_behind(user, &books.ledger, &replay).await?))
         })
         .await
@@ -153,7 +153,7 @@ impl App {
         {
             return Ok(published);
         }
-        self.publish(&self.market_view(MARKET_TIMEOUT).await?, user, ledger, replay).await
+        self.publish(&self.markets.view(MARKET_TIMEOUT).await?, user, ledger, replay).await
     }
 
     /// Files a report that was made elsewhere. It is the latest unless the ledger has later records.
@@ -208,7 +208,7 @@ impl App {
         let new = CurrentReport {
             user: user.clone(),
             revision,
-            valued_at: self.now(),
+            valued_at: self.clock.now(),
             tries_left,
             setback: None,
             report: published.valuation(),

@@ -13,17 +13,17 @@ use panqian_domain::time::{Date, Moment, Time, add_days};
 use panqian_domain::user::Handle;
 use panqian_store::Transaction;
 
-use super::Published;
 use super::books::{Addition, Books};
+use super::{Portfolios, Published};
+use crate::market_view::MARKET_TIMEOUT;
 use crate::portfolio::records;
-use crate::{App, MARKET_TIMEOUT};
 
 /// Where a first fill or cash figure goes.
 const FIRST_ACCOUNT: &str = "手工记账";
 /// How far before a fill the market is asked for splits.
 const ACTIONS_DAYS: i64 = 270;
 
-impl App {
+impl Portfolios {
     /// `account` may be left out where there is only one.
     pub async fn set_cash(
         &self,
@@ -38,7 +38,7 @@ impl App {
             let account = choose_account(books, account.unwrap_or_default(), None)?;
             let statement = Statement::Cash { date, time, amount }.into();
             let label = format!("现金余额，截至 {date}");
-            books.add(Addition { account, label, key: None, statement }, self.now())
+            books.add(Addition { account, label, key: None, statement }, self.clock.now())
         };
         Ok(self.amend_and_publish(user, record).await?.1)
     }
@@ -64,7 +64,7 @@ impl App {
             let (label, statement) = (format!("已清仓，截至 {day}"), statement.into());
             books.add(
                 Addition { account: account.into(), label, key: None, statement },
-                self.now(),
+                self.clock.now(),
             )?;
             match books.account(account)?.holdings().is_empty() {
                 false if date.is_none() => Err(Code::Conflict.because(format!(
@@ -88,7 +88,7 @@ impl App {
         let reported: Shares =
             holdings.filter(|it| it.symbol == security).map(|it| it.shares).sum();
         let wanted = [(fill.symbol, (add_days(fill.date, -ACTIONS_DAYS), fill.name.as_str()))];
-        let (market, _) = self.market_view(MARKET_TIMEOUT).await?.listings(wanted.into()).await;
+        let (market, _) = self.markets.view(MARKET_TIMEOUT).await?.listings(wanted.into()).await;
         let record = |books: &mut Books| {
             if books.ledger.standing_imports().any(|import| import.key == key) {
                 return Ok(());
@@ -114,19 +114,19 @@ impl App {
             .into();
             let label = format!("{} {word} {security}", fill.date);
             books
-                .add(Addition { account, label, key: key.clone(), statement }, self.now())
+                .add(Addition { account, label, key: key.clone(), statement }, self.clock.now())
                 .map(drop)
         };
         Ok(self.amend_and_publish(user, record).await?.1)
     }
 
     async fn last_session(&self) -> Result<Date> {
-        Ok(self.calendar().await?.last_traded(self.now()).date())
+        Ok(self.markets.calendar().await?.last_traded(self.clock.now()).date())
     }
 
     /// Today's records fall among its trades by the time of recording, and a past day's come last.
     fn moment_of(&self, date: Date) -> Result<(Date, Time)> {
-        let now = self.now();
+        let now = self.clock.now();
         match date.cmp(&now.date()) {
             Ordering::Greater => Err(invalid(format!("日期 {date} 晚于今天"))),
             Ordering::Equal if now.time() < CLOSE => Ok((date, now.time())),

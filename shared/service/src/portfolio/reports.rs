@@ -10,8 +10,7 @@ use panqian_store::internal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::parts;
-use crate::App;
+use super::{Portfolios, parts};
 use crate::portfolio::records;
 
 const HASH_FIELD: &str = "contentHash";
@@ -116,7 +115,7 @@ impl Published {
     }
 }
 
-impl App {
+impl Portfolios {
     /// `None` for a user without a ledger.
     pub async fn latest_report(&self, user: &Handle) -> Result<Option<Published>> {
         match self.store.get(&records::current_report(user)).await? {

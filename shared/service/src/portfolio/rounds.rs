@@ -8,9 +8,8 @@ use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::CurrentReport;
 use super::publish::MARKET_TIMEOUT;
-use crate::App;
+use super::{CurrentReport, Portfolios};
 use crate::bus::Tally;
 use crate::portfolio::records;
 
@@ -66,10 +65,10 @@ fn round_after(calendar: &Calendar, moment: Moment) -> Moment {
     rounds.find(|&round| round > moment).unwrap_or(moment)
 }
 
-impl App {
+impl Portfolios {
     /// The tick's share. What does not fit in one tick is left for the next.
     pub(crate) async fn publish_round(&self, tally: &mut Tally) -> Result<()> {
-        let (calendar, now) = (self.calendar().await?, self.now());
+        let (calendar, now) = (self.markets.calendar().await?, self.clock.now());
         if self.store.get(&records::next_round()).await?.is_some_and(|next| now < next.0) {
             return Ok(());
         }
@@ -127,6 +126,6 @@ impl App {
         let how = |user| format!("请运行 panqian portfolio publish --user {user} 查看原因。");
         let mut lines = vec![format!("{} 个账本连续估值失败，组合停在上一份报告。", users.len())];
         lines.extend(users.iter().take(NAMED_MAX).map(how));
-        self.notify_owner("portfolio-unpublished", "组合估值失败", lines).await.map(drop)
+        self.outbox.notify_owner("portfolio-unpublished", "组合估值失败", lines).await.map(drop)
     }
 }

@@ -6,8 +6,9 @@ use panqian_messages::delivery::DeliveryKey;
 use panqian_store::Holder::*;
 use panqian_store::{ItemKey, Key, Partition, RecordKind, record_kinds};
 
-use super::backtests::{BacktestQueue, Details, Job, JobId, Owner, PushedCalls, TradePage};
+use super::backtests::{BacktestQueue, Details, Job, PushedCalls, TradePage};
 use super::knowledge::Document;
+use crate::job_id::{JobId, Owner};
 
 record_kinds! {
     JOB = RecordKind::of::<Job>("backtest", InPartition).expiring(when_the_job_is_old);

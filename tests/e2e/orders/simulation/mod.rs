@@ -57,23 +57,25 @@ impl Wire {
                 )
             }
         };
-        let caller = rig.app.authenticate(&rig.token).await?;
-        rig.app.call(&caller, tool, serde_json::from_value(arguments).unwrap()).await.map(drop)
+        let caller = rig.app.access.authenticate(&rig.token).await?;
+        panqian_tools::call(&rig.app, &caller, tool, serde_json::from_value(arguments).unwrap())
+            .await
+            .map(drop)
     }
 
     async fn act(&self, rig: &Rig, with_people: bool) -> Result<()> {
         let (app, me) = (&rig.app, &rig.me);
-        let throw = |switch| app.throw(me, switch, None, "");
+        let throw = |switch| app.orders.throw(me, switch, None, "");
         let halt = async || throw(Switch::Halt).await.map(|_| self.witness.get().is_halted = true);
         match (self.roll(if with_people { 100 } else { 48 }), self.some_order()) {
             (0..15, _) if self.sabotage == Sabotage::IgnoreSwitches => halt().await,
-            (0..8, _) => app.tick_orders(&mut Default::default()).await,
+            (0..8, _) => app.orders.tick_orders(&mut Default::default()).await,
             (48..88, Some(id)) => {
                 self.witness.get().asked_to_approve.insert(id.to_string());
-                app.approve(me, &id).await.map(drop)
+                app.orders.approve(me, &id).await.map(drop)
             }
-            (88..90, Some(id)) => app.reject(me, &id).await.map(drop),
-            (90..92, Some(id)) => app.close_ticket(me, &id).await.map(drop),
+            (88..90, Some(id)) => app.orders.reject(me, &id).await.map(drop),
+            (90..92, Some(id)) => app.orders.close_ticket(me, &id).await.map(drop),
             (92..96, _) => halt().await,
             (96, _) => throw(Switch::Cancel).await.map(drop),
             (97, _) => throw(Switch::Flatten).await.map(drop),
@@ -83,14 +85,14 @@ impl Wire {
     }
 
     async fn round(&self, rig: &Rig, with_people: bool) {
-        let later = rig.app.now().plus(MINUTE * self.roll(12) as i64);
+        let later = rig.app.clock.now().plus(MINUTE * self.roll(12) as i64);
         let tomorrow = Moment::at(later.date().tomorrow().unwrap(), time(9, 25, 0, 0));
         *rig.now.get() = if self.roll(12) == 0 { tomorrow } else { later };
         FUNDS.iter().for_each(|fund| rig.show(fund, "4.500", &format!("4.{}", 42 + self.roll(16))));
         self.witness.get().is_halted = false;
         rig.throw(Switch::Resume).await;
-        if rig.app.now().time() == time(9, 25, 0, 0) {
-            rig.app.set_cash(&rig.me.user, None, 17_700.into(), None).await.unwrap();
+        if rig.app.clock.now().time() == time(9, 25, 0, 0) {
+            rig.app.portfolios.set_cash(&rig.me.user, None, 17_700.into(), None).await.unwrap();
         }
 
         self.witness.get().is_stormy = true;
@@ -108,9 +110,12 @@ impl Wire {
                 sleep(Duration::from_millis(wire.roll(400) as u64)).await;
                 let handler = async {
                     match event {
-                        Some(event) => {
-                            rig.app.handle(event, Duration::from_secs(120)).await.map(drop)
-                        }
+                        Some(event) => rig
+                            .app
+                            .scheduler
+                            .handle(event, Duration::from_secs(120))
+                            .await
+                            .map(drop),
                         None => wire.act(&rig, with_people).await,
                     }
                 };
@@ -142,7 +147,7 @@ async fn install(
         ..LimitChange::default()
     };
     for account in [Tier::Paper, Tier::Live] {
-        rig.app.set_limits(&rig.me, &rig.me.user, account, wide).await.unwrap();
+        rig.app.orders.set_limits(&rig.me, &rig.me.user, account, wide).await.unwrap();
     }
     rig.keep_a_ledger().await;
     (wire, rig)
@@ -222,14 +227,14 @@ async fn a_crash_at_any_step_makes_one_ticket_and_one_entry_in_the_ledger() {
     for step in 1..=12 {
         let order = id(&rig.call("place_live_order", terms("buy 100 510300.SH 4.500")).await);
         let life = Duration::from_millis(35 * step);
-        let is_cut = timeout(life, app.approve(me, &order)).await.is_err();
-        match app.order(&order).await.unwrap().status {
+        let is_cut = timeout(life, app.orders.approve(me, &order)).await.is_err();
+        match app.orders.order(&order).await.unwrap().status {
             OrderStatus::Open => cut_after_approving += usize::from(is_cut),
-            _ => drop(app.approve(me, &order).await.unwrap()),
+            _ => drop(app.orders.approve(me, &order).await.unwrap()),
         }
         rig.outside.events.get().clear();
         for _ in 0..2 {
-            app.tick(app.now()).await.unwrap();
+            app.scheduler.tick(app.clock.now()).await.unwrap();
         }
         let sent = rig.messages().await;
         assert_eq!(
@@ -237,11 +242,11 @@ async fn a_crash_at_any_step_makes_one_ticket_and_one_entry_in_the_ledger() {
             1
         );
 
-        let _ = timeout(life * 2, app.record_fill(me, &order, execution, "")).await;
+        let _ = timeout(life * 2, app.orders.record_fill(me, &order, execution, "")).await;
         cut_while_recording +=
-            usize::from(app.order(&order).await.unwrap().status == OrderStatus::Unknown);
-        app.record_fill(me, &order, execution, "").await.unwrap();
-        let cash = app.statement(&me.user, Tier::Live).await.unwrap().cash;
+            usize::from(app.orders.order(&order).await.unwrap().status == OrderStatus::Unknown);
+        app.orders.record_fill(me, &order, execution, "").await.unwrap();
+        let cash = app.orders.statement(&me.user, Tier::Live).await.unwrap().cash;
         assert_eq!(cash, (17_700 - 455 * step.cast_signed()).into());
     }
     assert!(

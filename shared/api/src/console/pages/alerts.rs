@@ -4,8 +4,8 @@ use maud::html;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::text::narrow;
 use panqian_messages::alert::ALERTS_A_DAY_MAX;
-use panqian_service::MARKET_TIMEOUT;
 use panqian_service::access::tokens::Caller;
+use panqian_service::market_view::MARKET_TIMEOUT;
 use serde_json::json;
 
 use super::symbol;
@@ -21,8 +21,10 @@ const CONDITIONS: [(&str, &str); 4] = [
 ];
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (profile, market_view) =
-        futures::try_join!(visit.app.profile(&visit.user), visit.app.market_view(MARKET_TIMEOUT))?;
+    let (profile, market_view) = futures::try_join!(
+        visit.app.access.profile(&visit.user),
+        visit.app.markets.view(MARKET_TIMEOUT)
+    )?;
     let mut alerts = Vec::new();
     for alert in &profile.alerts {
         alerts.push((alert, market_view.name(alert.symbol, "").await));
@@ -71,14 +73,17 @@ pub async fn add(visit: Visit) -> Result<Notice> {
     }
     let arguments = json!({"action": "add", "symbol": form.text("symbol"), "condition": condition, "value": value});
     let caller = Caller::operator(Some(visit.user.clone()));
-    let result = visit
-        .app
-        .call(&caller, "set_alert", arguments.as_object().cloned().unwrap_or_default())
-        .await?;
+    let result = panqian_tools::call(
+        &visit.app,
+        &caller,
+        "set_alert",
+        arguments.as_object().cloned().unwrap_or_default(),
+    )
+    .await?;
     result.refusal.map_or(Ok(Notice::done("已添加").on(visit.to("/alerts"))), Err)
 }
 
 pub async fn remove(visit: Visit) -> Result<Notice> {
-    visit.app.remove_alert(&visit.user, visit.fields.text("id")).await?;
+    visit.app.deliveries.remove_alert(&visit.user, visit.fields.text("id")).await?;
     Ok(Notice::done("已删除"))
 }

@@ -3,7 +3,8 @@
 use maud::{Markup, html};
 use panqian_domain::refusal::Result;
 use panqian_messages::report::DISCLAIMER;
-use panqian_service::research::backtests::{Job, JobStatus, Owner};
+use panqian_service::job_id::Owner;
+use panqian_service::research::backtests::{Job, JobStatus};
 
 use crate::backtest_page;
 use crate::console::Visit;
@@ -13,7 +14,7 @@ use crate::console::widgets::{Tone, badge, change, named};
 const LISTED: usize = 50;
 
 pub async fn list(visit: Visit) -> Result<Page> {
-    let jobs = visit.app.backtests(&Owner::from(&visit.user), LISTED).await?;
+    let jobs = visit.app.backtests.backtests(&Owner::from(&visit.user), LISTED).await?;
     let body = html! {
         section.card {
             @for job in &jobs { (row(&visit, job)) }
@@ -27,8 +28,11 @@ pub async fn list(visit: Visit) -> Result<Page> {
 }
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let report =
-        visit.app.backtest_report(&Owner::from(&visit.user), &visit.fields.parse("id")?).await?;
+    let report = visit
+        .app
+        .backtests
+        .backtest_report(&Owner::from(&visit.user), &visit.fields.parse("id")?)
+        .await?;
     let body = html! {
         p.lead { (report.summary.title) } (backtest_page::body(&report)) footer { (DISCLAIMER) }
     };

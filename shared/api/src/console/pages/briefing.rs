@@ -19,8 +19,8 @@ use crate::console::widgets::{Tone, badge, change, direction, fact, named};
 pub async fn show(visit: Visit) -> Result<Page> {
     let subject = Subject::User(visit.user.clone());
     let (preview, pending) = futures::join!(
-        visit.app.preview(DailyReport::Morning, Some(&subject), &[]),
-        visit.app.pending_orders(Some(&visit.user))
+        visit.app.briefings.preview(DailyReport::Morning, Some(&subject), &[]),
+        visit.app.orders.pending_orders(Some(&visit.user))
     );
     let pending = pending?.len();
     let body = html! {

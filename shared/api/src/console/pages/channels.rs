@@ -12,7 +12,7 @@ use crate::console::widgets::named;
 use crate::console::{Notice, Visit};
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let profile = visit.app.profile(&visit.user).await?;
+    let profile = visit.app.access.profile(&visit.user).await?;
     let by_key = ChannelKind::ALL.into_iter().filter(|kind| kind.takes_key());
     let by_key: Vec<_> = by_key.map(ChannelKind::label).collect();
     let new = html! {
@@ -77,13 +77,13 @@ pub async fn add(visit: Visit) -> Result<Notice> {
     let address = format!("{}:{}{secret}", form.text("kind"), form.text("address")).parse()?;
     let name = form.given("name").map(str::parse).transpose()?;
     let adding = ChannelSettings::adding(vec![NewChannel { name, address }]);
-    visit.app.change_channels(&visit.user, adding).await?;
+    visit.app.access.change_channels(&visit.user, adding).await?;
     Ok(Notice::done("已添加。发一条测试消息，确认能收到"))
 }
 
 pub async fn remove(visit: Visit) -> Result<Notice> {
     let removal = ChannelSettings { remove: vec![visit.fields.parse("id")?], ..Default::default() };
-    visit.app.change_channels(&visit.user, removal).await?;
+    visit.app.access.change_channels(&visit.user, removal).await?;
     Ok(Notice::done("已删除"))
 }
 
@@ -99,11 +99,15 @@ pub async fn hide_amounts(visit: Visit) -> Result<Notice> {
 
 async fn switch_amounts(visit: &Visit, are_on: bool) -> Result<()> {
     let amounts = vec![Amounts { channel: Some(visit.fields.parse("id")?), are_on }];
-    visit.app.change_channels(&visit.user, ChannelSettings { amounts, ..Default::default() }).await
+    visit
+        .app
+        .access
+        .change_channels(&visit.user, ChannelSettings { amounts, ..Default::default() })
+        .await
 }
 
 pub async fn test(visit: Visit) -> Result<Notice> {
-    let receipt = visit.app.test_channel(&visit.user, &visit.fields.parse("id")?).await?;
+    let receipt = visit.app.access.test_channel(&visit.user, &visit.fields.parse("id")?).await?;
     Ok(match receipt.outcome {
         PostOutcome::Sent => Notice::done("渠道已接收测试消息，请到那边查看"),
         PostOutcome::Unknown => Notice::failed(format!("不确定是否送达：{}", receipt.reply)),

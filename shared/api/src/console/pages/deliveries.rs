@@ -10,9 +10,10 @@ use panqian_messages::delivery::{
 };
 use panqian_messages::profile::Profile;
 use panqian_messages::report::{ReportKind, quote_line};
-use panqian_service::MARKET_TIMEOUT;
 use panqian_service::briefing::narration::Voice;
-use panqian_service::delivery::{MessageRecord, Remedy, SendOptions};
+use panqian_service::delivery::{Remedy, SendOptions};
+use panqian_service::market_view::MARKET_TIMEOUT;
+use panqian_service::outbox::MessageRecord;
 
 use super::briefing;
 use crate::console::layout::{Page, Tab};
@@ -29,9 +30,9 @@ pub fn link(visit: &Visit, key: &DeliveryKey) -> String {
 }
 
 pub async fn list(visit: Visit) -> Result<Page> {
-    let today = visit.app.now().date();
+    let today = visit.app.clock.now().date();
     let day = visit.fields.given("day").map_or(Ok(today), parse_date)?;
-    let mut deliveries = visit.app.deliveries(day).await?;
+    let mut deliveries = visit.app.deliveries.deliveries(day).await?;
     deliveries.retain(|delivery| visit.covers(&delivery.key.user));
     deliveries.sort_by_key(|delivery| std::cmp::Reverse(delivery.state()));
     let last = add_days(day, 2).min(today).max(day);
@@ -75,9 +76,9 @@ pub async fn list(visit: Visit) -> Result<Page> {
 pub async fn show(visit: Visit) -> Result<Page> {
     let key = key_of(&visit)?;
     let (delivery, audit, profile) = futures::try_join!(
-        visit.app.delivery(&key),
-        visit.app.audit(&key),
-        visit.app.profile(&key.user)
+        visit.app.deliveries.delivery(&key),
+        visit.app.deliveries.audit(&key),
+        visit.app.access.profile(&key.user)
     )?;
     let grounds = audit.as_ref().filter(|_| !matches!(key.kind, ReportKind::Notice(_)));
     let body = html! {
@@ -134,8 +135,11 @@ pub async fn remedy(visit: Visit) -> Result<Notice> {
         _ => return Err(invalid("请选择怎么处理")),
     };
     let channel = visit.fields.given("channel").map(str::parse).transpose()?;
-    let dispatch =
-        visit.app.remedy(&key_of(&visit)?, channel.as_ref(), remedy, RETRY_TERMS).await?;
+    let dispatch = visit
+        .app
+        .deliveries
+        .remedy(&key_of(&visit)?, channel.as_ref(), remedy, RETRY_TERMS)
+        .await?;
     let has = |is: fn(DeliveryState) -> bool| {
         dispatch.delivery.iter().flat_map(Delivery::parts).any(|part| is(part.state))
     };
@@ -196,7 +200,7 @@ fn resend_label(
     if !profile.wants(&delivery.key.kind) {
         return Err("推送已关闭或提醒已删除，不能补发。");
     }
-    if recipient.is_none() && delivery.key.day != visit.app.now().date() {
+    if recipient.is_none() && delivery.key.day != visit.app.clock.now().date() {
         return Err("当天已过，不能再补写。");
     }
     if recipient.is_some_and(|recipient| profile.channel(&recipient.channel_id).is_some()) {

@@ -10,7 +10,7 @@ use crate::console::widgets::named;
 const MEMBERS_MAX: usize = 200;
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let profile = visit.app.profile(&visit.user).await?;
+    let profile = visit.app.access.profile(&visit.user).await?;
     let entry = |path, name, detail: &str| -> Markup {
         html! { a.row.link href=(visit.to(path)) { (named(name, detail)) } }
     };
@@ -46,7 +46,7 @@ pub async fn members(visit: Visit) -> Result<Page> {
     if !visit.person.is_owner() {
         return Err(Code::Forbidden.because("只有管理员可以查看成员"));
     }
-    let mut profiles = visit.app.profiles().await?;
+    let mut profiles = visit.app.access.profiles().await?;
     profiles.retain(|profile| profile.user_id.to_string().contains(visit.fields.text("q")));
     let body = html! {
         (visit.search("/members", html! {

@@ -26,9 +26,11 @@ pub fn link(visit: &Visit, id: &OrderId) -> String {
 pub async fn show(visit: Visit) -> Result<Page> {
     let id = named_order(&visit)?;
     let app = &visit.app;
-    let (order, state) = futures::try_join!(app.order(&id), app.switch_state(Some(&id.user)))?;
-    let messages = app.order_messages(&order).await?;
-    let ledger = if order.is_ticket() { Some(app.ledger(&id.user).await?) } else { None };
+    let (order, state) =
+        futures::try_join!(app.orders.order(&id), app.orders.switch_state(Some(&id.user)))?;
+    let messages = app.orders.order_messages(&order).await?;
+    let ledger =
+        if order.is_ticket() { Some(app.portfolios.ledger(&id.user).await?) } else { None };
     let terms = order.terms;
     let limit = terms.limit_price.map(|limit| format!("限价 {}", exact_price(terms.symbol, limit)));
     let body = html! {
@@ -74,17 +76,17 @@ pub async fn show(visit: Visit) -> Result<Page> {
 }
 
 pub async fn approve(visit: Visit) -> Result<Notice> {
-    let order = visit.app.approve(&visit.person.actor(), &named_order(&visit)?).await?;
+    let order = visit.app.orders.approve(&visit.person.actor(), &named_order(&visit)?).await?;
     Ok(Notice::done(order.plain_status()))
 }
 
 pub async fn reject(visit: Visit) -> Result<Notice> {
-    visit.app.reject(&visit.person.actor(), &named_order(&visit)?).await?;
+    visit.app.orders.reject(&visit.person.actor(), &named_order(&visit)?).await?;
     Ok(Notice::done("已拒绝，不会执行"))
 }
 
 pub async fn cancel(visit: Visit) -> Result<Notice> {
-    let order = visit.app.cancel_order(&visit.person.actor(), &named_order(&visit)?).await?;
+    let order = visit.app.orders.cancel_order(&visit.person.actor(), &named_order(&visit)?).await?;
     Ok(Notice::done(order.plain_status()))
 }
 
@@ -96,13 +98,17 @@ pub async fn record_fill(visit: Visit) -> Result<Notice> {
         shares: form.figure("shares", "成交数量")?,
         fees: form.figure("fees", "费用")?,
     };
-    visit.app.record_fill(&visit.person.actor(), &id, execution, form.text("account")).await?;
+    visit
+        .app
+        .orders
+        .record_fill(&visit.person.actor(), &id, execution, form.text("account"))
+        .await?;
     Ok(Notice::done("已登记成交，并记入账本"))
 }
 
 pub async fn close_ticket(visit: Visit) -> Result<Notice> {
     visit.fields.check_confirmed()?;
-    visit.app.close_ticket(&visit.person.actor(), &named_order(&visit)?).await?;
+    visit.app.orders.close_ticket(&visit.person.actor(), &named_order(&visit)?).await?;
     Ok(Notice::done("工单已关闭"))
 }
 

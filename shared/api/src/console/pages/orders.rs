@@ -18,10 +18,10 @@ const RECENT: usize = 30;
 pub async fn show(visit: Visit) -> Result<Page> {
     let app = &visit.app;
     let (working, recent, state, paper) = futures::try_join!(
-        app.working_orders(visit.scope()),
-        app.orders(&visit.user, RECENT),
-        app.switch_state(visit.scope()),
-        app.statement(&visit.user, Tier::Paper).map(Ok)
+        app.orders.working_orders(visit.scope()),
+        app.orders.orders(&visit.user, RECENT),
+        app.orders.switch_state(visit.scope()),
+        app.orders.statement(&visit.user, Tier::Paper).map(Ok)
     )?;
     let (pending, open): (Vec<_>, Vec<_>) =
         working.iter().partition(|order| order.status == OrderStatus::PendingApproval);

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use panqian_books::portfolio::{Holding, PortfolioReport, PortfolioSummary};
 use panqian_domain::amount::{Money, Weight};
 use panqian_domain::refusal::{Code, Result};
-use panqian_service::MARKET_TIMEOUT;
+use panqian_service::market_view::MARKET_TIMEOUT;
 use panqian_service::portfolio::{LedgerExport, Published, Valuation};
 
 use super::symbol;
@@ -24,9 +24,9 @@ const EXPORTS: [(&str, &str, LedgerExport); 2] = [
 pub async fn show(visit: Visit) -> Result<Page> {
     let (app, user) = (&visit.app, &visit.user);
     let (latest, history, market_view) = futures::try_join!(
-        app.latest_report(user),
-        app.portfolio_history(user),
-        app.market_view(MARKET_TIMEOUT)
+        app.portfolios.latest_report(user),
+        app.portfolios.portfolio_history(user),
+        app.markets.view(MARKET_TIMEOUT)
     )?;
     let Some(Published { report, .. }) = latest else {
         let body = html! {
@@ -37,13 +37,13 @@ pub async fn show(visit: Visit) -> Result<Page> {
         };
         return Ok(Tab::Portfolio.page("组合", body));
     };
-    let standing = PortfolioSummary::of(&report, app.now().date());
+    let standing = PortfolioSummary::of(&report, app.clock.now().date());
     let slices = standing
         .groups
         .iter()
         .map(|group| AllocationSlice { name: group.label.clone(), value: group.value.into() });
     let body = html! {
-        @if !report.is_fresh(market_view.calendar(), app.now()) {
+        @if !report.is_fresh(market_view.calendar(), app.clock.now()) {
             p.notice.warn { "这份估值停在 " (report.snapshot_date) "，不是最新的。" }
         }
         section.card {
@@ -79,7 +79,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
 }
 
 pub async fn revalue(visit: Visit) -> Result<Notice> {
-    let published = visit.app.publish_report(&visit.user, None).await?;
+    let published = visit.app.portfolios.publish_report(&visit.user, None).await?;
     Ok(Notice::done(format!("已按 {} 的价格估值", published.report.snapshot_date)))
 }
 
@@ -91,7 +91,8 @@ pub async fn export(visit: Visit) -> Result<Response> {
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{file}\"")),
     ];
-    Ok((headers, visit.app.export_portfolio(&visit.user, what, None).await?).into_response())
+    Ok((headers, visit.app.portfolios.export_portfolio(&visit.user, what, None).await?)
+        .into_response())
 }
 
 /// The total and the latest change, with `more` figures beside them.

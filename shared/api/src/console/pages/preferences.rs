@@ -4,10 +4,10 @@ use maud::html;
 use panqian_domain::refusal::{Result, invalid};
 use panqian_domain::time::parse_time;
 use panqian_domain::user::RiskLevel;
-use panqian_service::MARKET_TIMEOUT;
 use panqian_service::access::subject::Subject;
 use panqian_service::access::users::Settings;
-use panqian_service::tools::symbol_list;
+use panqian_service::market_view::MARKET_TIMEOUT;
+use panqian_tools::symbol_list;
 
 use super::symbol;
 use crate::console::layout::{Page, Tab};
@@ -15,8 +15,10 @@ use crate::console::widgets::{named, toggle};
 use crate::console::{Notice, Visit};
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let (profile, market_view) =
-        futures::try_join!(visit.app.profile(&visit.user), visit.app.market_view(MARKET_TIMEOUT))?;
+    let (profile, market_view) = futures::try_join!(
+        visit.app.access.profile(&visit.user),
+        visit.app.markets.view(MARKET_TIMEOUT)
+    )?;
     let schedule = profile.schedule;
     let mut watched = Vec::new();
     for &symbol in &profile.positions {
@@ -92,6 +94,7 @@ pub async fn unwatch(visit: Visit) -> Result<Notice> {
 }
 
 async fn change(visit: &Visit, settings: Settings, done: &str) -> Result<Notice> {
-    let saved = visit.app.change_profile(&Subject::User(visit.user.clone()), settings).await?;
+    let saved =
+        visit.app.access.change_profile(&Subject::User(visit.user.clone()), settings).await?;
     Ok(Notice::done([vec![done.to_owned()], saved.notes].concat().join("\n")))
 }

@@ -15,7 +15,7 @@ const DAYS: usize = 14;
 const FINDINGS_MAX: usize = 50;
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let audits = visit.app.followups_for(&visit.person, DAYS).await?;
+    let audits = visit.app.audits.followups_for(&visit.person, DAYS).await?;
     let body = html! {
         p.lead { "每晚 22:00 核对：该发的是否都发了一次，数字是否与依据相符。" }
         @for Followup { day, checked_at, open, handled } in &audits {

@@ -8,7 +8,7 @@ use crate::console::widgets::{Tone, badge, named};
 use crate::console::{Notice, Visit};
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let sessions = visit.app.sessions(Some(&visit.user)).await?;
+    let sessions = visit.app.access.sessions(Some(&visit.user)).await?;
     let body = html! {
         p.lead { "看到不认识的设备，请让它退出。退出立即生效。" }
         section.card {
@@ -37,6 +37,6 @@ pub async fn show(visit: Visit) -> Result<Page> {
 }
 
 pub async fn end(visit: Visit) -> Result<Notice> {
-    visit.app.end_session(&visit.user, visit.fields.text("id")).await?;
+    visit.app.access.end_session(&visit.user, visit.fields.text("id")).await?;
     Ok(Notice::done("已退出"))
 }

@@ -32,10 +32,10 @@ const SWITCHES: [(Switch, &str, Option<&str>); 4] = [
 pub async fn show(visit: Visit) -> Result<Page> {
     // The switches have to be at hand even where an account cannot be read.
     let (state, acts, working, unsold) = futures::try_join!(
-        visit.app.switch_state(visit.scope()),
-        visit.app.acts(&visit.user, ACTS),
-        visit.app.working_orders(visit.scope()).map(Ok),
-        visit.app.unsold(visit.scope()).map(Ok)
+        visit.app.orders.switch_state(visit.scope()),
+        visit.app.orders.acts(&visit.user, ACTS),
+        visit.app.orders.working_orders(visit.scope()).map(Ok),
+        visit.app.orders.unsold(visit.scope()).map(Ok)
     )?;
     let body = html! {
         p.lead {
@@ -90,11 +90,11 @@ pub async fn throw(visit: Visit) -> Result<Notice> {
     // The owner's page stands for everyone and for the owner, so its one button lifts both.
     if switch == Switch::Resume && whom.is_none() {
         let own = Some(&visit.user);
-        if app.switch_state(own).await?.on.iter().any(|on| on.user.is_some()) {
-            app.throw(by, switch, own, "").await?;
+        if app.orders.switch_state(own).await?.on.iter().any(|on| on.user.is_some()) {
+            app.orders.throw(by, switch, own, "").await?;
         }
     }
-    let outcome = app.throw(by, switch, whom, "").await?;
+    let outcome = app.orders.throw(by, switch, whom, "").await?;
     let mut lines = vec![outcome.headline(switch)];
     // The page lists orders and holdings, for which a notice has no room.
     let is_unlisted = |left: &&Leftover| switch == Switch::Resume || left.is_failure;

@@ -12,8 +12,7 @@ use panqian_domain::time::{Date, add_days};
 use panqian_messages::evidence::SignalReading;
 use panqian_messages::report::DISCLAIMER;
 use panqian_quant::signal::{BUY_FROM, Direction, SELL_UP_TO, Window};
-use panqian_service::MARKET_TIMEOUT;
-use panqian_service::market_view::{Bars, DayLimits};
+use panqian_service::market_view::{Bars, DayLimits, MARKET_TIMEOUT};
 
 use crate::chart::{self, Line, LineStyle, Marker, MarkerSide, Unit};
 use crate::console::Visit;
@@ -47,7 +46,7 @@ pub fn search_box(visit: &Visit) -> Markup {
 
 pub async fn show(visit: Visit) -> Result<Page> {
     let (market_view, query) =
-        (visit.app.market_view(MARKET_TIMEOUT).await?, visit.fields.text("q"));
+        (visit.app.markets.view(MARKET_TIMEOUT).await?, visit.fields.text("q"));
     let found = match market_view.resolve(query).await {
         Ok(found) => found,
         Err(refusal) => {
@@ -64,7 +63,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
     let (quotes, reading, profile) = futures::join!(
         market_view.quotes(&symbols),
         market_view.signal(symbol, Window::default()),
-        visit.app.profile(&visit.user)
+        visit.app.access.profile(&visit.user)
     );
     // After the signal, which has left the history in the cache.
     let quote = quotes.quotes.first();

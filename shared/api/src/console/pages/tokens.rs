@@ -14,11 +14,12 @@ const TOKENS_MAX: usize = 50;
 const CALLS_MAX: usize = 50;
 
 pub async fn list(visit: Visit) -> Result<Page> {
-    let mut tokens = visit.app.tokens_for(&visit.person).await?;
+    let mut tokens = visit.app.access.tokens_for(&visit.person).await?;
     tokens.retain(|token| visit.covers(&token.grant.user));
-    tokens.sort_by_key(|token| !token.is_valid(visit.app.now()));
+    tokens.sort_by_key(|token| !token.is_valid(visit.app.clock.now()));
     let usages =
-        try_join_all(tokens.iter().take(TOKENS_MAX).map(|token| visit.app.usage(token))).await?;
+        try_join_all(tokens.iter().take(TOKENS_MAX).map(|token| visit.app.access.usage(token)))
+            .await?;
     let body = html! {
         p.lead { "智能体凭令牌调用工具。任何令牌都不能批准委托，也不能登录这里。" }
         section.card {
@@ -40,7 +41,7 @@ pub async fn list(visit: Visit) -> Result<Page> {
 pub async fn show(visit: Visit) -> Result<Page> {
     let token = named_token(&visit).await?;
     let (grant, calls) =
-        (&token.grant, visit.app.calls_for(&visit.person, &token, CALLS_MAX).await?);
+        (&token.grant, visit.app.access.calls_for(&visit.person, &token, CALLS_MAX).await?);
     let body = html! {
         section.card {
             dl.facts {
@@ -52,7 +53,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
                 (fact("频率上限", format!("每分钟 {} 次", grant.calls_a_minute)))
             }
             details { summary { "可用的 " (grant.allow.len()) " 个工具" } p.muted { (joined(&grant.allow)) } }
-            @if token.is_valid(visit.app.now()) {
+            @if token.is_valid(visit.app.clock.now()) {
                 (visit.form("/token/revoke", html! {
                     (confirmation("撤销立即生效，不能恢复"))
                     button.danger name="id" value=(grant.name) { "撤销令牌" }
@@ -82,13 +83,13 @@ pub async fn show(visit: Visit) -> Result<Page> {
 pub async fn revoke(visit: Visit) -> Result<Notice> {
     let token = named_token(&visit).await?;
     visit.fields.check_confirmed()?;
-    visit.app.revoke_token(&token.grant.name).await?;
+    visit.app.access.revoke_token(&token.grant.name).await?;
     Ok(Notice::done("已撤销"))
 }
 
 async fn named_token(visit: &Visit) -> Result<Token> {
     let name = visit.fields.parse("id")?;
-    let mut tokens = visit.app.tokens_for(&visit.person).await?.into_iter();
+    let mut tokens = visit.app.access.tokens_for(&visit.person).await?.into_iter();
     tokens
         .find(|token| token.grant.name == name)
         .ok_or_else(|| Code::NotFound.because("没有这个令牌"))
@@ -107,7 +108,7 @@ fn scopes(token: &Token) -> String {
 fn standing(visit: &Visit, token: &Token) -> Markup {
     match token.revoked_at {
         Some(_) => badge(Tone::Quiet, "已撤销"),
-        None if token.is_valid(visit.app.now()) => badge(Tone::Good, "有效"),
+        None if token.is_valid(visit.app.clock.now()) => badge(Tone::Good, "有效"),
         None => badge(Tone::Quiet, "已过期"),
     }
 }

@@ -16,7 +16,7 @@ const IMPORTS_MAX: usize = 50;
 const ROWS_MAX: usize = 200;
 
 pub async fn show(visit: Visit) -> Result<Page> {
-    let ledger = visit.app.ledger(&visit.user).await?;
+    let ledger = visit.app.portfolios.ledger(&visit.user).await?;
     let standing: Vec<_> =
         (1_usize..).zip(&ledger.imports).filter(|(_, import)| !import.undone).collect();
     let body = html! {
@@ -55,7 +55,7 @@ pub async fn show(visit: Visit) -> Result<Page> {
 
 pub async fn preview(visit: Visit) -> Result<Page> {
     let bytes = file(&visit)?;
-    let read = visit.app.preview_import(&visit.user, upload(&visit, &bytes)?).await;
+    let read = visit.app.portfolios.preview_import(&visit.user, upload(&visit, &bytes)?).await;
     let carried = html! { input type="hidden" name="data" value=(BASE64.encode(&bytes)); };
     let body = html! {
         @match &read {
@@ -84,7 +84,8 @@ pub async fn preview(visit: Visit) -> Result<Page> {
 }
 
 pub async fn confirm(visit: Visit) -> Result<Notice> {
-    let (imported, _) = visit.app.import(&visit.user, upload(&visit, &file(&visit)?)?).await?;
+    let (imported, _) =
+        visit.app.portfolios.import(&visit.user, upload(&visit, &file(&visit)?)?).await?;
     let text = match imported.number {
         Some(_) => format!("已导入到“{}”：{}", imported.account, imported.label),
         None => "账本里已经有这份文件的内容，没有重复导入".to_owned(),
@@ -94,7 +95,8 @@ pub async fn confirm(visit: Visit) -> Result<Notice> {
 
 pub async fn undo(visit: Visit) -> Result<Notice> {
     let number = visit.fields.text("id").parse().map_err(|_| invalid("请选择要撤销的导入"))?;
-    let undone = visit.app.undo_record(&visit.person.actor(), &visit.user, Some(number)).await?;
+    let undone =
+        visit.app.orders.undo_record(&visit.person.actor(), &visit.user, Some(number)).await?;
     Ok(Notice::done(match undone.reopened {
         Some(_) => undone.to_string(),
         None => "已撤销这次导入".to_owned(),
@@ -120,7 +122,7 @@ fn options(visit: &Visit) -> Markup {
             }
             label {
                 span { "持仓日期（可不填）" }
-                input type="date" name="date" value=(visit.fields.text("date")) max=(visit.app.now().date());
+                input type="date" name="date" value=(visit.fields.text("date")) max=(visit.app.clock.now().date());
             }
         }
     }

@@ -7,8 +7,7 @@ use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::text::echo;
 use url::{Url, form_urlencoded};
 
-use crate::App;
-use crate::access::records;
+use crate::access::{Access, records};
 
 /// Written as `https://host/console`, with no slash at the end.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +56,7 @@ impl FromStr for ConsoleUrl {
 
 panqian_domain::stored_as_text!(ConsoleUrl);
 
-impl App {
+impl Access {
     /// `None` until a deployment or the owner has recorded one.
     pub async fn console_url(&self) -> Result<Option<ConsoleUrl>> {
         self.store.get(&records::console_url()).await

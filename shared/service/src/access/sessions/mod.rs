@@ -10,15 +10,13 @@ use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::text::echo;
 use panqian_domain::time::{DAY, MINUTE, Moment};
 use panqian_domain::user::Handle;
-use panqian_market::clock::Clock;
 use panqian_store::ids::{random_bytes, random_id};
 use serde::{Deserialize, Serialize};
 
 pub use self::address::ConsoleUrl;
 pub use self::person::Person;
 pub use self::submissions::Submission;
-use crate::App;
-use crate::access::records;
+use crate::access::{Access, records};
 
 pub const LINK_LIFE: i64 = 10 * MINUTE;
 pub const SESSION_LIFE: i64 = 30 * DAY;
@@ -55,11 +53,11 @@ impl ConsoleSession {
     }
 }
 
-impl App {
+impl Access {
     /// A link that signs `user` in once, within [`LINK_LIFE`].
     pub async fn sign_in_link(&self, console: &ConsoleUrl, user: &Handle) -> Result<String> {
         self.profile(user).await?;
-        let now = self.wall_time();
+        let now = self.clock.wall_time();
         let key = secret_from(&random_bytes::<SECRET_BYTES>(), user);
         let link = ConsoleSession {
             user: user.clone(),
@@ -90,7 +88,7 @@ impl App {
     /// Spends a link, and returns the secret for the session's cookie. `form` is a random value from
     /// the page with the button, so that a second tap on that page gets the first tap's cookie.
     pub async fn sign_in(&self, key: &str, form: &str, device: &str) -> Result<String> {
-        let (user, now) = (named_in(key).ok_or_else(bad_link)?, self.wall_time());
+        let (user, now) = (named_in(key).ok_or_else(bad_link)?, self.clock.wall_time());
         let seed = self.hash_for(Purpose::NewCookie, &format!("{key} {form}")).await?;
         let cookie = secret_from(&seed.as_bytes()[..SECRET_BYTES], &user);
         let link_hash = self.hash_for(Purpose::Link, key).await?;
@@ -121,7 +119,7 @@ impl App {
                 everyones.into_iter().collect::<Result<Vec<_>>>()?.concat()
             }
         };
-        sessions.retain(|session| self.wall_time() < session.expires_at);
+        sessions.retain(|session| self.clock.wall_time() < session.expires_at);
         sessions.sort_by_key(|session| std::cmp::Reverse(session.started_at));
         Ok(sessions)
     }
@@ -143,7 +141,7 @@ impl App {
     ) -> Result<()> {
         let change = |stored: &mut Option<Vec<ConsoleSession>>| {
             let sessions = stored.get_or_insert_default();
-            sessions.retain(|session| self.wall_time() < session.expires_at);
+            sessions.retain(|session| self.clock.wall_time() < session.expires_at);
             change(sessions)
         };
         self.store.update(&records::sessions(user), change).await
@@ -155,16 +153,14 @@ impl App {
         let key = records::sessions(&user);
         let (sessions, hash) =
             futures::try_join!(self.store.get(&key), self.hash_for(purpose, secret))?;
-        Ok(sessions.into_iter().flatten().find(|session| session.accepts(&hash, self.wall_time())))
+        Ok(sessions
+            .into_iter()
+            .flatten()
+            .find(|session| session.accepts(&hash, self.clock.wall_time())))
     }
 
     async fn hash_for(&self, purpose: Purpose, secret: &str) -> Result<String> {
         self.vault.token_hash(&format!("console {purpose:?} {secret}")).await
-    }
-
-    /// A replay's clock stands still, and a link would never run out by it.
-    pub(crate) fn wall_time(&self) -> Moment {
-        if self.clock.is_replay() { Clock::Real.now() } else { self.now() }
     }
 }
 

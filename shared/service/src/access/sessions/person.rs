@@ -5,10 +5,9 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::user::Handle;
 
 use super::{Purpose, is_same};
-use crate::App;
 use crate::access::calls::CallRecord;
-use crate::access::records;
 use crate::access::tokens::Token;
+use crate::access::{Access, records};
 
 /// Proof of a session: only [`App::person`] can make one.
 pub struct Person {
@@ -50,7 +49,7 @@ impl Person {
     }
 }
 
-impl App {
+impl Access {
     pub async fn person(&self, cookie: &str) -> Result<Person> {
         let signed_out = || Code::Unauthorized.because("还没有登录，或登录已经失效");
         let session = self.session_of(Purpose::Cookie, cookie).await?.ok_or_else(signed_out)?;

@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::Person;
-use crate::App;
-use crate::access::records;
+use crate::access::{Access, records};
 
 /// A user's submissions are one item, so only the latest are kept.
 const KEPT_MAX: usize = 16;
@@ -28,7 +27,7 @@ pub struct Submission {
     answer: Option<String>,
 }
 
-impl App {
+impl Access {
     /// Runs `act` unless a submission with this `id` came first, and then waits for that one.
     pub async fn submit_once<A: Serialize + DeserializeOwned>(
         &self,
@@ -37,7 +36,7 @@ impl App {
         act: impl Future<Output = A>,
     ) -> Result<A> {
         let key = records::submissions(person.user());
-        let now = self.wall_time();
+        let now = self.clock.wall_time();
         let claim = |stored: &mut Option<Vec<Submission>>| {
             let all = stored.get_or_insert_default();
             if all.iter().any(|submission| submission.id == id) {

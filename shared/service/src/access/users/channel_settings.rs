@@ -7,7 +7,7 @@ use panqian_domain::user::Handle;
 use panqian_messages::channel::{Channel, ChannelKind};
 use panqian_messages::profile::CHANNELS_MAX;
 
-use crate::delivery::Address;
+use crate::sender::Address;
 
 /// Applied in the order of its fields.
 #[derive(Default)]

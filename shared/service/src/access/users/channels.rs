@@ -11,14 +11,13 @@ use url::Host;
 
 use super::channel_settings::{SealedChannel, position};
 use super::{ChannelSettings, NewChannel, Settings};
-use crate::App;
-use crate::access::records;
 use crate::access::subject::Subject;
-use crate::delivery::{Address, Message, Receipt};
+use crate::access::{Access, records};
+use crate::sender::{Address, Message, Receipt};
 
 const TESTS_A_MINUTE: u64 = 3;
 
-impl App {
+impl Access {
     /// For someone who need not hold this machine, and so may not aim a message at it.
     pub async fn change_channels(&self, user: &Handle, channels: ChannelSettings) -> Result<()> {
         if !channels.add.iter().all(|new| is_public(&new.address)) {
@@ -30,10 +29,10 @@ impl App {
 
     /// Posts one message, once. Whoever asked sees the receipt, so no delivery is recorded.
     pub async fn test_channel(&self, user: &Handle, name: &Handle) -> Result<Receipt> {
-        let (channels, now) = (self.profile(user).await?.channels, self.now());
+        let (channels, now) = (self.profile(user).await?.channels, self.clock.now());
         let Channel { id, kind, sealed, .. } = &channels[position(&channels, name)?];
         let address: Address = self.vault.unseal(sealed).await?.parse()?;
-        let minute = self.wall_time().unix() / MINUTE;
+        let minute = self.clock.wall_time().unix() / MINUTE;
         // It takes a turn like any message, so that it cannot get a shared robot throttled.
         let take_turn = |pace: &mut Option<Pace>| {
             Ok(pace.get_or_insert_default().take_turn(*kind, now).is_ok())

@@ -13,9 +13,9 @@ use panqian_store::{Installation, Key, installation};
 
 use self::channel_settings::SealedChannel;
 pub use self::channel_settings::{Amounts, ChannelSettings, NewChannel};
-use crate::access::records;
 use crate::access::subject::Subject;
-use crate::{App, MARKET_TIMEOUT};
+use crate::access::{Access, records};
+use crate::market_view::MARKET_TIMEOUT;
 
 /// `None` leaves a setting as it is.
 #[derive(Default)]
@@ -92,7 +92,7 @@ pub struct Saved {
     pub notes: Vec<String>,
 }
 
-impl App {
+impl Access {
     /// Creates or changes a profile. The first user is the owner.
     pub async fn set_user(&self, user: &Handle, settings: Settings) -> Result<Saved> {
         self.check_keys().await?;
@@ -155,7 +155,7 @@ impl App {
         if lists.iter().any(|typed| typed.len() > POSITIONS_MAX) {
             return Err(too_many_positions());
         }
-        let (market_view, mut notes) = (self.market_view(MARKET_TIMEOUT).await?, Vec::new());
+        let (market_view, mut notes) = (self.markets.view(MARKET_TIMEOUT).await?, Vec::new());
         let mut resolve = async |typed: &[String]| {
             let picks = market_view.resolve_all_known(typed).await?;
             notes.extend(picks.notes);
@@ -198,7 +198,7 @@ impl App {
             let profile = stored.take().map_or_else(|| if_new.clone(), Ok)?;
             let profile = stored.insert(profile);
             edit(profile)?;
-            profile.take_effect(self.now());
+            profile.take_effect(self.clock.now());
             Ok(profile.clone())
         };
         self.store.update(key, apply).await

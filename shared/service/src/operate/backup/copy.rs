@@ -9,8 +9,7 @@ use panqian_store::{ItemKey, Table};
 
 use super::holder::HeldBy;
 use super::scan::Scan;
-use super::{FORMAT, Header, Keys, Progress, RawRecord, Stage};
-use crate::App;
+use super::{Backups, FORMAT, Header, Keys, Progress, RawRecord, Stage};
 
 /// A user's accounts, whose records change together: those keyed by the user's name, and the
 /// partitions named after them.
@@ -29,14 +28,14 @@ pub struct Copied {
     pub damaged: Vec<String>,
 }
 
-impl App {
+impl Backups {
     pub async fn backup_header(&self) -> Result<Header> {
-        if self.owner().await?.is_none() {
+        if self.access.owner().await?.is_none() {
             return Err(Code::NotFound.because("这里还没有用户，没有可备份的内容"));
         }
-        self.check_keys().await?;
+        self.access.check_keys().await?;
         let secrets = Keys::of(self.vault.secrets()).await?;
-        Ok(Header { panqian_backup: FORMAT, made_at: self.now(), secrets })
+        Ok(Header { panqian_backup: FORMAT, made_at: self.clock.now(), secrets })
     }
 
     /// Hands `keep` each record of a backup, in no order.

@@ -7,12 +7,14 @@ use panqian_domain::refusal::Result;
 use panqian_domain::user::Handle;
 use panqian_messages::profile::Profile;
 
-use crate::orders::{Cutoffs, OrderLogEntry};
-use crate::{App, access, orders};
+use super::Backups;
+use crate::access::tokens::Cutoffs;
+use crate::orders::OrderLogEntry;
+use crate::{access, orders};
 
 const WHY: &str = "已从备份恢复，请核对委托和工单后再恢复";
 
-impl App {
+impl Backups {
     /// The restored books know nothing of what was ordered since, so a person has to look first.
     pub(super) async fn halt_for_restore(
         &self,
@@ -20,7 +22,7 @@ impl App {
         restored: Vec<Switches>,
         profiles: &[Profile],
     ) -> Result<()> {
-        let (at, why) = (self.now(), WHY.to_owned());
+        let (at, why) = (self.clock.now(), WHY.to_owned());
         let halted = Some(ActiveSwitch { at, by: by.clone(), why: why.clone() });
         let halt = Switches { halted, ..Switches::default() };
         let present =

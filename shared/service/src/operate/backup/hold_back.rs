@@ -6,12 +6,13 @@ use panqian_messages::delivery::{Delivery, DeliveryKey};
 use panqian_messages::profile::Profile;
 use panqian_messages::report::{DailyReport, ReportKind};
 
-use crate::{App, outbox};
+use super::Backups;
+use crate::outbox;
 
-impl App {
+impl Backups {
     /// Closes what a tick would now send, since the backup cannot tell what was sent after it.
     pub(super) async fn hold_back(&self, profiles: &[Profile], made_at: Moment) -> Result<usize> {
-        let (now, day) = (self.now(), self.now().date());
+        let (now, day) = (self.clock.now(), self.clock.now().date());
         if now <= made_at {
             return Ok(0);
         }
@@ -19,8 +20,8 @@ impl App {
             self.store.list(&outbox::records::deliveries(day)).await?.into_iter().flatten();
         let open = stored.filter(|delivery| delivery.parts().any(|part| part.state.is_open()));
         let mut held: Vec<_> = open.collect();
-        self.calendar.forget().await;
-        let is_trading_day = self.calendar().await?.is_open(day) == Ok(true);
+        self.markets.forget_calendar().await;
+        let is_trading_day = self.markets.calendar().await?.is_open(day) == Ok(true);
         for profile in profiles.iter().filter(|_| is_trading_day) {
             for session in DailyReport::ALL {
                 let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));

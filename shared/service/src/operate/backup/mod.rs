@@ -15,17 +15,24 @@ mod restore;
 mod revocations;
 mod scan;
 
+use std::sync::Arc;
+
 use panqian_domain::time::Moment;
+use panqian_market::clock::Clock;
+use panqian_store::Store;
+use panqian_store::vault::Vault;
 use serde::{Deserialize, Serialize};
 
 pub use self::copy::Copied;
-pub use self::keys::KeyMark;
 use self::keys::Keys;
 pub use self::personal::UserExport;
 pub use self::record::RawRecord;
 pub use self::restore::{Checked, Contents, Occupied, Restored};
-pub use self::revocations::{Revocation, Withheld};
+pub use self::revocations::Withheld;
 pub use self::scan::{Progress, Stage};
+use crate::access::Access;
+use crate::market_view::Markets;
+use crate::orders::Orders;
 
 /// The version of the backup's own layout. Each record carries its format besides.
 const FORMAT: u32 = 1;
@@ -40,4 +47,13 @@ pub struct Header {
     panqian_backup: u32,
     pub made_at: Moment,
     secrets: Keys,
+}
+
+pub struct Backups {
+    pub(crate) store: Store,
+    pub(crate) vault: Vault,
+    pub(crate) clock: Clock,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) orders: Arc<Orders>,
 }

@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 use super::holder::HeldBy;
 use super::record::{delete_all, list};
 use super::scan::Scan;
-use super::{LIVE, Progress, RawRecord, Stage};
-use crate::App;
+use super::{Backups, LIVE, Progress, RawRecord, Stage};
 use crate::access::users::no_such_user;
 
 /// Fields that stand for a credential. They are useless without the keys, and stay with them.
@@ -54,7 +53,7 @@ impl Belonging {
     }
 }
 
-impl App {
+impl Backups {
     pub async fn export_user(&self, user: &Handle, progress: Progress<'_>) -> Result<UserExport> {
         let mut records = Vec::new();
         self.visit_records_of(user, |record| records.push(record), progress).await?;
@@ -69,7 +68,7 @@ impl App {
             json!({"kind": record.family(), "key": key, "content": content})
         };
         let records = records.into_iter().map(view).collect();
-        Ok(UserExport { user: user.clone(), made_at: self.now(), records })
+        Ok(UserExport { user: user.clone(), made_at: self.clock.now(), records })
     }
 
     pub async fn count_records_of(&self, user: &Handle, progress: Progress<'_>) -> Result<usize> {
@@ -78,7 +77,7 @@ impl App {
 
     /// Returns how many records went. One that was cut short can be repeated.
     pub async fn delete_user(&self, user: &Handle, progress: Progress<'_>) -> Result<usize> {
-        if self.owner().await?.as_ref() == Some(user) {
+        if self.access.owner().await?.as_ref() == Some(user) {
             return Err(Code::Forbidden.because(format!("{user} 是所有者，不能删除")));
         }
         // A whole pass comes first, so that a record of an unknown kind refuses before any change.
@@ -96,7 +95,7 @@ impl App {
         let table = self.store.table().await?;
         let belonging = Belonging::to(user, table).await?;
         for token in &belonging.tokens {
-            self.revoke_token(&token.parse()?).await?;
+            self.access.revoke_token(&token.parse()?).await?;
         }
         let (tokens, live) = live.into_iter().partition(|record| record.family() == "token");
         let mut deleted = delete_all(table, live).await?;

@@ -4,11 +4,10 @@ use panqian_domain::refusal::Result;
 use panqian_store::{Change, Write, change_all};
 
 use super::scan::Scan;
-use super::{Progress, RawRecord, Stage};
-use crate::App;
+use super::{Backups, Progress, RawRecord, Stage};
 use crate::access::subject::Guest;
 
-impl App {
+impl Backups {
     /// Returns how many records went. A home needs this daily. A stack needs it once after an
     /// upgrade, since DynamoDB deletes only what was written with its time to live.
     pub async fn prune(&self, progress: Progress<'_>) -> Result<usize> {
@@ -18,7 +17,7 @@ impl App {
             let (mut deletions, mut rewrites) = (Vec::new(), Vec::new());
             for mut record in page {
                 let revision = Some(record.item.revision.clone());
-                if record.expiry().is_some_and(|at| at <= self.now()) {
+                if record.expiry().is_some_and(|at| at <= self.clock.now()) {
                     deletions.push(Change {
                         item_key: record.item_key,
                         write: Write::Delete,
@@ -40,7 +39,7 @@ impl App {
         let read = record.item.revision.clone();
         let expires = record.expiry().is_some();
         if record.family() == "guest" && !expires {
-            record.edit(|guest: &mut Guest| guest.seen_on = Some(self.now().date()))?;
+            record.edit(|guest: &mut Guest| guest.seen_on = Some(self.clock.now().date()))?;
         } else if expires && record.item.expires_at.is_none() {
             record.edit(|_: &mut serde_json::Value| {})?;
         }

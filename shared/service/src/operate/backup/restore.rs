@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::record::{delete_all, list, put_all};
 use super::scan::Scan;
-use super::{FORMAT, Header, KeyMark, LIVE, Progress, RawRecord, Stage, Withheld};
-use crate::{App, access};
+use super::{Backups, FORMAT, Header, LIVE, Progress, RawRecord, Stage, Withheld};
+use crate::access;
+use crate::access::KeyMark;
 
 /// What a restore leaves of its target.
 const KEPT: [&str; 3] = ["console", "revoked", "switch"];
@@ -76,7 +77,7 @@ impl Contents {
     }
 }
 
-impl App {
+impl Backups {
     /// `records` is a second reading of the backup. The install's own record comes last, so a
     /// restore that was cut short can simply be repeated.
     pub async fn restore<E: From<Refusal>>(
@@ -89,9 +90,9 @@ impl App {
         let Checked { header, count, install, mut examined } = backup;
         self.check_may_replace(&install, occupied).await?;
         let table = self.store.table().await?;
-        let is_same_install = self.is_made_with(&header.secrets.vault()).await?;
+        let is_same_install = self.access.is_made_with(&header.secrets.vault()).await?;
         let revoked = self.gather_revocations(&examined, is_same_install).await?;
-        let withheld = revoked.withhold_from(&mut examined, self.now())?;
+        let withheld = revoked.withhold_from(&mut examined, self.clock.now())?;
 
         self.vault.secrets().replace(header.secrets.all()?).await?;
         clear(table, progress).await?;
@@ -129,7 +130,7 @@ impl App {
         for what in withheld {
             // An order whose time is over by now needs no cancelling.
             if let Withheld::Order { id } = what
-                && let Err(refusal) = self.cancel_order(owner, id).await
+                && let Err(refusal) = self.orders.cancel_order(owner, id).await
                 && refusal.code != Code::Expired
             {
                 return Err(refusal);

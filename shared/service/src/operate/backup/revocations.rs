@@ -10,57 +10,16 @@ use panqian_domain::refusal::Result;
 use panqian_domain::time::Moment;
 use panqian_domain::user::Handle;
 use panqian_messages::profile::Profile;
-use panqian_store::ids::digest;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::RawRecord;
 use super::record::{delete_all, list};
+use super::{Backups, RawRecord};
+use crate::access::Permission;
 use crate::access::subject::OutsideLink;
 use crate::access::tokens::Token;
-use crate::{App, access};
 
 /// The partitions whose records give a [`Permission`].
 const GRANTING: [&str; 4] = ["token", "link", "profile", "order-book"];
-
-/// Stored under the [`Permission`] that was taken away.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Revocation {
-    at: Moment,
-}
-
-/// As a digest, so that a revocation says nothing of a user who was deleted.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Permission(String);
-
-impl Permission {
-    fn token(token: &Token) -> Self {
-        Self(digest(&format!("token {}", token.hash())))
-    }
-
-    fn tool(token: &Token, tool: &str) -> Self {
-        Self(digest(&format!("tool {} {tool}", token.hash())))
-    }
-
-    fn link(id_hash: &str, user: &Handle) -> Self {
-        Self(digest(&format!("link {id_hash} {user}")))
-    }
-
-    fn channel(user: &Handle, id: &str) -> Self {
-        Self(digest(&format!("channel {user} {id}")))
-    }
-
-    fn amounts(user: &Handle, channel_id: &str) -> Self {
-        Self(digest(&format!("amounts {user} {channel_id}")))
-    }
-
-    fn live_orders(user: &Handle) -> Self {
-        Self(digest(&format!("live orders {user}")))
-    }
-
-    fn order(id: &OrderId) -> Self {
-        Self(digest(&format!("order {id}")))
-    }
-}
 
 /// What a backup held, and its restore did not bring back.
 #[derive(Debug, Serialize)]
@@ -79,20 +38,11 @@ pub enum Withheld {
 
 pub(super) struct Revoked(BTreeSet<Permission>);
 
-impl App {
-    /// For a token whose record is about to give way to another of its name.
-    pub(crate) async fn record_token_revocation(&self, token: &Token) -> Result<()> {
-        self.record_revocation(&Permission::token(token)).await
-    }
-
-    pub(crate) async fn record_link_revocation(&self, id_hash: &str, user: &Handle) -> Result<()> {
-        self.record_revocation(&Permission::link(id_hash, user)).await
-    }
-
+impl Backups {
     /// For records that are about to be deleted.
     pub(super) async fn record_revocation_of(&self, records: &[RawRecord]) -> Result<()> {
         for permission in records.iter().flat_map(permissions) {
-            self.record_revocation(&permission).await?;
+            self.access.record_revocation(&permission).await?;
         }
         Ok(())
     }
@@ -126,7 +76,7 @@ impl App {
         let mut revoked: BTreeSet<_> = standing.iter().map(permission_of).collect();
         for permission in found {
             if revoked.insert(permission.clone()) {
-                self.record_revocation(&permission).await?;
+                self.access.record_revocation(&permission).await?;
             }
         }
         Ok(Revoked(revoked))
@@ -138,7 +88,7 @@ impl App {
         let books = incoming.iter().filter(|record| record.family() == "order-book");
         for book in books.filter_map(RawRecord::read::<TradingBook>) {
             for then in book.working().iter().filter(|order| !order.is_ticket()) {
-                match self.order(&then.id).await {
+                match self.orders.order(&then.id).await {
                     Ok(now)
                         if matches!(now.status, OrderStatus::Cancelled | OrderStatus::Rejected) =>
                     {
@@ -150,12 +100,6 @@ impl App {
             }
         }
         Ok(withdrawn)
-    }
-
-    async fn record_revocation(&self, permission: &Permission) -> Result<()> {
-        self.store
-            .put(&access::records::revocation(&permission.0), &Revocation { at: self.now() })
-            .await
     }
 }
 

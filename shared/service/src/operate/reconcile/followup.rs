@@ -4,10 +4,10 @@ use panqian_domain::refusal::Result;
 use panqian_domain::time::{Date, Moment};
 use panqian_messages::delivery::{Delivery, DeliveryState};
 
-use super::{Fault, Finding};
+use super::{Audits, Fault, Finding};
 use crate::access::sessions::Person;
 use crate::operate::records;
-use crate::{App, outbox};
+use crate::outbox;
 
 /// A stored audit, with its findings sorted by how things stand now.
 pub struct Followup {
@@ -17,7 +17,7 @@ pub struct Followup {
     pub handled: Vec<Finding>,
 }
 
-impl App {
+impl Audits {
     /// The latest audits, newest first. A member gets only the findings about themselves.
     pub async fn followups_for(&self, person: &Person, days: usize) -> Result<Vec<Followup>> {
         let stored = self.store.newest(&records::reconciliations(), days).await?;

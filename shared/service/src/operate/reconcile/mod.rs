@@ -2,9 +2,11 @@
 //! Do the orders add up to the accounts?
 
 mod followup;
+mod orders;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use panqian_books::orders::SourceTotals;
@@ -12,16 +14,21 @@ use panqian_domain::calendar::is_weekend;
 use panqian_domain::refusal::{Code, Refusal, Result, invalid};
 use panqian_domain::time::{Date, Moment, Time, add_days, time};
 use panqian_domain::user::Handle;
+use panqian_market::clock::Clock;
 use panqian_messages::delivery::{Delivery, DeliveryKey, DeliveryState, MessagePart, missed};
 use panqian_messages::proofread::discrepancies;
 use panqian_messages::report::ReportKind;
+use panqian_store::Store;
 use panqian_store::ids::digest;
 use serde::{Deserialize, Serialize};
 
 pub use self::followup::Followup;
-use crate::bus::{Event, Tally};
+use crate::bus::{Bus, Event, Tally};
+use crate::market_view::Markets;
 use crate::operate::records;
-use crate::{App, access, outbox};
+use crate::orders::Orders;
+use crate::outbox::Outbox;
+use crate::{access, outbox};
 
 /// The same hour as the schedule in `template.yaml`.
 pub const NIGHTLY_AT: Time = time(22, 0, 0, 0);
@@ -111,7 +118,16 @@ impl fmt::Display for Finding {
     }
 }
 
-impl App {
+pub struct Audits {
+    pub(crate) store: Store,
+    pub(crate) bus: Arc<dyn Bus>,
+    pub(crate) clock: Clock,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) outbox: Arc<Outbox>,
+    pub(crate) orders: Arc<Orders>,
+}
+
+impl Audits {
     /// The scheduled run. It covers the day before as well, for what happened after that day's run,
     /// and the days before that back to the last one that had its run.
     pub async fn nightly(&self, scheduled: Moment) -> Result<Tally> {
@@ -131,7 +147,7 @@ impl App {
     }
 
     pub async fn reconcile(&self, day: Date) -> Result<Reconciliation> {
-        if day > self.now().date() {
+        if day > self.clock.now().date() {
             return Err(invalid(format!("{day} 还没有到，无法对账")));
         }
         let result = self.examine(day, true).await?;
@@ -154,12 +170,18 @@ impl App {
         findings.extend(faults);
         findings.sort();
         findings.dedup();
-        Ok(Reconciliation { day, checked_at: self.now(), deliveries: count, orders, findings })
+        Ok(Reconciliation {
+            day,
+            checked_at: self.clock.now(),
+            deliveries: count,
+            orders,
+            findings,
+        })
     }
 
     /// What was owed by the profile in force that day, and has no record.
     async fn missing(&self, day: Date, deliveries: &[Delivery]) -> Result<Vec<Finding>> {
-        match self.calendar().await?.is_open(day) {
+        match self.markets.calendar().await?.is_open(day) {
             Ok(true) => {}
             Err(unknown) if !is_weekend(day) => return Ok(vec![Finding::unverifiable(unknown)]),
             Ok(false) | Err(_) => return Ok(Vec::new()),
@@ -168,7 +190,7 @@ impl App {
         for stored in self.store.list(&access::records::profiles()).await? {
             profiles.extend(stored.map_err(|why| findings.push(Finding::unverifiable(why))));
         }
-        for (key, slot) in missed(day, &profiles, deliveries, self.now()) {
+        for (key, slot) in missed(day, &profiles, deliveries, self.clock.now()) {
             let detail = format!("应在 {} 发送，没有任何记录", slot.from.to_minute());
             findings.push(Finding::of(&key, Fault::Missing, detail));
         }
@@ -176,7 +198,7 @@ impl App {
     }
 
     async fn check(&self, delivery: Delivery) -> Result<Vec<Finding>> {
-        let (key, mut findings) = (&delivery.key, state_findings(&delivery, self.now()));
+        let (key, mut findings) = (&delivery.key, state_findings(&delivery, self.clock.now()));
         if delivery.recipients.is_empty() || matches!(key.kind, ReportKind::Notice(_)) {
             return Ok(findings);
         }
@@ -223,7 +245,7 @@ impl App {
             // An earlier run of that day may have sent a notice of its own.
             let topic = format!("reconcile-{day}-{}", &digest(&format!("{new:?}"))[..8]);
             let subject = format!("{day} 的对账发现 {count} 个问题");
-            self.notify_owner(&topic, &subject, labels).await?;
+            self.outbox.notify_owner(&topic, &subject, labels).await?;
             self.bus.publish(&[Event::ReconcileFindings { day, findings: count }]).await?;
         }
         self.store.put(&key, &kept).await?;

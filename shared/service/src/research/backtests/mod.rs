@@ -13,16 +13,19 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, TryStreamExt};
 use panqian_domain::refusal::{Refusal, Result};
 use panqian_domain::symbol::Symbol;
+use panqian_market::clock::Clock;
 use panqian_quant::backtest::{Backtest, BacktestReport, Experiment, InstrumentHistory};
-use panqian_store::internal;
+use panqian_store::{Store, internal};
 use rayon::ThreadPool;
+use tokio::sync::Mutex;
 
-pub use self::job::{Details, Job, JobId, JobStatus, Owner, TRADES_KEPT, TradePage};
+pub use self::job::{Details, Job, JobStatus, TRADES_KEPT, TradePage};
 pub use self::queue::BacktestQueue;
 pub use self::settings::{BacktestSettings, StrategyKind};
 pub use self::track_record::{PushedCalls, TrackRecord};
-use crate::App;
-use crate::market_view::MarketView;
+use crate::bus::Bus;
+use crate::market_view::{MarketView, Markets};
+use crate::shutdown::Shutdown;
 
 /// How long a backtest may wait for its bars.
 const MARKET_TIMEOUT: Duration = Duration::from_secs(90);
@@ -50,7 +53,16 @@ impl MarketView<'_> {
     }
 }
 
-impl App {
+pub struct Backtests {
+    pub(crate) store: Store,
+    pub(crate) bus: Arc<dyn Bus>,
+    pub(crate) clock: Clock,
+    pub(crate) shutdown: Arc<Shutdown>,
+    pub(crate) markets: Arc<Markets>,
+    pub(crate) backtest_queue_lock: Mutex<()>,
+}
+
+impl Backtests {
     /// Runs it in this process, on every core, and keeps nothing.
     pub async fn backtest(
         &self,
@@ -66,7 +78,7 @@ impl App {
         experiment: Experiment,
         watch: BacktestObserver,
     ) -> Result<Finished> {
-        let (started, market_view) = (Instant::now(), self.market_view(MARKET_TIMEOUT).await?);
+        let (started, market_view) = (Instant::now(), self.markets.view(MARKET_TIMEOUT).await?);
         let histories = market_view.histories(&experiment.strategy.symbols).await?;
         let market = match experiment.strategy.currency() {
             "CNY" => market_view.instrument_history(Symbol::CSI_300).await.ok(),

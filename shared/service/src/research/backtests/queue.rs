@@ -6,7 +6,7 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::time::{MINUTE, Moment};
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, Owner};
+use crate::job_id::{JobId, Owner};
 
 /// With a morning's fan-out, this stays within the ten functions that a new AWS account runs at once.
 pub(super) const RUNNING_MAX: usize = 2;

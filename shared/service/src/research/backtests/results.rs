@@ -8,11 +8,11 @@ use panqian_domain::user::Handle;
 use panqian_quant::backtest::{BacktestReport, BacktestSummary, Experiment, Strategy, Trade};
 
 use super::job::{MISSES_KEPT, POINTS_KEPT, TRADES_A_PAGE};
-use super::{Details, Job, JobId, JobStatus, Owner, TRADES_KEPT, TradePage};
-use crate::App;
+use super::{Backtests, Details, Job, JobStatus, TRADES_KEPT, TradePage};
+use crate::job_id::{JobId, Owner};
 use crate::research::records;
 
-impl App {
+impl Backtests {
     /// Records one that the operator ran, so that the console shows it too.
     pub async fn keep_backtest(
         &self,
@@ -20,7 +20,7 @@ impl App {
         experiment: Experiment,
         report: &BacktestReport,
     ) -> Result<JobId> {
-        let (id, created_at) = (JobId::new(self.now()), self.now());
+        let (id, created_at) = (JobId::new(self.clock.now()), self.clock.now());
         let status = self.store_details(owner, &id, report).await?;
         let job = Job { id, created_at, token: None, experiment, status };
         self.store.put(&records::backtest(owner, &job.id), &job).await.map(|()| job.id)
@@ -55,12 +55,12 @@ impl App {
     /// Newest first. One that cannot be read is left out.
     pub async fn backtests(&self, owner: &Owner, limit: usize) -> Result<Vec<Job>> {
         let jobs = self.store.newest(&records::backtests(owner), limit).await?;
-        Ok(jobs.into_iter().flatten().map(|job| job.aged(self.now())).collect())
+        Ok(jobs.into_iter().flatten().map(|job| job.aged(self.clock.now())).collect())
     }
 
     pub async fn backtest_job(&self, owner: &Owner, id: &JobId) -> Result<Job> {
         let job = self.store.get(&records::backtest(owner, id)).await?;
-        job.map(|job| job.aged(self.now())).ok_or_else(|| id.not_found())
+        job.map(|job| job.aged(self.clock.now())).ok_or_else(|| id.not_found())
     }
 
     /// What a finished backtest tested, with the parameters that a sweep chose.
@@ -78,11 +78,11 @@ impl App {
         Ok(BacktestReport { summary, strategy, holdings, trades, unfilled, curve })
     }
 
-    pub(crate) async fn backtest_details(&self, owner: &Owner, id: &JobId) -> Result<Details> {
+    pub async fn backtest_details(&self, owner: &Owner, id: &JobId) -> Result<Details> {
         self.store.get(&records::backtest_details(owner, id)).await?.ok_or_else(|| id.not_found())
     }
 
-    pub(crate) async fn backtest_trades(
+    pub async fn backtest_trades(
         &self,
         owner: &Owner,
         id: &JobId,

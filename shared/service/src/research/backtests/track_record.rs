@@ -15,8 +15,7 @@ use panqian_quant::track_record::{CallStatistics, Pushed, Scorer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::AT_ONCE;
-use crate::App;
+use super::{AT_ONCE, Backtests};
 use crate::market_view::MarketView;
 use crate::research::records;
 
@@ -53,7 +52,7 @@ pub struct TrackRecord {
     pub more_unavailable: usize,
 }
 
-impl App {
+impl Backtests {
     /// For after a post. A failure here costs the record one day, and must not fail the push.
     pub async fn keep_pushed_calls(&self, delivery: &Delivery, evidence: &Evidence) {
         let mut recipients = delivery.recipients.iter();
@@ -71,7 +70,8 @@ impl App {
             return;
         }
         let keep = |stored: &mut Option<PushedCalls>| {
-            let first = || PushedCalls { sent_at: self.now(), calls: calls.clone().collect() };
+            let first =
+                || PushedCalls { sent_at: self.clock.now(), calls: calls.clone().collect() };
             stored.get_or_insert_with(first);
             Ok(())
         };
@@ -81,7 +81,7 @@ impl App {
     }
 
     /// `symbols` are replayed. With `only_those`, the pushed calls are limited to them too.
-    pub(crate) async fn track_record(
+    pub async fn track_record(
         &self,
         market_view: &MarketView<'_>,
         user: Option<&Handle>,

@@ -13,10 +13,11 @@ use panqian_store::{Transaction, internal};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::queue::RUNNING_MAX;
-use super::{BacktestQueue, Job, JobId, JobStatus, Owner};
+use super::{BacktestQueue, Backtests, Job, JobStatus};
+use crate::access;
 use crate::bus::Event;
+use crate::job_id::{JobId, Owner};
 use crate::research::records;
-use crate::{App, access};
 
 const JOBS_A_DAY: u64 = 100;
 /// A job that has not started by then fails.
@@ -24,7 +25,7 @@ const QUEUE_TIME: i64 = 15 * MINUTE;
 /// What a worker holds back from computing, to store the result.
 const TIME_TO_STORE: Duration = Duration::from_secs(15);
 
-impl App {
+impl Backtests {
     /// `token` is `None` for the operator, who has no quota and waits for no turn.
     pub async fn queue_backtest(
         &self,
@@ -32,7 +33,7 @@ impl App {
         token: Option<&Handle>,
         experiment: Experiment,
     ) -> Result<Job> {
-        let now = self.now();
+        let now = self.clock.now();
         let (id, status) = (JobId::new(now), JobStatus::Queued { until: now.plus(QUEUE_TIME) });
         let job = Job { id, created_at: now, token: token.cloned(), experiment, status };
         let key = records::backtest(owner, &job.id);
@@ -52,7 +53,7 @@ impl App {
     }
 
     async fn count_against_quota(&self, token: &Handle) -> Result<()> {
-        let today = Moment::at(self.now().date(), time(0, 0, 0, 0)).unix() / DAY;
+        let today = Moment::at(self.clock.now().date(), time(0, 0, 0, 0)).unix() / DAY;
         if self.store.count(&access::records::backtest_quota(token), today).await? <= JOBS_A_DAY {
             return Ok(());
         }
@@ -100,7 +101,8 @@ impl App {
             let stored = transaction.get(&key).await?.unwrap_or_default();
             let mut queue = stored.clone();
             let answer = change(&mut queue, &mut transaction)?;
-            let offered = if self.is_stopping() { vec![] } else { queue.offer(self.queue_time()) };
+            let offered =
+                if self.shutdown.is_stopping() { vec![] } else { queue.offer(self.queue_time()) };
             if queue != stored {
                 transaction.put(&key, &queue)?;
             }
@@ -118,13 +120,13 @@ impl App {
 
     /// A replay's clock stands still, and a dead worker would keep its turn for ever.
     fn queue_time(&self) -> Moment {
-        if self.clock.is_replay() { Clock::Real.now() } else { self.now() }
+        if self.clock.is_replay() { Clock::Real.now() } else { self.clock.now() }
     }
 
     /// Only the call that finds the job queued runs it.
     async fn run_job(&self, owner: &Owner, id: &JobId, ends: Instant) -> Result<()> {
         let time_left = ends.saturating_duration_since(Instant::now());
-        let until = self.now().plus(time_left.as_secs().cast_signed());
+        let until = self.clock.now().plus(time_left.as_secs().cast_signed());
         let is_queued = |status: &JobStatus| matches!(status, JobStatus::Queued { .. });
         let Some(job) = self.advance(owner, id, is_queued, JobStatus::Running { until }).await?
         else {
@@ -159,7 +161,7 @@ impl App {
         status: JobStatus,
     ) -> Result<Option<Job>> {
         let advance = |stored: &mut Option<Job>| {
-            let job = stored.clone().map(|job| job.aged(self.now()));
+            let job = stored.clone().map(|job| job.aged(self.clock.now()));
             let job = job.filter(|job| is_ready(&job.status));
             Ok(job.map(|job| stored.insert(Job { status: status.clone(), ..job }).clone()))
         };

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use panqian_domain::refusal::{Code, Result, invalid};
 use panqian_domain::text::{echo, one_line};
 use panqian_domain::time::MINUTE;
+use panqian_market::clock::{Clock, TtlCell};
+use panqian_store::Store;
 use serde::{Deserialize, Serialize};
 
 use self::index::Index;
 pub use self::index::Passage;
-use crate::App;
 use crate::research::records;
 
 /// Compressed, this much Chinese fits in one item of the table.
@@ -36,7 +37,7 @@ pub struct Document {
 }
 
 /// An index, with the documents that it is good for.
-pub(crate) struct Library {
+pub struct Library {
     own: Vec<Document>,
     pub index: Index,
 }
@@ -49,7 +50,13 @@ impl Library {
     }
 }
 
-impl App {
+pub struct Knowledge {
+    pub(crate) store: Store,
+    pub(crate) clock: Clock,
+    pub(crate) library: TtlCell<Arc<Library>>,
+}
+
+impl Knowledge {
     /// Adds documents, or replaces those of the same names. If any is refused, none is stored.
     pub async fn add_documents(&self, added: &[Document]) -> Result<()> {
         for (index, Document { name, text }) in added.iter().enumerate() {
@@ -75,7 +82,7 @@ impl App {
         for document in added {
             self.store.put(&records::document(&document.name), document).await?;
         }
-        self.knowledge.forget().await;
+        self.library.forget().await;
         Ok(())
     }
 
@@ -85,7 +92,7 @@ impl App {
             return Err(Code::NotFound.because(format!("知识库里没有“{}”", echo(name))));
         }
         self.store.remove(&key).await?;
-        self.knowledge.forget().await;
+        self.library.forget().await;
         Ok(())
     }
 
@@ -95,12 +102,12 @@ impl App {
     }
 
     /// Another instance's change shows within a minute.
-    pub(crate) async fn knowledge(&self) -> Result<Arc<Library>> {
+    pub async fn knowledge(&self) -> Result<Arc<Library>> {
         let renew = |old: Option<Arc<Library>>| async {
             let own = self.documents().await?;
             Ok(old.filter(|old| old.own == own).unwrap_or_else(|| Library::new(own).into()))
         };
-        self.knowledge.or_renew(self.now(), |_| MINUTE, renew).await
+        self.library.or_renew(self.clock.now(), |_| MINUTE, renew).await
     }
 }
 

@@ -1,0 +1,31 @@
+//! The port through which a message leaves.
+
+use async_trait::async_trait;
+use panqian_domain::time::Moment;
+pub use panqian_messages::channel::Address;
+use panqian_messages::delivery::PostOutcome;
+
+/// The longest that a sender may take over one message.
+pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Message {
+    /// The same on every attempt, for the channels that can drop a repeat.
+    pub id: String,
+    pub text: String,
+    pub now: Moment,
+    pub deadline: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub outcome: PostOutcome,
+    /// What the channel said, with no credential in it.
+    pub reply: String,
+}
+
+#[async_trait]
+pub trait MessageSender: Send + Sync {
+    /// Makes one request, and never a second.
+    async fn post(&self, address: &Address, message: &Message) -> Receipt;
+}
