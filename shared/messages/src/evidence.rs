@@ -151,7 +151,9 @@ impl Evidence {
             Lag::Market
         } else if self.timed_out
             || listed.any(|it| it.stale || lacks_quote(it.symbol))
-            || self.failures().any(Unavailable::may_come)
+            || self.signals.unavailable.iter().any(Unavailable::may_come)
+            // One index may be out of reach for long, and is not worth a late report. A file is soon whole.
+            || unavailable.iter().any(|index| index.refusal.code == Code::BadMarketFile)
         {
             Lag::Holdings
         } else {
