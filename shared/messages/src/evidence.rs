@@ -12,6 +12,8 @@ use panqian_quant::signal::{self, Direction, Signal, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::alert::Alert;
+
 /// One instrument's signal, with the close that it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SignalReading {
@@ -100,6 +102,17 @@ pub struct MarketOverview {
     pub unavailable: Vec<Unavailable>,
 }
 
+impl MarketOverview {
+    pub fn fresh_trend(&self) -> Option<&Signal> {
+        self.trend.as_ref().filter(|trend| !trend.stale).map(|trend| &trend.signal)
+    }
+
+    /// A market folder need not hold every index, so one that it lacks is no news.
+    pub fn missing(&self) -> impl Iterator<Item = &Unavailable> {
+        self.unavailable.iter().filter(|index| index.refusal.code != Code::NoData)
+    }
+}
+
 /// Everything that one report may state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
@@ -114,6 +127,9 @@ pub struct Evidence {
     pub quotes: Vec<Quote>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub portfolio: Option<PortfolioSummary>,
+    /// The alert that was met, as it stood then. The records of 0.1.0 lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Alert>,
     /// Whether time ran out while it was gathered. A fund's value may then be older than it need be.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
@@ -178,8 +194,8 @@ impl Evidence {
 
     pub fn new(as_of: Date) -> Self {
         let (risk_level, overview, signals) = Default::default();
-        let (quotes, portfolio, timed_out) = Default::default();
-        Self { as_of, risk_level, overview, signals, quotes, portfolio, timed_out }
+        let (quotes, portfolio, alert, timed_out) = Default::default();
+        Self { as_of, risk_level, overview, signals, quotes, portfolio, alert, timed_out }
     }
 
     pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {

@@ -17,8 +17,6 @@ pub fn reading(code: &str, name: &str, closes: [f64; 7]) -> SignalReading {
 pub fn evidence() -> Evidence {
     let index = reading("000300.SH", "沪深300", [4400., 4410., 4395., 4420., 4405., 4412., 4408.]);
     Evidence {
-        as_of: date(2026, 10, 19),
-        risk_level: Default::default(),
         overview: MarketOverview {
             indices: vec![IndexLevel {
                 symbol: index.symbol,
@@ -40,9 +38,7 @@ pub fn evidence() -> Evidence {
             ],
             unavailable: Vec::new(),
         },
-        quotes: Vec::new(),
-        portfolio: None,
-        timed_out: false,
+        ..Evidence::new(date(2026, 10, 19))
     }
 }
 

@@ -1,7 +1,9 @@
 //! What is sent to a user. Numbers, directions, dates and the disclaimer all come from templates.
 
 mod parts;
-mod portfolio;
+mod phrases;
+pub mod row;
+mod sections;
 mod template;
 
 use std::fmt;
@@ -12,19 +14,13 @@ use panqian_domain::text::echo;
 use serde::{Deserialize, Serialize};
 
 pub use self::parts::{Format, RESEND_MARK, check_message};
+pub use self::sections::{Briefing, Section};
+pub(crate) use self::template::{ALERT_TITLE, alert_rows};
 pub use self::template::{overview_lines, quote_line, reading_heading};
 
 pub const DISCLAIMER: &str = "本消息由量化模型自动生成，仅供参考，不构成投资建议。";
 /// Begins whatever was written from sample data.
 pub const SAMPLE_MARK: &str = "【示例数据】";
-
-/// The sections of a daily report.
-pub mod heading {
-    pub const MARKET: &str = "市场概况";
-    pub const PORTFOLIO: &str = "我的组合";
-    pub const SIGNALS: &str = "组合信号";
-    pub const ADVICE: &str = "操作建议";
-}
 
 /// The reports of a trading day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,10 +119,4 @@ pub enum Block {
     Label(String),
     /// Lines that stay together if they can.
     Lines(Vec<String>),
-}
-
-impl Block {
-    pub fn line(text: impl Into<String>) -> Self {
-        Self::Lines(vec![text.into()])
-    }
 }

@@ -1,13 +1,11 @@
-//! Today's briefing, from the same evidence as the message.
-
-use std::cmp::Reverse;
+//! Today's briefing, from the same rows as the message.
 
 use maud::{Markup, html};
-use panqian_domain::refusal::{Code, Result};
+use panqian_domain::refusal::Result;
 use panqian_domain::time::weekday_name;
-use panqian_messages::evidence::{Evidence, SignalReading};
-use panqian_messages::report::heading::{MARKET, PORTFOLIO, SIGNALS};
-use panqian_messages::report::{Block, DISCLAIMER, DailyReport, Report};
+use panqian_messages::evidence::{Evidence, MarketOverview, SignalReading};
+use panqian_messages::report::row::{Row, RowKind};
+use panqian_messages::report::{Briefing, DISCLAIMER, DailyReport, Section};
 use panqian_service::access::subject::Subject;
 use panqian_service::briefing::Preview;
 
@@ -34,10 +32,9 @@ pub async fn show(visit: Visit) -> Result<Page> {
         (symbol::search_box(&visit))
         @match &preview {
             Ok(Preview { draft, .. }) => {
-                (market(&visit, &draft.evidence))
-                (holdings(&visit, &draft.evidence))
-                (signals(&visit, &draft.evidence))
-                (prose(&draft.report))
+                @for section in Briefing::new(DailyReport::Morning, &draft.evidence).sections() {
+                    (card(&visit, &section, &draft.evidence))
+                }
                 footer { (DISCLAIMER) }
             }
             // The way to everything else stays open while the market is down.
@@ -49,73 +46,103 @@ pub async fn show(visit: Visit) -> Result<Page> {
 
 /// The values that a report was written from.
 pub fn evidence(visit: &Visit, evidence: &Evidence) -> Markup {
-    let Evidence { overview, signals: found, .. } = evidence;
+    let has_values = |row: &Row| match row.kind {
+        RowKind::Market(overview) => !overview.indices.is_empty(),
+        RowKind::Prose | RowKind::SmallPrint | RowKind::Label | RowKind::NoHoldings => false,
+        _ => true,
+    };
     html! {
-        @if !overview.indices.is_empty() { (market(visit, evidence)) }
-        (holdings(visit, evidence))
-        @if !found.signals.is_empty() || !found.unavailable.is_empty() { (signals(visit, evidence)) }
-    }
-}
-
-fn market(visit: &Visit, evidence: &Evidence) -> Markup {
-    let overview = &evidence.overview;
-    let missing = overview.unavailable.iter().filter(|index| index.refusal.code != Code::NoData);
-    html! {
-        section.card {
-            div.heading {
-                h2 { (MARKET) }
-                @if let Some(trend) = overview.trend.as_ref().filter(|trend| !trend.stale) {
-                    small { "大盘评分 " (trend.signal.score) }
-                }
-            }
-            div.tiles {
-                @for index in &overview.indices {
-                    a href=(symbol::link(visit, index.symbol)) {
-                        small { (index.name) }
-                        b { (index.symbol.show(index.price)) } (change(index.change_pct))
-                        @if index.stale || index.as_of.date() != evidence.as_of {
-                            small { (index.as_of.date()) @if index.stale { " 数据滞后" } }
-                        }
-                    }
-                }
-            }
-            @if overview.indices.is_empty() { p.empty { "暂无指数数据" } }
-            @for index in missing { p.muted { (index.name) " 暂无数据" } }
+        @for section in Briefing::new(DailyReport::Morning, evidence).sections() {
+            @if section.rows.iter().any(has_values) { (card(visit, &section, evidence)) }
         }
     }
 }
 
-fn holdings(visit: &Visit, evidence: &Evidence) -> Markup {
+fn card(visit: &Visit, Section { heading, rows }: &Section, evidence: &Evidence) -> Markup {
+    // A section whose rows have a layout of their own shows those alone.
+    let drawn: Vec<_> = rows.iter().filter_map(|row| draw(visit, row, evidence)).collect();
     html! {
-        @if let Some(standing) = &evidence.portfolio {
+        @if let Some(Drawn { aside, .. }) = drawn.first() {
             section.card {
-                div.heading { h2 { (PORTFOLIO) } a href=(visit.to("/portfolio")) { "详情" } }
-                (portfolio::worth(standing, html! {
-                    @for group in &standing.groups { (fact(&group.label, group.weight.to_string())) }
-                }))
+                div.heading { h2 { (heading) } (aside) }
+                @for row in &drawn { (row.body) }
+            }
+        } @else {
+            section.card.prose { h2 { (heading) } @for row in rows { (written(visit, row)) } }
+        }
+    }
+}
+
+fn written(visit: &Visit, row: &Row) -> Markup {
+    html! {
+        @for (at, line) in row.lines.iter().enumerate() {
+            @match row.kind {
+                RowKind::Label => h3 { (line) },
+                RowKind::SmallPrint => p.muted { (line) },
+                RowKind::Instrument(symbol) if at == 0 => p { a href=(symbol::link(visit, symbol)) { (line) } },
+                _ => p { (line) },
             }
         }
     }
 }
 
-fn signals(visit: &Visit, evidence: &Evidence) -> Markup {
-    let found = &evidence.signals;
-    let mut ranked: Vec<_> = found.signals.iter().collect();
-    ranked.sort_by_key(|reading| Reverse((reading.has_turned(), reading.signal.score)));
-    html! {
-        section.card {
-            div.heading { h2 { (SIGNALS) } a href=(visit.to("/preferences")) { "管理" } }
-            @for reading in ranked { (scored(visit, reading, evidence)) }
-            @for item in &found.unavailable {
+struct Drawn {
+    /// Goes beside the section's heading.
+    aside: Markup,
+    body: Markup,
+}
+
+fn draw(visit: &Visit, row: &Row, evidence: &Evidence) -> Option<Drawn> {
+    let manage = || html! { a href=(visit.to("/preferences")) { "管理" } };
+    let (aside, body) = match row.kind {
+        RowKind::Market(overview) => (
+            html! { @if let Some(trend) = overview.fresh_trend() { small { "大盘评分 " (trend.score) } } },
+            market(visit, overview, evidence),
+        ),
+        RowKind::Portfolio(summary) => {
+            let groups =
+                html! { @for it in &summary.groups { (fact(&it.label, it.weight.to_string())) } };
+            (
+                html! { a href=(visit.to("/portfolio")) { "详情" } },
+                portfolio::worth(summary, groups),
+            )
+        }
+        RowKind::Signal(reading) => (manage(), scored(visit, reading, evidence)),
+        RowKind::Unscored(item) => (
+            manage(),
+            html! {
                 a.row href=(symbol::link(visit, &item.symbol)) {
                     (named(symbol::title(&item.name, &item.symbol), &item.refusal.message))
                     (badge(Tone::Quiet, "暂无评分"))
                 }
-            }
-            @if found.signals.is_empty() && found.unavailable.is_empty() {
+            },
+        ),
+        RowKind::NoHoldings => (
+            manage(),
+            html! {
                 p.empty { "还没有持仓或自选。在上面搜一只加入自选，或者" a href=(visit.to("/upload")) { "导入持仓" } "。" }
+            },
+        ),
+        _ => return None,
+    };
+    Some(Drawn { aside, body })
+}
+
+fn market(visit: &Visit, overview: &MarketOverview, evidence: &Evidence) -> Markup {
+    html! {
+        div.tiles {
+            @for index in &overview.indices {
+                a href=(symbol::link(visit, index.symbol)) {
+                    small { (index.name) }
+                    b { (index.symbol.show(index.price)) } (change(index.change_pct))
+                    @if index.stale || index.as_of.date() != evidence.as_of {
+                        small { (index.as_of.date()) @if index.stale { " 数据滞后" } }
+                    }
+                }
             }
         }
+        @if overview.indices.is_empty() { p.empty { "暂无指数数据" } }
+        @for index in overview.missing() { p.muted { (index.name) " 暂无数据" } }
     }
 }
 
@@ -135,33 +162,6 @@ fn scored(visit: &Visit, reading: &SignalReading, evidence: &Evidence) -> Markup
             (named(symbol::title(name, symbol), detail))
             div.figures { b { (symbol.show(*close)) } (change(*change_pct)) }
             div.score { b { (signal.score) } (direction(signal.direction)) }
-        }
-    }
-}
-
-/// The sections that are not laid out from the evidence, as they are written.
-fn prose(report: &Report) -> Markup {
-    let sections = report.blocks.chunk_by(|_, next| !matches!(next, Block::Heading(_)));
-    let is_laid_out = |section: &&[Block]| {
-        [MARKET, PORTFOLIO, SIGNALS].iter().any(|name| section[0] == Block::Heading((*name).into()))
-    };
-    html! {
-        @for section in sections.filter(|section| !is_laid_out(section)) {
-            section.card.prose {
-                @for block in section {
-                    @match block {
-                        Block::Heading(text) => h2 { (text) },
-                        Block::Label(text) => h3 { (text) },
-                        // The small print is set apart by a blank line.
-                        Block::Lines(lines) => @for line in lines.iter().filter(|line| !line.is_empty()) {
-                            @match line.strip_prefix("· ") {
-                                Some(item) => ul.reasons { li { (item) } },
-                                None => p.muted[lines[0].is_empty()] { (line) },
-                            }
-                        },
-                    }
-                }
-            }
         }
     }
 }
