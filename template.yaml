@@ -269,13 +269,13 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys:
-                    [install, profile, calendar, directory, upkeep, "market#providers", "delivery#*", "audit#*"]
+                    [install, profile, calendar, directory, upkeep, "delivery#*", "audit#*"]
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: [calendar, directory, upkeep, "market#providers", "delivery#*", "audit#*"]
+                  dynamodb:LeadingKeys: [calendar, directory, upkeep, "delivery#*", "audit#*"]
             - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OutsideTokens}
             - {Effect: Allow, Action: events:PutEvents, Resource: !GetAtt Bus.Arn}
       EventInvokeConfig:

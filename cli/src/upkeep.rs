@@ -3,8 +3,7 @@
 use anyhow::Result;
 use panqian_books::orders::SourceTotals;
 use panqian_domain::time::{Date, parse_date};
-use panqian_market::DataKind;
-use panqian_service::operate::doctor::Probe;
+use panqian_market::Probe;
 use panqian_service::operate::reconcile::Reconciliation;
 use panqian_service::operate::refresh::Fetch;
 use serde_json::json;
@@ -69,7 +68,7 @@ pub async fn doctor(install: &Install) -> Result<Done> {
     let name = |value| json!(value).as_str().unwrap_or_default().to_owned();
     let row = |probe: &Probe| {
         [
-            name(json!(probe.need)),
+            probe.need.clone(),
             name(json!(probe.source)),
             format!("{} ms", probe.ms),
             probe.error.clone().unwrap_or("ok".into()),
@@ -88,7 +87,7 @@ pub async fn doctor(install: &Install) -> Result<Done> {
         format!("\n{}", table(["DATA", "SOURCE", "TIME", "RESULT"], checkup.probes.iter().map(row)))
     }));
     let (optional, needed): (Vec<_>, Vec<_>) = checkup.unmet().into_iter().partition(is_crypto);
-    lines.extend(needed.iter().map(|need| format!("No source works for {}.", name(json!(need)))));
+    lines.extend(needed.iter().map(|need| format!("No source works for {need}.")));
     if !optional.is_empty() {
         let warning = "Warning: no source works for crypto, as is usual in the mainland. \
             Stocks and funds do not need one.";
@@ -100,6 +99,6 @@ pub async fn doctor(install: &Install) -> Result<Done> {
     Ok(Done::well_if(needed.is_empty() && keys_error.is_none()))
 }
 
-fn is_crypto(need: &DataKind) -> bool {
-    matches!(need, DataKind::CryptoQuotes | DataKind::CryptoBars)
+fn is_crypto(need: &&str) -> bool {
+    need.starts_with("crypto_")
 }

@@ -246,14 +246,13 @@ async fn a_long_history_is_paged_without_gap_or_overlap() {
 }
 
 #[tokio::test]
-async fn a_failing_provider_is_left_alone_by_every_instance() {
-    let mut world = World::at("2026-10-16 10:00").await;
+async fn a_failing_provider_is_left_alone_for_a_while() {
+    let world = World::at("2026-10-16 10:00").await;
     world.upstream.set(&[Tencent], Mood::Down);
     for code in ["600000", "600001", "600002"] {
         quote(&world, code).await;
     }
     world.upstream.set(&[Tencent], Mood::Well);
-    world.restart();
     assert_eq!(quote(&world, "600003").await["source"], "sina");
     world.move_to("2026-10-16 10:00:04");
     assert_eq!(quote(&world, "600004").await["source"], "tencent");

@@ -2,7 +2,9 @@
 
 use panqian_domain::quote::Source::{self, *};
 use panqian_domain::series::{Action, Effect};
-use panqian_domain::time::date;
+use panqian_domain::time::{Date, date};
+use panqian_market::dataset::fetch;
+use panqian_market::datasets::{FundDisclosures, FundIncome};
 use panqian_market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};
 use serde_json::{Value, json};
 
@@ -10,6 +12,7 @@ use crate::support::{Canned, symbol};
 
 /// Enough for any fixture in one request.
 pub const SPAN: BarSpan = BarSpan { rows: 2_000, since: date(1990, 1, 1) };
+const TODAY: Date = date(2026, 6, 26);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Ask {
@@ -34,8 +37,10 @@ pub async fn ask(provider: &dyn Provider, ask: Ask) -> ProviderResult<Value> {
             json!({"name": history.name, "bars": history.series.bars(), "actions": history.series.actions().map(plain)})
         }
         Ask::Actions(code) => plain(&provider.actions(symbol(code)).await?),
-        Ask::Holdings(code) => json!(provider.fund_holdings(symbol(code)).await?),
-        Ask::Income(code) => json!(provider.income(symbol(code)).await?),
+        Ask::Holdings(code) => {
+            json!(fetch::<FundDisclosures>(provider, symbol(code), TODAY).await?.pop())
+        }
+        Ask::Income(code) => json!(fetch::<FundIncome>(provider, symbol(code), TODAY).await?),
         Ask::List(list) => json!(provider.list(list).await?),
         Ask::Month(year, month) => json!(provider.month(date(year, month, 1)).await?),
     })

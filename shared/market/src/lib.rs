@@ -2,7 +2,12 @@
 
 mod attempt;
 pub mod clock;
+pub mod dataset;
+pub mod datasets;
+mod error;
+mod fetch;
 pub mod live;
+mod probe;
 mod provider;
 pub mod providers;
 pub mod records;
@@ -12,21 +17,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use panqian_domain::calendar::Calendar;
 use panqian_domain::directory::Directory;
-use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source};
-use panqian_domain::refusal::{Code, Result};
+use panqian_domain::refusal::Result;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{Date, Moment, add_days};
-use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-pub use self::attempt::queued;
-pub use self::provider::{
-    BarSpan, DataKind, Provider, ProviderError, ProviderResult, SymbolList, pays_a_session_late,
-};
+pub use self::dataset::{Dataset, DatasetRequest, Dated};
+pub use self::error::{ProviderError, ProviderResult};
+use self::live::LiveMarket;
+pub use self::probe::{Probe, probe_all};
+pub use self::provider::{BarSpan, DataKind, Provider, SymbolList, pays_a_session_late};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -57,9 +61,6 @@ impl Depth {
         if day >= add_days(now.date(), -280) { Self::Recent } else { Self::Whole }
     }
 }
-
-/// A money fund's income for 10,000 units on each day, oldest first.
-pub type Income = Arc<[(Date, Decimal)]>;
 
 /// Completed bars only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,11 +95,28 @@ pub trait Market: Send + Sync {
     /// Drops what is held of the directory, after a refresh.
     async fn forget_directory(&self) {}
 
-    async fn fund_holdings(&self, _fund: Symbol, _context: &MarketContext) -> Result<FundHoldings> {
-        Err(Code::NoData.because("没有基金的持仓披露"))
+    /// The market that fetches datasets, where this is or wraps one.
+    fn as_live(&self) -> Option<&LiveMarket> {
+        None
     }
 
-    async fn income(&self, _fund: Symbol, _context: &MarketContext) -> Result<Income> {
-        Err(Code::NoData.because("没有货币基金的收益记录"))
+    /// Any other market answers for the datasets of which it has records.
+    fn provide(&self, _request: &mut DatasetRequest<'_>) {}
+}
+
+impl dyn Market + '_ {
+    /// The items of dataset `D` for `key`, as they are known now.
+    pub async fn get<D: Dataset>(
+        &self,
+        key: D::Key,
+        context: &MarketContext,
+    ) -> Result<Dated<Vec<D::Item>>> {
+        D::check(key)?;
+        let mut found = match self.as_live() {
+            Some(live) => live.cached_dataset::<D>(key, context).await?,
+            None => dataset::replay::<D>(key, context.now, |request| self.provide(request))?,
+        };
+        found.value.retain(|item| !D::has_lapsed(item, context.now));
+        Ok(found)
     }
 }

@@ -1,55 +1,15 @@
 //! The port to one source of live data, and the order in which sources are asked.
 
-use std::fmt;
-
 use async_trait::async_trait;
-use panqian_domain::fund::FundHoldings;
 use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::{Quote, Source};
-use panqian_domain::refusal::Refusal;
-use panqian_domain::series::{Action, Flaw};
+use panqian_domain::series::Action;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{History, Income};
-
-pub type ProviderResult<T> = Result<T, ProviderError>;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum ProviderError {
-    /// It has no such service, or the owner has not set it up.
-    NotOffered,
-    /// It answered properly that it has nothing.
-    Unknown,
-    /// It did not answer, or the answer cannot be trusted.
-    Broken(String),
-    /// An answer that no other provider could improve on.
-    Settled(Refusal),
-}
-
-impl ProviderError {
-    pub fn broken(why: impl fmt::Display) -> Self {
-        Self::Broken(why.to_string())
-    }
-}
-
-impl From<Flaw> for ProviderError {
-    fn from(flaw: Flaw) -> Self {
-        if flaw == Flaw::Empty { Self::Unknown } else { Self::broken(flaw) }
-    }
-}
-
-impl fmt::Display for ProviderError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotOffered => f.write_str("未启用"),
-            Self::Unknown => f.write_str("没有这项数据"),
-            Self::Broken(why) => f.write_str(why),
-            Self::Settled(refusal) => refusal.fmt(f),
-        }
-    }
-}
+use crate::fetch::Fetcher;
+use crate::{History, ProviderError, ProviderResult};
 
 /// The newest bars, counted both ways, since some providers page by row and some by date.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +43,9 @@ pub fn pays_a_session_late(fund: Symbol) -> bool {
 pub trait Provider: Send + Sync {
     fn source(&self) -> Source;
 
+    /// What the datasets' parsers send their requests with.
+    fn fetcher(&self) -> &Fetcher;
+
     /// Symbols that it does not know are left out. All are of one [`DataKind`].
     async fn quotes(&self, _symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {
         Err(ProviderError::NotOffered)
@@ -95,14 +58,6 @@ pub trait Provider: Send + Sync {
 
     /// Every action that there has been.
     async fn actions(&self, _symbol: Symbol) -> ProviderResult<Vec<Action>> {
-        Err(ProviderError::NotOffered)
-    }
-
-    async fn fund_holdings(&self, _fund: Symbol) -> ProviderResult<FundHoldings> {
-        Err(ProviderError::NotOffered)
-    }
-
-    async fn income(&self, _fund: Symbol) -> ProviderResult<Income> {
         Err(ProviderError::NotOffered)
     }
 
@@ -121,8 +76,8 @@ pub trait Provider: Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// What is batched, merged or paged in its own way. Anything else is a [`Dataset`](crate::Dataset).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DataKind {
     Quotes,
     /// One fund's value, with its purchase status.
@@ -134,7 +89,6 @@ pub enum DataKind {
     CryptoBars,
     StockActions,
     FundActions,
-    FundHoldings,
     ExchangeList,
     FundList,
     Calendar,
@@ -170,19 +124,22 @@ impl DataKind {
         matches!(self, Self::NavHistory | Self::FundActions)
     }
 
-    /// `docs/market-data.md` gives the reasons.
-    pub fn order(self) -> &'static [Source] {
+    /// Its name in `doctor` and the log, and its sources. `docs/market-data.md` explains their order.
+    pub(crate) fn name_and_sources(self) -> (&'static str, &'static [Source]) {
         use Source::*;
         match self {
-            Self::Quotes => &[Tencent, Sina, Eastmoney],
-            Self::Nav => &[Eastmoney, Sina, Tencent],
-            Self::Navs => &[Sina, Tencent, Eastmoney],
-            Self::Bars => &[Tencent, Sina, Eastmoney, Tushare],
-            Self::CryptoQuotes | Self::CryptoBars => &[Okx],
-            Self::StockActions | Self::ExchangeList => &[Sina, Eastmoney],
-            Self::NavHistory | Self::FundActions => &[Eastmoney, Sina],
-            Self::FundHoldings | Self::FundList => &[Eastmoney],
-            Self::Calendar => &[Szse],
+            Self::Quotes => ("quotes", &[Tencent, Sina, Eastmoney]),
+            Self::Nav => ("nav", &[Eastmoney, Sina, Tencent]),
+            Self::Navs => ("navs", &[Sina, Tencent, Eastmoney]),
+            Self::CryptoQuotes => ("crypto_quotes", &[Okx]),
+            Self::Bars => ("bars", &[Tencent, Sina, Eastmoney, Tushare]),
+            Self::NavHistory => ("nav_history", &[Eastmoney, Sina]),
+            Self::CryptoBars => ("crypto_bars", &[Okx]),
+            Self::StockActions => ("stock_actions", &[Sina, Eastmoney]),
+            Self::FundActions => ("fund_actions", &[Eastmoney, Sina]),
+            Self::ExchangeList => ("exchange_list", &[Sina, Eastmoney]),
+            Self::FundList => ("fund_list", &[Eastmoney]),
+            Self::Calendar => ("calendar", &[Szse]),
         }
     }
 }

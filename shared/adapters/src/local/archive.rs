@@ -4,20 +4,23 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use panqian_domain::calendar::{CLOSE, NAV_PUBLISHED, OPEN};
+use panqian_domain::calendar::{CLOSE, OPEN};
 use panqian_domain::directory::Directory;
-use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, Moment, add_days, time};
-use panqian_market::{Depth, History, Income, Market, MarketContext, Origin};
+use panqian_market::datasets::FundIncome;
+use panqian_market::{Dataset, DatasetRequest, Depth, History, Market, MarketContext, Origin};
 use rust_decimal::Decimal;
 
 /// Few enough that what is loaded is still in a bounded cache when it is read.
 const AT_ONCE: usize = 16;
+
+/// A money fund's income for 10,000 units on each day, oldest first.
+pub type Income = Arc<[(Date, Decimal)]>;
 
 pub trait Archive: Send + Sync + 'static {
     const ORIGIN: Origin;
@@ -38,10 +41,8 @@ pub trait Archive: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// The fund's newest disclosure up to a day.
-    fn disclosed(&self, _fund: Symbol, _by: Date) -> Result<Option<FundHoldings>> {
-        Ok(None)
-    }
+    /// Answers for each dataset of which it has records.
+    fn provide(&self, _request: &mut DatasetRequest<'_>) {}
 
     fn into_market(self) -> Arc<dyn Market>
     where
@@ -92,26 +93,17 @@ impl<A: Archive> Market for Replayed<A> {
         self.0.directory()
     }
 
-    async fn fund_holdings(&self, fund: Symbol, context: &MarketContext) -> Result<FundHoldings> {
-        let disclosed = self.0.disclosed(fund, context.now.date())?;
-        disclosed.ok_or_else(|| Code::NoData.because(format!("没有 {fund} 的持仓披露")))
+    fn provide(&self, request: &mut DatasetRequest<'_>) {
+        self.0.provide(request);
     }
-
-    async fn income(&self, fund: Symbol, context: &MarketContext) -> Result<Income> {
-        Ok(published(&self.0.income(fund)?.unwrap_or_default(), context.now).into())
-    }
-}
-
-fn published(days: &[(Date, Decimal)], now: Moment) -> &[(Date, Decimal)] {
-    &days[..days.partition_point(|&(day, _)| Moment::at(day, NAV_PUBLISHED) <= now)]
 }
 
 impl<A: Archive> Replayed<A> {
     /// During the session the day's open, stamped now. Otherwise the last close.
     fn quote(&self, symbol: Symbol, context: &MarketContext) -> Result<Quote> {
         if let Some(days) = self.0.income(symbol)? {
-            let (day, income) =
-                published(&days, context.now).last().ok_or_else(|| not_yet(context.now.date()))?;
+            let published = days.iter().rfind(|day| FundIncome::known_from(day) <= context.now);
+            let (day, income) = published.ok_or_else(|| not_yet(context.now.date()))?;
             let (name, dated) =
                 (self.0.directory()?.instrument(symbol).name, Moment::at(*day, CLOSE));
             return Ok(Quote::of_money_fund(

@@ -1,107 +1,70 @@
-//! Leaves a failing provider alone for a while. Instances share what they learn through the table.
+//! Leaves a failing provider alone for a while. Each process learns this for itself.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use panqian_domain::quote::Source;
 use panqian_domain::time::{MINUTE, Moment};
-use panqian_store::Store;
-use serde::{Deserialize, Serialize};
 
-use crate::clock::{Clock, TtlCell};
-use crate::{DataKind, records};
+use crate::clock::Clock;
 
 const FAILURES_TO_OPEN: u32 = 3;
 /// Short, or a few seconds without a network would leave no provider to ask for a minute.
 const FIRST_REST: i64 = 4;
 const LONGEST_REST: i64 = MINUTE;
-/// How many seconds old this instance's view of the others may be.
-const VIEW_HOLDS: i64 = 10;
 
-/// Until when each service rests. A provider's services are on different hosts, and fail apart.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outages(BTreeMap<Source, BTreeMap<DataKind, Moment>>);
-
-impl Outages {
-    fn includes(&self, source: Source, need: DataKind, now: Moment) -> bool {
-        self.0.get(&source).and_then(|needs| needs.get(&need)).is_some_and(|&until| now < until)
-    }
-
-    fn add(&mut self, source: Source, need: DataKind, until: Moment) {
-        let known = self.0.entry(source).or_default().entry(need).or_insert(until);
-        *known = until.max(*known);
-    }
-}
+/// By source and kind of data, since a provider's services are on different hosts and fail apart.
+type Streaks = HashMap<(Source, &'static str), FailureStreak>;
 
 pub struct Breaker {
-    store: Store,
     clock: Clock,
-    shared: TtlCell<Outages>,
-    own: Mutex<Own>,
-}
-
-#[derive(Default)]
-struct Own {
-    streaks: BTreeMap<(Source, DataKind), Streak>,
-    outages: Outages,
+    streaks: Mutex<Streaks>,
 }
 
 /// Since a service last answered.
 #[derive(Default)]
-struct Streak {
+struct FailureStreak {
     failures: u32,
     /// In seconds.
     last_rest: i64,
+    rests_until: Option<Moment>,
+}
+
+impl FailureStreak {
+    fn is_resting(&self, now: Moment) -> bool {
+        self.rests_until.is_some_and(|until| now < until)
+    }
 }
 
 impl Breaker {
-    pub fn new(store: Store, clock: Clock) -> Self {
-        Self { store, clock, shared: TtlCell::default(), own: Mutex::default() }
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, streaks: Mutex::default() }
     }
 
-    pub async fn resting(&self, need: DataKind) -> Vec<Source> {
+    pub fn is_resting(&self, source: Source, need: &'static str) -> bool {
         let now = self.clock.now();
-        // Without the table, each instance still learns for itself.
-        let load = async {
-            Ok(self.store.get(&records::outages()).await.ok().flatten().unwrap_or_default())
-        };
-        let shared = self.shared.or_load(now, |_| VIEW_HOLDS, load).await.unwrap_or_default();
-        let own = self.own();
-        let rests = |source: &Source| {
-            [&shared, &own.outages].iter().any(|known| known.includes(*source, need, now))
-        };
-        need.order().iter().copied().filter(rests).collect()
+        self.streaks().get(&(source, need)).is_some_and(|streak| streak.is_resting(now))
     }
 
-    pub fn succeeded(&self, source: Source, need: DataKind) {
-        self.own().streaks.remove(&(source, need));
+    pub fn succeeded(&self, source: Source, need: &'static str) {
+        self.streaks().remove(&(source, need));
     }
 
     /// The streak outlives a rest, so that one more failure after it starts one twice as long.
-    pub async fn failed(&self, source: Source, need: DataKind) {
-        let now = self.clock.now();
-        let until = {
-            let Own { streaks, outages } = &mut *self.own();
-            let streak = streaks.entry((source, need)).or_default();
-            streak.failures += 1;
-            if streak.failures < FAILURES_TO_OPEN || outages.includes(source, need, now) {
-                return;
-            }
-            streak.last_rest = (streak.last_rest * 2).clamp(FIRST_REST, LONGEST_REST);
-            outages.add(source, need, now.plus(streak.last_rest));
-            now.plus(streak.last_rest)
-        };
-        tracing::warn!(?source, ?need, %until, "provider keeps failing and is left alone");
-        let share = |stored: &mut Option<Outages>| {
-            stored.get_or_insert_default().add(source, need, until);
-            Ok(())
-        };
-        if let Err(error) = self.store.update(&records::outages(), share).await {
-            tracing::warn!(%error, "outage not shared");
+    pub fn failed(&self, source: Source, need: &'static str) {
+        let (now, mut streaks) = (self.clock.now(), self.streaks());
+        let streak = streaks.entry((source, need)).or_default();
+        streak.failures += 1;
+        if streak.failures < FAILURES_TO_OPEN || streak.is_resting(now) {
+            return;
         }
+        streak.last_rest = (streak.last_rest * 2).clamp(FIRST_REST, LONGEST_REST);
+        let until = now.plus(streak.last_rest);
+        streak.rests_until = Some(until);
+        tracing::warn!(?source, need, %until, "provider keeps failing and is left alone");
     }
 
-    fn own(&self) -> MutexGuard<'_, Own> {
-        self.own.lock().unwrap_or_else(PoisonError::into_inner)
+    fn streaks(&self) -> MutexGuard<'_, Streaks> {
+        self.streaks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -34,7 +34,7 @@ impl Providers {
         // The rest of the time is for other symbols' prices, which matter more.
         let halfway =
             Instant::now() + context.deadline.saturating_duration_since(Instant::now()) / 2;
-        let mut race = self.race(DataKind::StockActions, halfway).await;
+        let mut race = self.race(DataKind::StockActions, halfway);
         // No source confirms itself.
         if are_ratios(&unconfirmed) {
             race.leave_out(Source::Sina);

@@ -18,7 +18,7 @@ const KEPT_PERCENT_MIN: usize = 90;
 
 /// A part of one list, well within the table's item size.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct DirectoryPage {
+struct DirectoryPage {
     list: SymbolList,
     names: Vec<(Symbol, String)>,
 }
@@ -54,7 +54,12 @@ pub async fn replace_list(
         names[symbol.code().bytes().map(usize::from).sum::<usize>() % PAGES].push((symbol, name));
     }
     for (page, names) in names.into_iter().enumerate() {
-        store.put(&records::directory_page(list, page), &DirectoryPage { list, names }).await?;
+        store
+            .put(
+                &records::directory().key(format!("{list:?}#{page}")),
+                &DirectoryPage { list, names },
+            )
+            .await?;
     }
     Ok(count)
 }

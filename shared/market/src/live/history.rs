@@ -12,7 +12,8 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout_at;
 
 use super::LiveMarket;
-use super::cache::{Cached, too_slow};
+use super::cache::too_slow;
+use crate::records::Cached;
 use crate::{
     BarSpan, DataKind, Depth, History, MarketContext, Provider, ProviderError, ProviderResult,
 };
@@ -87,7 +88,7 @@ impl LiveMarket {
             let fetched = self.checked_history(symbol, depth, entry.last_good(), context).await;
             entry.settle(fetched).await;
         }
-        let sourced = entry.answer()?;
+        let sourced = entry.answer()?.value;
         let (unconfirmed, history) = (sourced.unconfirmed_dates(), sourced.history);
         Ok(History { series: history.series.with_unconfirmed(unconfirmed), ..history })
     }
@@ -118,7 +119,7 @@ impl LiveMarket {
         held: Option<&SourcedSeries>,
         context: &MarketContext,
     ) -> Result<SourcedSeries> {
-        let mut race = self.providers.race(DataKind::bars_of(symbol), context.deadline).await;
+        let mut race = self.providers.race(DataKind::bars_of(symbol), context.deadline);
         race.hedges = depth == Depth::Recent;
         let (mut best, mut actions): (Option<SourcedSeries>, Option<Result<Vec<Action>>>) =
             (None, None);
@@ -154,7 +155,7 @@ impl LiveMarket {
     }
 
     async fn fetch_actions(&self, symbol: Symbol, context: &MarketContext) -> Result<Vec<Action>> {
-        let race = self.providers.race(DataKind::actions_of(symbol), context.deadline).await;
+        let race = self.providers.race(DataKind::actions_of(symbol), context.deadline);
         race.first(|provider| provider.actions(symbol)).await
     }
 }

@@ -10,8 +10,9 @@ use panqian_domain::refusal::{Code, Result};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::MINUTE;
 
-use super::cache::{Cached, too_slow};
+use super::cache::too_slow;
 use super::{LiveMarket, Providers};
+use crate::records::Cached;
 use crate::{DataKind, MarketContext, Provider, ProviderResult};
 
 const HOLDS: i64 = 5 * MINUTE;
@@ -32,7 +33,7 @@ impl LiveMarket {
             .await;
 
         let wanted: Vec<_> = entries.iter_mut().filter(|entry| entry.is_wanted()).collect();
-        let missing: Vec<_> = wanted.iter().map(|entry| entry.symbol).collect();
+        let missing: Vec<_> = wanted.iter().map(|entry| entry.key).collect();
         let fetched = self.providers.quotes(&missing, context).await;
         join_all(wanted.into_iter().zip(fetched).map(|(entry, fetched)| {
             let held = entry.last_good().cloned();
@@ -46,9 +47,9 @@ impl LiveMarket {
         .await;
 
         let answer = |symbol: &Symbol| {
-            let index = entries.binary_search_by_key(symbol, |entry| entry.symbol);
+            let index = entries.binary_search_by_key(symbol, |entry| entry.key);
             let entry = &entries[index.map_err(|_| too_slow())?];
-            Ok(Quote { stale: !entry.is_fresh(), ..entry.answer()? })
+            Ok(Quote { stale: !entry.is_fresh(), ..entry.answer()?.value })
         };
         symbols.iter().map(answer).collect()
     }
@@ -81,7 +82,7 @@ impl Providers {
         let need = if need == DataKind::Navs && batch.len() == 1 { DataKind::Nav } else { need };
         let mut wanted = batch.clone();
         let mut newest: BTreeMap<Symbol, Quote> = BTreeMap::new();
-        let mut race = self.race(need, context.deadline).await;
+        let mut race = self.race(need, context.deadline);
         while !wanted.is_empty() {
             let Some((source, quotes)) =
                 race.next(|provider| ask_for(provider, wanted.clone()).boxed()).await

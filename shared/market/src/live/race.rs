@@ -9,7 +9,6 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Refusal, Result};
-use panqian_store::Store;
 use tokio::time::{Instant, timeout_at};
 
 use super::breaker::Breaker;
@@ -29,38 +28,58 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn new(providers: Vec<Arc<dyn Provider>>, store: Store, clock: Clock) -> Self {
-        Self { providers, breaker: Breaker::new(store, clock) }
+    pub fn new(providers: Vec<Arc<dyn Provider>>, clock: Clock) -> Self {
+        Self { providers, breaker: Breaker::new(clock) }
     }
 
-    /// In the order in which they are asked.
-    pub fn serving(&self, need: DataKind) -> impl Iterator<Item = &dyn Provider> {
+    /// In the order of `sources`.
+    pub(crate) fn serving(&self, sources: &[Source]) -> Vec<&dyn Provider> {
         let find = |&source| self.providers.iter().find(|provider| provider.source() == source);
-        need.order().iter().filter_map(find).map(Arc::as_ref)
+        sources.iter().filter_map(find).map(Arc::as_ref).collect()
     }
 
-    pub async fn race<T>(&self, need: DataKind, deadline: Instant) -> Race<'_, T> {
-        let resting = self.breaker.resting(need).await;
-        let rest = |source| (source, ProviderError::broken("连续失败，稍后再试"));
+    pub fn race<T>(&self, kind: DataKind, deadline: Instant) -> Race<'_, T> {
+        let (name, sources) = kind.name_and_sources();
+        Race {
+            hedges: kind != DataKind::ExchangeList,
+            blames_outrun: !kind.has_one_full_provider(),
+            ..self.race_among(name, sources, deadline)
+        }
+    }
+
+    pub(super) fn race_among<T>(
+        &self,
+        need: &'static str,
+        sources: &[Source],
+        deadline: Instant,
+    ) -> Race<'_, T> {
+        let (resting, waiting): (VecDeque<_>, _) = self
+            .serving(sources)
+            .into_iter()
+            .partition(|provider| self.breaker.is_resting(provider.source(), need));
+        let why = ProviderError::broken("连续失败，稍后再试");
         Race {
             breaker: &self.breaker,
             need,
             deadline,
-            hedges: need != DataKind::ExchangeList,
-            waiting: self.serving(need).filter(|one| !resting.contains(&one.source())).collect(),
+            hedges: true,
+            blames_outrun: true,
+            waiting,
             running: FuturesUnordered::new(),
             started: Vec::new(),
-            misses: resting.into_iter().map(rest).collect(),
+            misses: resting.iter().map(|provider| (provider.source(), why.clone())).collect(),
         }
     }
 }
 
 pub struct Race<'a, T> {
     breaker: &'a Breaker,
-    need: DataKind,
+    need: &'static str,
     deadline: Instant,
     /// Off for what takes many pages. A second provider would double them, or win with less.
     pub hedges: bool,
+    /// Off where no other provider can stand in for the first, which then fails by its timeout alone.
+    blames_outrun: bool,
     waiting: VecDeque<&'a dyn Provider>,
     running: FuturesUnordered<BoxFuture<'a, (Source, ProviderResult<T>)>>,
     /// Those in `running`, oldest first.
@@ -72,15 +91,15 @@ impl<'a, T: 'a> Race<'a, T> {
     /// The first answer, where any answer will do.
     pub async fn first(
         mut self,
-        context: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
+        ask: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
     ) -> Result<T> {
-        self.next(context).await.ok_or_else(|| self.refusal())
+        self.next(ask).await.ok_or_else(|| self.refusal())
     }
 
     /// The next answer. A caller that is not content with it asks again.
     pub async fn next(
         &mut self,
-        context: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
+        ask: impl Fn(&'a dyn Provider) -> BoxFuture<'a, ProviderResult<T>>,
     ) -> Option<T> {
         loop {
             let next = self.waiting.pop_front();
@@ -89,8 +108,7 @@ impl<'a, T: 'a> Race<'a, T> {
                 return None;
             }
             if let Some(provider) = next {
-                let (source, (progress, reply)) =
-                    (provider.source(), Progress::of(context(provider)));
+                let (source, (progress, reply)) = (provider.source(), Progress::of(ask(provider)));
                 self.running.push(reply.map(move |reply| (source, reply)).boxed());
                 self.started.push((source, progress));
             }
@@ -105,10 +123,9 @@ impl<'a, T: 'a> Race<'a, T> {
                 Ok(answer) => {
                     self.breaker.succeeded(source, self.need);
                     // One that hangs is dropped before it can fail, so being outrun is its failure.
-                    // Where no other can stand in for it, it fails by its own timeout alone.
-                    if !self.need.has_one_full_provider() {
+                    if self.blames_outrun {
                         for slow in outrun {
-                            self.breaker.failed(slow, self.need).await;
+                            self.breaker.failed(slow, self.need);
                         }
                     }
                     return Some(answer);
@@ -116,8 +133,8 @@ impl<'a, T: 'a> Race<'a, T> {
                 Err(ProviderError::NotOffered) => {}
                 Err(miss) => {
                     if let ProviderError::Broken(why) = &miss {
-                        tracing::info!(?source, need = ?self.need, why, "provider failed");
-                        self.breaker.failed(source, self.need).await;
+                        tracing::info!(?source, need = self.need, why, "provider failed");
+                        self.breaker.failed(source, self.need);
                     }
                     let is_settled = matches!(miss, ProviderError::Settled(_));
                     self.misses.push((source, miss));

@@ -9,8 +9,8 @@ use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
 
-use super::Providers;
-use crate::{Depth, History, Market, MarketContext, Origin};
+use super::{LiveMarket, Providers};
+use crate::{DatasetRequest, Depth, History, Market, MarketContext, Origin};
 
 pub struct Uncached<'a> {
     pub market: &'a dyn Market,
@@ -41,5 +41,13 @@ impl Market for Uncached<'_> {
 
     async fn directory(&self, now: Moment) -> Result<Arc<Directory>> {
         self.market.directory(now).await
+    }
+
+    fn as_live(&self) -> Option<&LiveMarket> {
+        self.market.as_live()
+    }
+
+    fn provide(&self, request: &mut DatasetRequest<'_>) {
+        self.market.provide(request);
     }
 }

@@ -1,9 +1,8 @@
 //! The sources of live data. None of the free ones is documented, so every reply is checked.
 
-mod eastmoney;
-mod fetch;
+pub(crate) mod eastmoney;
 mod okx;
-mod read;
+pub(crate) mod read;
 mod sina;
 mod szse;
 mod tencent;
@@ -15,8 +14,8 @@ use panqian_domain::refusal::{Result, invalid};
 use panqian_store::vault::Secrets;
 use url::Url;
 
-use self::fetch::Fetcher;
 use crate::Provider;
+use crate::fetch::Fetcher;
 
 const ORIGIN_VARIABLE: &str = "PANQIAN_PROVIDER_URL";
 

@@ -10,8 +10,8 @@ use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{DAY, Moment, time};
 use serde_json::Value;
 
-use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed, wrong_instrument};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::{BarSpan, History, Provider, ProviderError, ProviderResult};
 
 static API: ProviderSite = ProviderSite::new("https://www.okx.com", 120, 10);
@@ -25,6 +25,10 @@ pub struct Okx(pub Arc<Fetcher>);
 impl Provider for Okx {
     fn source(&self) -> Source {
         Source::Okx
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.0
     }
 
     async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {

@@ -11,18 +11,11 @@ use panqian_domain::time::{Date, parse_date};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::fetch::malformed;
 use crate::{History, ProviderError, ProviderResult};
-
-pub fn malformed() -> ProviderError {
-    ProviderError::broken("答复格式不对或不完整")
-}
 
 pub fn wrong_instrument() -> ProviderError {
     ProviderError::broken("答复的不是所问的标的")
-}
-
-pub fn json<T: DeserializeOwned>(text: &str) -> ProviderResult<T> {
-    serde_json::from_str(text).map_err(|_| malformed())
 }
 
 /// The JSON value that a script assigns to `name`. The script is never run.

@@ -15,8 +15,8 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, ReplyFields, Rows, malformed};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::{BarSpan, History, Provider, ProviderError, ProviderResult, SymbolList};
 
 const fn site(origin: &'static str, every_ms: u64, burst: u32) -> ProviderSite {
@@ -49,6 +49,10 @@ pub struct Sina(pub Arc<Fetcher>);
 impl Provider for Sina {
     fn source(&self) -> Source {
         Source::Sina
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.0
     }
 
     async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {

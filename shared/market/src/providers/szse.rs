@@ -8,8 +8,8 @@ use panqian_domain::quote::Source;
 use panqian_domain::time::Date;
 use serde_json::Value;
 
-use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::{Provider, ProviderError, ProviderResult};
 
 static SITE: ProviderSite = ProviderSite::new("https://www.szse.cn", 300, 3);
@@ -20,6 +20,10 @@ pub struct Szse(pub Arc<Fetcher>);
 impl Provider for Szse {
     fn source(&self) -> Source {
         Source::Szse
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.0
     }
 
     async fn month(&self, month: Date) -> ProviderResult<Vec<(Date, bool)>> {

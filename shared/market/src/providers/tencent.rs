@@ -15,8 +15,8 @@ use regex_lite::Regex;
 use rust_decimal::Decimal;
 use serde_json::Value;
 
-use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, ReplyFields, malformed, wrong_instrument};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::{BarSpan, History, Provider, ProviderError, ProviderResult};
 
 static QUOTES: ProviderSite = ProviderSite {
@@ -34,6 +34,10 @@ pub struct Tencent(pub Arc<Fetcher>);
 impl Provider for Tencent {
     fn source(&self) -> Source {
         Source::Tencent
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.0
     }
 
     async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {

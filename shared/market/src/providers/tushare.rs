@@ -10,8 +10,8 @@ use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_store::vault::Secrets;
 use serde_json::{Value, json};
 
-use super::fetch::{Fetcher, ProviderSite};
 use super::read::{self, malformed, wrong_instrument};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::{BarSpan, History, Provider, ProviderError, ProviderResult};
 
 /// A free account may call 50 times a minute.
@@ -29,6 +29,10 @@ pub struct Tushare {
 impl Provider for Tushare {
     fn source(&self) -> Source {
         Source::Tushare
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.fetcher
     }
 
     async fn bars(&self, symbol: Symbol, span: BarSpan) -> ProviderResult<History> {

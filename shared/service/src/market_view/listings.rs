@@ -11,6 +11,7 @@ use panqian_domain::rules::money_fund_refusal;
 use panqian_domain::series::Series;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::{Date, add_days};
+use panqian_market::datasets::FundIncome;
 use panqian_market::{Depth, History};
 
 use super::MarketView;
@@ -105,9 +106,11 @@ impl MarketView<'_> {
                 (name, HoldingPrices::Daily(series), source.to_string(), None)
             }
             Err(why) if why.code == Code::CashLike && symbol.kind() == InstrumentKind::OpenFund => {
-                let days = self.market.income(symbol, &self.context).await;
-                let prices = HoldingPrices::Income(days.as_deref().unwrap_or_default().to_vec());
-                (String::new(), prices, "货币基金面值".to_owned(), days.err().map(|why| why.code))
+                let (days, failure) = match self.get::<FundIncome>(symbol).await {
+                    Ok(days) => (days.value, None),
+                    Err(why) => (Vec::new(), Some(why.code)),
+                };
+                (String::new(), HoldingPrices::Income(days), "货币基金面值".to_owned(), failure)
             }
             Err(why) => {
                 (String::new(), HoldingPrices::Missing(why.clone()), String::new(), Some(why.code))

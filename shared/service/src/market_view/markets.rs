@@ -33,7 +33,7 @@ impl Markets {
         store: Store,
         clock: Clock,
     ) -> Self {
-        let providers = Arc::new(Providers::new(providers, store.clone(), clock.clone()));
+        let providers = Arc::new(Providers::new(providers, clock.clone()));
         let live =
             || Arc::new(LiveMarket::new(providers.clone(), store.clone())) as Arc<dyn Market>;
         let market = offline.unwrap_or_else(live);
@@ -46,9 +46,12 @@ impl Markets {
 
     /// The market as of now, for one piece of work that may wait so long for it.
     pub async fn view(&self, timeout: Duration) -> Result<MarketView<'_>> {
+        Ok(MarketView::new(&*self.market, self.context(timeout).await?))
+    }
+
+    pub(crate) async fn context(&self, timeout: Duration) -> Result<MarketContext> {
         let (now, deadline) = (self.clock.now(), Instant::now() + timeout);
-        let context = MarketContext { now, calendar: self.calendar().await?, deadline };
-        Ok(MarketView::new(&*self.market, context))
+        Ok(MarketContext { now, calendar: self.calendar().await?, deadline })
     }
 
     pub(crate) async fn calendar(&self) -> Result<Arc<Calendar>> {

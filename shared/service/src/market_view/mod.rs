@@ -9,14 +9,17 @@ mod signals;
 mod today;
 mod watch;
 
+use std::time::Duration;
+
 use panqian_domain::calendar::Calendar;
 use panqian_domain::directory::Directory;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::quote::{Quote, TradingState};
-use panqian_domain::refusal::{Code, Refusal, Result, invalid};
-use panqian_domain::symbol::{InstrumentKind, Symbol};
+use panqian_domain::refusal::{Code, Refusal, Result};
+use panqian_domain::symbol::Symbol;
 use panqian_domain::time::Moment;
-use panqian_market::{Market, MarketContext, Origin};
+use panqian_market::datasets::FundDisclosures;
+use panqian_market::{Dataset, Dated, Market, MarketContext, Origin};
 use panqian_messages::evidence::Unavailable;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -56,6 +59,12 @@ impl<'a> MarketView<'a> {
         Self { market: self.market, context: self.context.clone(), waits_for_disclosures: false }
     }
 
+    /// For data that is not worth a long wait. After `timeout`, only what is cached can be had.
+    pub fn within(&self, timeout: Duration) -> Self {
+        let deadline = self.context.deadline.min(Instant::now() + timeout);
+        Self { context: MarketContext { deadline, ..self.context.clone() }, ..*self }
+    }
+
     pub fn now(&self) -> Moment {
         self.context.now
     }
@@ -84,16 +93,18 @@ impl<'a> MarketView<'a> {
         found
     }
 
+    /// Any dataset, as in `view.get::<FundIncome>(fund)`.
+    pub async fn get<D: Dataset>(&self, key: D::Key) -> Result<Dated<Vec<D::Item>>> {
+        self.market.get::<D>(key, &self.context).await
+    }
+
+    /// The newest disclosure.
     pub async fn fund_holdings(&self, fund: Symbol) -> Result<FundHoldings> {
         let deadline =
             if self.waits_for_disclosures { self.context.deadline } else { Instant::now() };
         let context = MarketContext { deadline, ..self.context.clone() };
-        match fund.kind() {
-            InstrumentKind::OpenFund | InstrumentKind::ListedFund => {
-                self.market.fund_holdings(fund, &context).await
-            }
-            _ => Err(invalid(format!("{fund} 不是基金"))),
-        }
+        let mut disclosures = self.market.get::<FundDisclosures>(fund, &context).await?.value;
+        disclosures.pop().ok_or_else(|| FundDisclosures::missing(fund))
     }
 
     /// The name that came with the prices, else the directory's. Empty if neither has one.

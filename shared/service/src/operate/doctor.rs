@@ -3,19 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
-use panqian_domain::quote::Source;
 use panqian_domain::refusal::{Code, Result};
-use panqian_domain::symbol::Symbol;
-use panqian_domain::time::{Date, add_days};
+use panqian_domain::time::Date;
 use panqian_market::clock::Clock;
-use panqian_market::{
-    BarSpan, DataKind, Origin, Provider, ProviderError, ProviderResult, SymbolList,
-};
+use panqian_market::{Origin, Probe, probe_all};
 use panqian_store::Store;
 use panqian_store::ids::random_id;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use crate::access::Access;
 use crate::bus::{Bus, Event};
@@ -23,22 +18,6 @@ use crate::market_view::{MARKET_TIMEOUT, Markets};
 use crate::operate::records;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(45);
-
-/// Each need, and an instrument that every provider of it should know.
-const PROBES: [(DataKind, &str); 12] = [
-    (DataKind::Quotes, "600519.SH"),
-    (DataKind::Bars, "600519.SH"),
-    (DataKind::StockActions, "600519.SH"),
-    (DataKind::Navs, "110022.OF"),
-    (DataKind::NavHistory, "110022.OF"),
-    (DataKind::FundActions, "510300.SH"),
-    (DataKind::FundHoldings, "110022.OF"),
-    (DataKind::CryptoQuotes, "BTC-USDT"),
-    (DataKind::CryptoBars, "BTC-USDT"),
-    (DataKind::ExchangeList, "600519.SH"),
-    (DataKind::FundList, "110022.OF"),
-    (DataKind::Calendar, "000001.SH"),
-];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checkup {
@@ -51,21 +30,14 @@ pub struct Checkup {
     pub probes: Vec<Probe>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Probe {
-    pub need: DataKind,
-    pub source: Source,
-    pub ms: u128,
-    pub error: Option<String>,
-}
-
 impl Checkup {
     /// The needs for which no provider works.
-    pub fn unmet(&self) -> Vec<DataKind> {
-        let is_met =
-            |need| self.probes.iter().any(|probe| probe.need == need && probe.error.is_none());
-        let mut unmet: Vec<_> =
-            self.probes.iter().map(|probe| probe.need).filter(|&need| !is_met(need)).collect();
+    pub fn unmet(&self) -> Vec<&str> {
+        let is_met = |need: &&str| {
+            self.probes.iter().any(|probe| probe.need == *need && probe.error.is_none())
+        };
+        let needs = self.probes.iter().map(|probe| probe.need.as_str());
+        let mut unmet: Vec<_> = needs.filter(|need| !is_met(need)).collect();
         unmet.dedup();
         unmet
     }
@@ -86,23 +58,18 @@ impl Doctor {
         self.access.owner().await?;
         let store_ms = started.elapsed().as_millis();
         let directory = self.markets.market.directory(self.clock.now()).await?;
-        let mut probes = Vec::new();
-        for (need, code) in PROBES.into_iter().filter(|_| self.markets.origin() == Origin::Live) {
-            let symbol = code.parse()?;
-            probes.extend(
-                self.markets
-                    .providers
-                    .serving(need)
-                    .map(|provider| self.probe(provider, need, symbol)),
-            );
-        }
+        let context = self.markets.context(MARKET_TIMEOUT).await?;
+        let probes = match self.markets.origin() {
+            Origin::Live => probe_all(&self.markets.providers, &context).await,
+            Origin::Folder | Origin::Sample => Vec::new(),
+        };
         Ok(Checkup {
             id: String::new(),
             store_ms,
-            calendar_through: self.markets.calendar().await?.known_through(),
+            calendar_through: context.calendar.known_through(),
             directory_entries: directory.symbols().count(),
             directory_complete: directory.is_complete(),
-            probes: join_all(probes).await.into_iter().flatten().collect(),
+            probes,
         })
     }
 
@@ -123,62 +90,5 @@ impl Doctor {
 
     pub(crate) async fn answer_checkup(&self, id: String) -> Result<()> {
         self.store.put(&records::checkup(), &Checkup { id, ..self.checkup().await? }).await
-    }
-
-    /// `None` for a provider that is not set up.
-    async fn probe(
-        &self,
-        provider: &dyn Provider,
-        need: DataKind,
-        symbol: Symbol,
-    ) -> Option<Probe> {
-        let started = Instant::now();
-        let reply = timeout(MARKET_TIMEOUT, self.try_provider(provider, need, symbol)).await;
-        let error = match reply.unwrap_or_else(|_| Err(ProviderError::broken("超时"))) {
-            Err(ProviderError::NotOffered) => return None,
-            reply => reply.err().map(|miss| miss.to_string()),
-        };
-        Some(Probe { need, source: provider.source(), ms: started.elapsed().as_millis(), error })
-    }
-
-    async fn try_provider(
-        &self,
-        provider: &dyn Provider,
-        need: DataKind,
-        symbol: Symbol,
-    ) -> ProviderResult<()> {
-        let (now, calendar) =
-            (self.clock.now(), self.markets.calendar().await.map_err(ProviderError::Settled)?);
-        let stale = |is_behind, day: Date| match is_behind {
-            true => Err(ProviderError::broken(format!("数据停在 {day}"))),
-            false => Ok(()),
-        };
-        match need {
-            DataKind::Quotes | DataKind::Navs | DataKind::CryptoQuotes => {
-                let quote =
-                    provider.quotes(&[symbol]).await?.pop().ok_or(ProviderError::Unknown)?;
-                stale(quote.is_behind(&calendar, now), quote.as_of.date())
-            }
-            DataKind::Bars | DataKind::NavHistory | DataKind::CryptoBars => {
-                let span = BarSpan { rows: 20, since: add_days(now.date(), -30) };
-                let last = provider.bars(symbol, span).await?.series.last().date;
-                stale(calendar.days_behind(symbol, last, now) > 0, last)
-            }
-            DataKind::StockActions | DataKind::FundActions => {
-                provider.actions(symbol).await.map(drop)
-            }
-            DataKind::FundHoldings => provider.fund_holdings(symbol).await.map(drop),
-            DataKind::ExchangeList => try_list(provider, SymbolList::Stocks).await,
-            DataKind::FundList => try_list(provider, SymbolList::OpenFunds).await,
-            _ => provider.month(now.date()).await.map(drop),
-        }
-    }
-}
-
-/// A whole list takes a minute. A provider that shuts a caller out often answers with an empty one.
-async fn try_list(provider: &dyn Provider, list: SymbolList) -> ProviderResult<()> {
-    match provider.list_start(list).await?.is_empty() {
-        true => Err(ProviderError::broken("名录是空的")),
-        false => Ok(()),
     }
 }

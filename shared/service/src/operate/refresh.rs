@@ -232,11 +232,8 @@ impl Upkeep {
         let months = std::iter::successors(Some(today), |day| day.last_of_month().tomorrow().ok());
         let mut count = 0;
         for month in months.take(MONTHS_AHEAD) {
-            let race = self
-                .markets
-                .providers
-                .race(DataKind::Calendar, Instant::now() + MARKET_TIMEOUT)
-                .await;
+            let race =
+                self.markets.providers.race(DataKind::Calendar, Instant::now() + MARKET_TIMEOUT);
             let days = race.first(|provider| provider.month(month)).await?;
             if days.is_empty() {
                 break;
@@ -252,11 +249,8 @@ impl Upkeep {
     }
 
     async fn refresh_list(&self, list: SymbolList) -> Result<usize> {
-        let race = self
-            .markets
-            .providers
-            .race(DataKind::list_of(list), Instant::now() + LIST_TIMEOUT)
-            .await;
+        let race =
+            self.markets.providers.race(DataKind::list_of(list), Instant::now() + LIST_TIMEOUT);
         let fetched = race.first(|provider| provider.list(list)).await?;
         let stored = replace_list(&self.store, list, fetched).await;
         self.markets.market.forget_directory().await;

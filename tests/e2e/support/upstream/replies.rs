@@ -10,6 +10,7 @@ use super::{Facts, Payout, Service};
 use crate::support::symbol;
 
 const FUND_DAYS: usize = 100;
+const MONEY_FUND: &str = "000198";
 
 impl Facts {
     pub(super) fn reply(&self, service: Service, request: &str, now: Moment) -> Option<String> {
@@ -216,6 +217,12 @@ impl Facts {
 
     /// One page serves a code both on the exchange and off it.
     fn fund_page(&self, code: &str, now: Moment) -> String {
+        if code == MONEY_FUND {
+            let days = json!([[midnight_ms(day_before(now.date())), 0.4]]);
+            return format!(
+                r#"var ishb=true;var fS_code = "{code}";var Data_millionCopiesIncome = {days};"#
+            );
+        }
         let fund = symbol(&format!("{code}.OF"));
         let listed = Symbol::listed(code).filter(|&listed| is_listed_fund(listed));
         let payouts =
@@ -227,8 +234,7 @@ impl Facts {
                 Some(split) => format!("拆分：每份基金份额分拆{}份", split.new_shares + 1.0),
                 None => String::new(),
             };
-            let midnight = Moment::at(day.date, Default::default()).unix() * 1000;
-            json!({"x": midnight, "y": day.close, "unitMoney": event})
+            json!({"x": midnight_ms(day.date), "y": day.close, "unitMoney": event})
         };
         let points: Value = self.bars(fund, now, None, FUND_DAYS).into_iter().map(point).collect();
         format!(
@@ -262,6 +268,10 @@ impl Facts {
 /// The text in `request` between `before` and the next delimiter.
 fn after<'a>(request: &'a str, before: &str) -> Option<&'a str> {
     request.split_once(before)?.1.split(['&', '/']).next()
+}
+
+fn midnight_ms(day: Date) -> i64 {
+    Moment::at(day, Default::default()).unix() * 1000
 }
 
 fn is_listed_fund(symbol: Symbol) -> bool {

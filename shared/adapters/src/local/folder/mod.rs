@@ -20,14 +20,15 @@ use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment};
 use panqian_importer::sheet::{Column, Row};
-use panqian_market::{Income, Origin};
+use panqian_market::datasets::{FundDisclosures, FundIncome};
+use panqian_market::{DatasetRequest, Origin};
 use rust_decimal::Decimal;
 use tokio::sync::Semaphore;
 
 use self::prices::PriceFile;
 use self::unfinished::whole;
 use self::watched::Watched;
-use super::archive::{Archive, Stored};
+use super::archive::{Archive, Income, Stored};
 use super::sheet::{self, bad_file};
 
 const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");
@@ -108,6 +109,15 @@ impl Folder {
             Ok(Arc::new(listing))
         })
     }
+
+    fn disclosures(&self, fund: Symbol) -> Result<Vec<FundHoldings>> {
+        let listing = self.listing()?;
+        let Some(path) = &listing.disclosures else { return Ok(Vec::new()) };
+        let all =
+            self.disclosures.get(&[path], || whole(path, funds::read_disclosures).map(Arc::new))?;
+        let own = (fund.code().to_owned(), Date::MIN)..=(fund.code().to_owned(), Date::MAX);
+        Ok(all.range(own).map(|(_, holdings)| holdings.clone()).collect())
+    }
 }
 
 impl Archive for Folder {
@@ -150,13 +160,11 @@ impl Archive for Folder {
         })
     }
 
-    fn disclosed(&self, fund: Symbol, by: Date) -> Result<Option<FundHoldings>> {
-        let listing = self.listing()?;
-        let Some(path) = &listing.disclosures else { return Ok(None) };
-        let all =
-            self.disclosures.get(&[path], || whole(path, funds::read_disclosures).map(Arc::new))?;
-        let own = (fund.code().to_owned(), Date::MIN)..=(fund.code().to_owned(), by);
-        Ok(all.range(own).next_back().map(|(_, newest)| newest.clone()))
+    fn provide(&self, request: &mut DatasetRequest<'_>) {
+        request.answer::<FundDisclosures>(Self::SOURCE, |fund| self.disclosures(fund));
+        request.answer::<FundIncome>(Self::SOURCE, |fund| {
+            Ok(self.income(fund)?.unwrap_or_default().to_vec())
+        });
     }
 
     fn directory(&self) -> Result<Arc<Directory>> {

@@ -8,11 +8,10 @@ use panqian_domain::series::{Bar, Series};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::time::Date;
 use panqian_importer::sheet::{Column, Row};
-use panqian_market::Income;
 use rust_decimal::Decimal;
 
 use super::{DATE, funds};
-use crate::local::archive::Stored;
+use crate::local::archive::{Income, Stored};
 use crate::local::sheet::{self, bad_file};
 
 const OPEN: Column = Column("open 开盘 开盘价");

@@ -17,9 +17,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, ProviderSite};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::providers::read::{self, malformed, wrong_instrument};
-use crate::{BarSpan, History, Income, ProviderError, ProviderResult, pays_a_session_late};
+use crate::{BarSpan, History, ProviderError, ProviderResult, pays_a_session_late};
 
 static PAGES: ProviderSite = site("https://fund.eastmoney.com");
 static VALUES: ProviderSite = site("https://api.fund.eastmoney.com");
@@ -72,7 +72,7 @@ async fn script(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<String> {
     }
 }
 
-pub async fn income(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Income> {
+pub async fn income(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Vec<(Date, Decimal)>> {
     let script = script(fetcher, fund).await?;
     if !read::variable::<bool>(&script, "ishb")? {
         return Err(ProviderError::Unknown);
@@ -82,7 +82,7 @@ pub async fn income(fetcher: &Fetcher, fund: Symbol) -> ProviderResult<Income> {
         let income = parse_decimal(&per_10k.to_string()).filter(|_| per_10k.abs() < 1e3);
         Moment::from_unix(midnight / 1000).map(Moment::date).zip(income).ok_or_else(malformed)
     };
-    let days: Income = days.into_iter().map(day).collect::<ProviderResult<_>>()?;
+    let days: Vec<_> = days.into_iter().map(day).collect::<ProviderResult<_>>()?;
     days.is_sorted_by(|a, b| a.0 < b.0).then_some(days).ok_or_else(malformed)
 }
 

@@ -14,7 +14,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, ProviderSite};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::providers::read::{self, malformed, wrong_instrument};
 use crate::{ProviderError, ProviderResult};
 

@@ -10,7 +10,7 @@ use rust_decimal::Decimal;
 use serde_json::Value;
 
 use super::site;
-use crate::providers::fetch::{Fetcher, ProviderSite};
+use crate::fetch::{Fetcher, ProviderSite};
 use crate::providers::read::{self, ReplyFields, Rows, malformed, wrong_instrument};
 use crate::{BarSpan, History, ProviderError, ProviderResult};
 
@@ -96,22 +96,29 @@ pub async fn bars(fetcher: &Fetcher, symbol: Symbol, span: BarSpan) -> ProviderR
     read::history(symbol, &read::text(&data["name"]), bars, None, Source::Eastmoney)
 }
 
-/// One page holds a century of plans, so a reply with more pages is not whole.
-pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> ProviderResult<Vec<Action>> {
+/// A stock's rows in a report of the data centre. One page holds a century of quarters, so a reply
+/// with more pages is not whole.
+pub async fn report(fetcher: &Fetcher, name: &str, stock: Symbol) -> ProviderResult<Vec<Value>> {
     let path = format!(
-        "/api/data/v1/get?reportName=RPT_SHAREBONUS_DET&columns=ALL\
+        "/api/data/v1/get?reportName={name}&columns=ALL\
          &filter=(SECURITY_CODE=\"{}\")&pageNumber=1&pageSize=400",
-        symbol.code()
+        stock.code()
     );
     let reply: Value = fetcher.json(&REPORTS, &path).await?;
     if reply["code"] == NO_ROWS {
         return Ok(Vec::new());
     }
     let rows = reply["result"]["data"].as_array().filter(|_| reply["result"]["pages"] == 1);
+    let rows = rows.ok_or_else(malformed)?;
+    match rows.iter().all(|row| row["SECURITY_CODE"] == stock.code()) {
+        true => Ok(rows.clone()),
+        false => Err(wrong_instrument()),
+    }
+}
+
+pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> ProviderResult<Vec<Action>> {
+    let rows = report(fetcher, "RPT_SHAREBONUS_DET", symbol).await?;
     let action = |row: &Value| {
-        if row["SECURITY_CODE"] != symbol.code() {
-            return Err(wrong_instrument());
-        }
         let per_share =
             |key: &str| parse_decimal(&read::text(&row[key])).unwrap_or_default() / Decimal::TEN;
         let effect = Effect::Payout {
@@ -121,11 +128,7 @@ pub async fn dividends(fetcher: &Fetcher, symbol: Symbol) -> ProviderResult<Vec<
         Ok(Action { ex_date: read::date(&read::text(&row["EX_DIVIDEND_DATE"]))?, effect })
     };
     // A plan without an ex-date has not been carried out.
-    rows.ok_or_else(malformed)?
-        .iter()
-        .filter(|row| !row["EX_DIVIDEND_DATE"].is_null())
-        .map(action)
-        .collect()
+    rows.iter().filter(|row| !row["EX_DIVIDEND_DATE"].is_null()).map(action).collect()
 }
 
 pub async fn list(fetcher: &Fetcher, filter: &str) -> ProviderResult<Vec<Instrument>> {

@@ -1,20 +1,19 @@
 //! Eastmoney: first for funds, and a last resort for the exchanges, since it bans callers readily.
 
-mod funds;
-mod holdings;
-mod listed;
+pub mod funds;
+pub mod holdings;
+pub mod listed;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use panqian_domain::fund::FundHoldings;
 use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::{Quote, Source};
 use panqian_domain::series::Action;
 use panqian_domain::symbol::{InstrumentKind, Symbol};
 
-use super::fetch::{Fetcher, ProviderSite};
-use crate::{BarSpan, History, Income, Provider, ProviderError, ProviderResult, SymbolList};
+use crate::fetch::{Fetcher, ProviderSite};
+use crate::{BarSpan, History, Provider, ProviderError, ProviderResult, SymbolList};
 
 /// It quotes one symbol a call and takes one call a second, so no more fit in a deadline.
 const QUOTES_MAX: usize = 4;
@@ -37,6 +36,10 @@ pub struct Eastmoney(pub Arc<Fetcher>);
 impl Provider for Eastmoney {
     fn source(&self) -> Source {
         Source::Eastmoney
+    }
+
+    fn fetcher(&self) -> &Fetcher {
+        &self.0
     }
 
     async fn quotes(&self, symbols: &[Symbol]) -> ProviderResult<Vec<Quote>> {
@@ -68,14 +71,6 @@ impl Provider for Eastmoney {
             true => listed::dividends(&self.0, symbol).await,
             false => funds::actions(&self.0, symbol).await,
         }
-    }
-
-    async fn fund_holdings(&self, fund: Symbol) -> ProviderResult<FundHoldings> {
-        holdings::latest(&self.0, fund).await
-    }
-
-    async fn income(&self, fund: Symbol) -> ProviderResult<Income> {
-        funds::income(&self.0, fund).await
     }
 
     async fn list(&self, list: SymbolList) -> ProviderResult<Vec<Instrument>> {

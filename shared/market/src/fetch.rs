@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep_until};
 use url::{Position, Url};
 
-use super::read;
-use crate::{ProviderError, ProviderResult, queued};
+use crate::attempt::queued;
+use crate::{ProviderError, ProviderResult};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Of silence, and not of the whole reply: a fund list is megabytes long.
@@ -66,7 +66,7 @@ impl Fetcher {
         site: &ProviderSite,
         path: &str,
     ) -> ProviderResult<T> {
-        read::json(&self.text(site, path).await?)
+        from_json(&self.text(site, path).await?)
     }
 
     pub async fn post<T: DeserializeOwned>(
@@ -74,7 +74,7 @@ impl Fetcher {
         site: &ProviderSite,
         body: &serde_json::Value,
     ) -> ProviderResult<T> {
-        read::json(&self.send(site, "/", Some(body)).await?)
+        from_json(&self.send(site, "/", Some(body)).await?)
     }
 
     async fn send(
@@ -127,6 +127,14 @@ impl Fetcher {
         }
         next_turn
     }
+}
+
+pub fn malformed() -> ProviderError {
+    ProviderError::broken("答复格式不对或不完整")
+}
+
+fn from_json<T: DeserializeOwned>(text: &str) -> ProviderResult<T> {
+    serde_json::from_str(text).map_err(|_| malformed())
 }
 
 #[cfg(test)]
