@@ -1,10 +1,12 @@
 //! Each provider's replies, on fixtures written in their formats, whole and damaged.
 
+mod datasets;
+
 use panqian_domain::quote::Source::{self, *};
 use panqian_domain::series::{Action, Effect};
 use panqian_domain::time::{Date, date};
 use panqian_market::dataset::fetch;
-use panqian_market::datasets::{FundDisclosures, FundIncome};
+use panqian_market::datasets::{ExDates, FundDisclosures, FundIncome};
 use panqian_market::{BarSpan, Provider, ProviderError, ProviderResult, SymbolList};
 use serde_json::{Value, json};
 
@@ -19,6 +21,7 @@ pub enum Ask {
     Quote(&'static str),
     Bars(&'static str),
     Actions(&'static str),
+    ExDates(&'static str),
     Holdings(&'static str),
     Income(&'static str),
     List(SymbolList),
@@ -37,6 +40,7 @@ pub async fn ask(provider: &dyn Provider, ask: Ask) -> ProviderResult<Value> {
             json!({"name": history.name, "bars": history.series.bars(), "actions": history.series.actions().map(plain)})
         }
         Ask::Actions(code) => plain(&provider.actions(symbol(code)).await?),
+        Ask::ExDates(code) => json!(fetch::<ExDates>(provider, symbol(code), TODAY).await?),
         Ask::Holdings(code) => {
             json!(fetch::<FundDisclosures>(provider, symbol(code), TODAY).await?.pop())
         }
@@ -225,6 +229,14 @@ fn fixtures() -> Vec<Fixture> {
         ),
         fixture(
             Eastmoney,
+            Ask::ExDates("600036.SH"),
+            r#"{"result":{"pages":1,"data":[{"SECURITY_CODE":"600036","PRETAX_BONUS_RMB":9,"EX_DIVIDEND_DATE":null},
+            {"SECURITY_CODE":"600036","PRETAX_BONUS_RMB":12.5,"BONUS_RATIO":1,"IT_RATIO":3,"EX_DIVIDEND_DATE":"2026-07-01 00:00:00","NOTICE_DATE":"2026-06-24 00:00:00"},
+            {"SECURITY_CODE":"600036","PRETAX_BONUS_RMB":20,"EX_DIVIDEND_DATE":"2025-07-11 00:00:00"}]}}"#,
+            json!({"/0": {"date": "2026-07-01", "announced": "2026-06-24", "cash": "1.25", "new_shares": "0.4"}, "/1": null}),
+        ),
+        fixture(
+            Eastmoney,
             Ask::Holdings("161725.OF"),
             "var apidata={ content:\"<a href='/161725.html'>示例</a>截止至：<font>2026-06-30</font><tbody><tr><td>1</td><td><a href='/r/1.600519'>600519</a></td><td>甲</td><td></td><td>17.28%</td><td>1</td><td>2</td></tr>\
              <tr><td>2</td><td><a href='/r/177.000660'>000660</a></td><td>乙</td><td>3.1%</td><td>1</td><td>2</td></tr></tbody>\"};",
@@ -312,6 +324,9 @@ async fn a_reply_that_cannot_be_true_is_refused_with_the_reason() {
         ("\"high\":\"11\"", "\"high\":\"9.5\"", "不在最高价与最低价之间"),
         ("~2000000~", "~20000~", "成交量与成交额对不上"),
         ("\"total\":2,\"diff\"", "\"total\":5000,\"diff\"", "名录不完整"),
+        ("\"SECURITY_CODE\":\"600036", "\"SECURITY_CODE\":\"600037", "不是所问的标的"),
+        ("\"EX_DIVIDEND_DATE\":\"2026-07-01", "\"RENAMED\":\"2026-07-01", "格式不对"),
+        ("\"PRETAX_BONUS_RMB\":12.5", "\"RENAMED\":12.5", "格式不对"),
         ("2028-01-03", "2027-01-03", "不是所问的月份"),
         (
             "{\"code\":0,\"data\":{\"fields",

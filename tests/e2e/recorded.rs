@@ -309,6 +309,28 @@ async fn eastmoney_on_funds() {
     );
 }
 
+/// They are asked for on 2026-06-26.
+#[tokio::test]
+async fn eastmoneys_coming_ex_dates() {
+    let canned = Canned::start().await;
+    let json = |file| serde_json::from_slice::<Value>(&recorded(Eastmoney, file)).unwrap();
+    let of_rows = async |code, rows: &Value| {
+        let reply = json!({"result": {"pages": 1, "data": rows}, "success": true, "code": 0});
+        ask(&*canned.told(Eastmoney, reply.to_string()), Ask::ExDates(code)).await
+    };
+    assert_eq!(
+        of_rows("600675.SH", &json("dividend-planned-600675-rows.json")).await.unwrap(),
+        json!([{"date": "2026-08-04", "announced": "2026-07-28", "cash": "0.0059", "new_shares": "0"}])
+    );
+    assert_eq!(
+        of_rows("600519.SH", &json("dividend-page-600519.json")["result"]["data"]).await.unwrap(),
+        json!([{"date": "2026-06-26", "announced": "2026-06-22", "cash": "28.02423", "new_shares": "0"}])
+    );
+    let maotai = Ask::ExDates("600519.SH");
+    assert_eq!(read(Eastmoney, "datacenter-no-rows.json", maotai).await, Ok(json!([])));
+    refused(Eastmoney, "dividend-page-600519.json", maotai, "不完整").await;
+}
+
 #[tokio::test]
 async fn the_exchanges_calendar_and_crypto() {
     check(

@@ -1,5 +1,6 @@
 //! Every [`Dataset`], each in a file of its own.
 
+mod ex_dates;
 mod fund_disclosures;
 mod fund_income;
 
@@ -20,6 +21,7 @@ macro_rules! register {
 }
 
 register! {
+    ex_dates::ExDates,
     fund_disclosures::FundDisclosures,
     fund_income::FundIncome,
 }

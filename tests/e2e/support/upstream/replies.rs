@@ -2,7 +2,7 @@
 
 use panqian_domain::calendar::{Calendar, days_after};
 use panqian_domain::symbol::{InstrumentKind, Symbol};
-use panqian_domain::time::{DAY, Date, Moment, date, parse_date, time};
+use panqian_domain::time::{DAY, Date, Moment, add_days, date, parse_date, time};
 use serde_json::{Value, json};
 
 use super::facts::{Day, day_before, is_open, on_tick};
@@ -203,16 +203,21 @@ impl Facts {
         format!("var r = {rows};")
     }
 
+    /// A plan is announced a week before its ex-date.
     fn dividends(&self, stock: Symbol, now: Moment) -> Value {
+        let announced = |payout: &Payout| add_days(payout.ex_date, -7);
+        let known = self.payouts(stock).iter().filter(|payout| announced(payout) <= now.date());
         let row = |payout: &Payout| {
             json!({
                 "SECURITY_CODE": stock.code(),
                 "EX_DIVIDEND_DATE": payout.ex_date,
+                "NOTICE_DATE": announced(payout),
                 "PRETAX_BONUS_RMB": for_ten(payout.cash),
+                "BONUS_RATIO": null,
                 "IT_RATIO": for_ten(payout.new_shares),
             })
         };
-        json!({"result": {"pages": 1, "data": Value::from_iter(self.gone_ex(stock, now).map(row))}})
+        json!({"result": {"pages": 1, "data": Value::from_iter(known.map(row))}})
     }
 
     /// One page serves a code both on the exchange and off it.

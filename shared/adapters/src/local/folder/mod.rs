@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use panqian_domain::directory::Directory;
+use panqian_domain::ex_date::ExDate;
 use panqian_domain::fund::FundHoldings;
 use panqian_domain::instrument::Instrument;
 use panqian_domain::quote::Source;
@@ -20,7 +21,7 @@ use panqian_domain::symbol::{InstrumentKind, Symbol};
 use panqian_domain::text::fold;
 use panqian_domain::time::{Date, Moment};
 use panqian_importer::sheet::{Column, Row};
-use panqian_market::datasets::{FundDisclosures, FundIncome};
+use panqian_market::datasets::{ExDates, FundDisclosures, FundIncome};
 use panqian_market::{DatasetRequest, Origin};
 use rust_decimal::Decimal;
 use tokio::sync::Semaphore;
@@ -34,8 +35,14 @@ use super::sheet::{self, bad_file};
 const DATE: Column = Column("date trade_date 日期 交易日期 净值日期 时间");
 const SYMBOL: Column = Column("symbol ts_code 代码 证券代码");
 const NAME: Column = Column("name 名称 证券名称 股票名称");
-const ACTIONS: [Column; 4] =
-    [SYMBOL, Column("ex_date"), Column("cash_per_share"), Column("new_shares_per_share")];
+const ANNOUNCED: Column = Column("announced");
+const ACTIONS: [Column; 5] = [
+    SYMBOL,
+    Column("ex_date"),
+    Column("cash_per_share"),
+    Column("new_shares_per_share"),
+    ANNOUNCED,
+];
 
 /// Twenty years of 500 instruments.
 const PRICE_BYTES_MAX: u64 = 192 << 20;
@@ -45,7 +52,7 @@ pub struct Folder {
     path: PathBuf,
     listing: Watched<Arc<Listing>>,
     prices: Arc<Watched<PriceFile>>,
-    actions: Watched<Arc<HashMap<Symbol, Vec<Action>>>>,
+    actions: Watched<Arc<HashMap<Symbol, Vec<ExDate>>>>,
     directory: Watched<Arc<Directory>>,
     disclosures: Watched<Arc<funds::FundHoldingsFile>>,
     /// One file is read on each.
@@ -110,6 +117,17 @@ impl Folder {
         })
     }
 
+    /// Oldest first. The folder does not speak for an instrument whose prices it lacks.
+    fn ex_dates(&self, symbol: Symbol) -> Result<Vec<ExDate>> {
+        let listing = self.listing()?;
+        listing.file_of(symbol)?;
+        let Some(path) = &listing.actions else { return Ok(Vec::new()) };
+        let all = self.actions.get(&[path], || whole(path, read_actions))?;
+        let mut own = all.get(&symbol).cloned().unwrap_or_default();
+        own.sort_by_key(|action| action.date);
+        Ok(own)
+    }
+
     fn disclosures(&self, fund: Symbol) -> Result<Vec<FundHoldings>> {
         let listing = self.listing()?;
         let Some(path) = &listing.disclosures else { return Ok(Vec::new()) };
@@ -131,12 +149,12 @@ impl Archive for Folder {
         else {
             return Err(money_fund_refusal());
         };
-        let actions = listing
-            .actions
-            .as_ref()
-            .map(|path| self.actions.get(&[path], || whole(path, read_actions)));
-        let own = actions.transpose()?.and_then(|actions| actions.get(&symbol).cloned());
-        Ok(Stored { series: stored.series.with_actions(own.unwrap_or_default()), ..stored })
+        let action = |ExDate { date, cash, new_shares, .. }| Action {
+            ex_date: date,
+            effect: Effect::Payout { cash, new_shares },
+        };
+        let actions = self.ex_dates(symbol)?.into_iter().map(action).collect();
+        Ok(Stored { series: stored.series.with_actions(actions), ..stored })
     }
 
     async fn preload(&self, symbol: Symbol) {
@@ -161,6 +179,7 @@ impl Archive for Folder {
     }
 
     fn provide(&self, request: &mut DatasetRequest<'_>) {
+        request.answer::<ExDates>(Self::SOURCE, |stock| self.ex_dates(stock));
         request.answer::<FundDisclosures>(Self::SOURCE, |fund| self.disclosures(fund));
         request.answer::<FundIncome>(Self::SOURCE, |fund| {
             Ok(self.income(fund)?.unwrap_or_default().to_vec())
@@ -206,7 +225,7 @@ fn symbol_row(row: &Row<'_>) -> Result<Option<Instrument>, String> {
     }
 }
 
-fn read_actions(path: &Path) -> Result<Arc<HashMap<Symbol, Vec<Action>>>> {
+fn read_actions(path: &Path) -> Result<Arc<HashMap<Symbol, Vec<ExDate>>>> {
     let action = |row: &Row<'_>| {
         let symbol: Symbol = row.text(SYMBOL).parse().map_err(|refusal| format!("{refusal}"))?;
         // An empty cell is none, but a NaN is not known to be.
@@ -222,21 +241,22 @@ fn read_actions(path: &Path) -> Result<Arc<HashMap<Symbol, Vec<Action>>>> {
         {
             return Err("应有每股派现或每股新增股数".to_owned());
         }
-        Ok((
-            symbol,
-            Action { ex_date: row.date(ACTIONS[1])?, effect: Effect::Payout { cash, new_shares } },
-        ))
+        let announced = match row.text(ANNOUNCED) {
+            "" => None,
+            _ => Some(row.date(ANNOUNCED)?),
+        };
+        Ok((symbol, ExDate { date: row.date(ACTIONS[1])?, announced, cash, new_shares }))
     };
-    let mut actions: HashMap<Symbol, Vec<Action>> = HashMap::new();
+    let mut actions: HashMap<Symbol, Vec<ExDate>> = HashMap::new();
     for (symbol, action) in sheet::read(path, &ACTIONS, 4, action)? {
         let known = actions.entry(symbol).or_default();
-        match known.iter().find(|other| other.ex_date == action.ex_date) {
+        match known.iter().find(|other| other.date == action.date) {
             None => known.push(action),
             Some(same) if *same == action => {}
             Some(_) => {
                 return Err(bad_file(
                     path,
-                    format!("{symbol} 在 {} 有两条不同的记录，请合成一条", action.ex_date),
+                    format!("{symbol} 在 {} 有两条不同的记录，请合成一条", action.date),
                 ));
             }
         }
