@@ -361,3 +361,89 @@ async fn a_holding_that_is_behind_holds_a_briefing_up_for_six_minutes_and_an_ind
         }
     }
 }
+
+mod wxpusher {
+    use axum::routing::post;
+    use axum::{Json, Router};
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::DISCLAIMER;
+    use crate::support::{Home, Shared, on_loopback};
+
+    const PATH: &str = "/api/send/message/simple-push";
+
+    /// `SimplePushRequest` in WxPusher's OpenAPI document, for one reader.
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase", deny_unknown_fields)]
+    struct Push {
+        spt: String,
+        summary: String,
+        content: String,
+        content_type: u8,
+    }
+
+    /// A stand-in that holds a request to the documented path, fields and sizes. The words of its
+    /// refusals are made up. It knows the readers `SPT_me` and `SPT_you`.
+    async fn start() -> (String, Shared<Vec<Push>>) {
+        let taken = Shared::<Vec<Push>>::default();
+        let kept = taken.clone();
+        let handler = async move |Json(push): Json<Push>| {
+            let is_valid = push.spt.starts_with("SPT_")
+                && (1..=40_000).contains(&push.content.chars().count())
+                && push.summary.chars().count() <= 100
+                && (1..=3).contains(&push.content_type);
+            if !is_valid {
+                return Json(json!({"code": 1001, "msg": "参数错误", "success": false}));
+            }
+            let reader = if ["SPT_me", "SPT_you"].contains(&push.spt.as_str()) {
+                kept.get().push(push);
+                json!({"code": 1000, "status": "创建发送任务成功"})
+            } else {
+                json!({"code": 1001, "status": format!("{} 不存在", push.spt)})
+            };
+            Json(json!({"code": 1000, "msg": "处理成功", "data": [reader], "success": true}))
+        };
+        let url = on_loopback(Router::new().route(PATH, post(handler))).await;
+        (format!("wxpusher:{url}{PATH}"), taken)
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn each_token_gets_the_briefing_once() {
+        let ((service, taken), home) = (start().await, Home::new());
+        let channels = format!("--channel {service}#SPT_me --channel {service}#SPT_you");
+        home.ok(&format!("user set me --positions 茅台 {channels}"));
+        home.ok("brief --send");
+        home.ok("brief --send");
+
+        assert_eq!(home.json("push list")["deliveries"][0]["state"], "sent");
+        let mut taken = taken.get();
+        taken.sort_by_key(|push| push.spt.clone());
+        assert_eq!(Vec::from_iter(taken.iter().map(|push| &push.spt)), ["SPT_me", "SPT_you"]);
+        for Push { summary, content, content_type, .. } in taken.iter() {
+            assert_eq!(
+                (summary.as_str(), *content_type),
+                ("【示例数据】盘前早报｜2026-08-03 周一", 1)
+            );
+            assert!(content.contains("600519.SH") && content.ends_with(DISCLAIMER), "{content}");
+        }
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_refused_reader_is_a_failure_though_the_call_succeeds() {
+        let ((service, _), home) = (start().await, Home::new());
+        home.ok(&format!("user set me --positions 茅台 --channel {service}#SPT_gone"));
+        assert_ne!(home.run("brief --send").code, Some(0));
+
+        assert_eq!(home.json("push list")["deliveries"][0]["state"], "failed");
+        let listed = home.ok("push list");
+        assert!(listed.contains("HTTP 200 code 1001 *** 不存在"), "{listed}");
+    }
+
+    #[test]
+    fn an_apps_token_is_refused_without_being_repeated() {
+        let ran = Home::new().run("user set me --channel wxpusher:AT_secret");
+        assert_ne!(ran.code, Some(0));
+        assert!(ran.err.contains("应以 SPT_ 开头") && !ran.err.contains("secret"), "{ran:?}");
+    }
+}

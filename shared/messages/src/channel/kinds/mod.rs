@@ -6,6 +6,7 @@ mod pushplus;
 mod serverchan;
 mod webhook;
 mod wecom;
+mod wxpusher;
 
 use std::fmt;
 use std::str::FromStr;
@@ -40,6 +41,7 @@ kinds! {
     WeComMarkdown => wecom::MARKDOWN,
     ServerChan => serverchan::SPEC,
     PushPlus => pushplus::SPEC,
+    WxPusher => wxpusher::SPEC,
     Feishu => feishu::SPEC,
     DingTalk => dingtalk::SPEC,
     Webhook => webhook::SPEC,
