@@ -5,7 +5,7 @@ use clap::builder::{BoolishValueParser, TypedValueParser};
 use panqian_domain::refusal::invalid;
 use panqian_domain::time::{Time, parse_time};
 use panqian_domain::user::{Handle, RiskLevel};
-use panqian_messages::channel::Channel;
+use panqian_messages::channel::{Channel, ChannelKind};
 use panqian_messages::profile::Profile;
 use panqian_service::access::users::{Amounts, ChannelSettings, Settings};
 use panqian_tools::symbol_list;
@@ -47,11 +47,8 @@ pub struct SetArgs {
     /// When the briefing goes out, in Beijing time [default: 09:20]
     #[arg(long, value_name = "HH:MM", value_parser = parse_time)]
     time: Option<Time>,
-    /// Adds a channel; repeat for several. "none" removes all that were there before.
-    /// KIND is wecom, wecom-markdown, serverchan, pushplus, feishu, dingtalk or webhook.
-    /// A signing secret follows the URL after a #
     // Plain text here, because clap would repeat a rejected value, and this one is a credential.
-    #[arg(long, value_name = "[NAME=]KIND:URL")]
+    #[arg(long, value_name = "[NAME=]KIND:URL", help = channel_help())]
     channel: Vec<String>,
     /// Removes the channel of that name, as `user list` shows it
     #[arg(long, value_name = "NAME")]
@@ -69,6 +66,15 @@ pub struct SetArgs {
     /// adds or, if it adds none, all of them. A new channel starts with off
     #[arg(long, value_name = "[NAME=]on|off", value_parser = parse_amounts)]
     amounts: Vec<Amounts>,
+}
+
+fn channel_help() -> String {
+    let [kinds @ .., last] = ChannelKind::ALL.map(ChannelKind::name);
+    format!(
+        "Adds a channel; repeat for several. \"none\" removes all that were there before. \
+         KIND is {} or {last}. A signing secret follows the URL after a #",
+        kinds.join(", ")
+    )
 }
 
 fn parse_amounts(text: &str) -> Result<Amounts> {

@@ -441,6 +441,11 @@ mod wxpusher {
     }
 
     #[test]
+    fn the_help_offers_it() {
+        assert!(Home::new().ok("user set --help").contains(" wxpusher,"));
+    }
+
+    #[test]
     fn an_apps_token_is_refused_without_being_repeated() {
         let ran = Home::new().run("user set me --channel wxpusher:AT_secret");
         assert_ne!(ran.code, Some(0));

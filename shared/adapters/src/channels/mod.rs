@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use panqian_domain::text::one_line;
 use panqian_http::Clients;
-use panqian_messages::channel::{self, Request};
+use panqian_messages::channel::Request;
 use panqian_messages::delivery::PostOutcome;
 use panqian_service::sender::{Address, Message, MessageSender, POST_TIMEOUT, Receipt};
 
@@ -35,13 +35,6 @@ impl MessageSender for HttpSender {
 
 impl HttpSender {
     async fn try_post(&self, address: &Address, message: &Message) -> (PostOutcome, String) {
-        let Message { id, text, now, deadline } = message;
-        let message = &channel::Message {
-            id: id.clone(),
-            text: text.clone(),
-            now: *now,
-            deadline: *deadline,
-        };
         let prepared =
             address.request(message).and_then(|request| Ok((self.0.to(&request.url)?, request)));
         let (client, Request { url, headers, body }) = match prepared {

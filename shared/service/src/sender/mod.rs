@@ -1,21 +1,11 @@
 //! The port through which a message leaves.
 
 use async_trait::async_trait;
-use panqian_domain::time::Moment;
-pub use panqian_messages::channel::Address;
+pub use panqian_messages::channel::{Address, Message};
 use panqian_messages::delivery::PostOutcome;
 
 /// The longest that a sender may take over one message.
 pub const POST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
-
-#[derive(Debug)]
-pub struct Message {
-    /// The same on every attempt, for the channels that can drop a repeat.
-    pub id: String,
-    pub text: String,
-    pub now: Moment,
-    pub deadline: Moment,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Receipt {
