@@ -10,6 +10,7 @@ use panqian_domain::time::{Date, MINUTE, Moment};
 use panqian_domain::user::Handle;
 use serde::{Deserialize, Serialize};
 
+pub use crate::channel::PostOutcome;
 use crate::channel::{Channel, ChannelKind};
 use crate::profile::{GRACE, Profile, Slot};
 use crate::report::{DailyReport, ReportKind};
@@ -109,18 +110,6 @@ pub enum DeliveryEvent {
     /// A person asked for it again.
     Reopened,
     Settled,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PostOutcome {
-    Sent,
-    /// Certainly not posted, and it may work after so many seconds.
-    Retry(i64),
-    /// Refused, and repeating cannot help.
-    Failed,
-    /// It may have been posted.
-    Unknown,
 }
 
 impl MessagePart {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::address::Address;
 pub use self::kinds::ChannelKind;
+pub use self::reply::PostOutcome;
 pub use self::request::{Message, Request};
 
 /// A user's channel. Its address is a credential, and is kept only as ciphertext.

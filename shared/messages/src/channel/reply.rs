@@ -1,9 +1,22 @@
 //! What a channel's reply means.
 
 use panqian_domain::time::MINUTE;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::delivery::PostOutcome::{self, Failed, Retry, Sent, Unknown};
+use self::PostOutcome::{Failed, Retry, Sent, Unknown};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PostOutcome {
+    Sent,
+    /// Certainly not posted, and it may work after so many seconds.
+    Retry(i64),
+    /// Refused, and repeating cannot help.
+    Failed,
+    /// It may have been posted.
+    Unknown,
+}
 
 /// How a service says what became of a message.
 pub(super) enum Replies {

@@ -15,9 +15,8 @@ use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::user::Handle;
 
 use super::address::{Address, AddressForm};
-use super::reply::{Code, Replies};
+use super::reply::{Code, PostOutcome, Replies};
 use super::request::{Message, Request, sign};
-use crate::delivery::PostOutcome;
 use crate::report::Format;
 
 macro_rules! kinds {
