@@ -29,4 +29,5 @@ mod round_trips;
 mod server;
 mod simulation;
 mod store;
+mod structure;
 mod support;

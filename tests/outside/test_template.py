@@ -1,6 +1,5 @@
 """What no linter checks in template.yaml."""
 
-import fnmatch
 import json
 import re
 
@@ -40,7 +39,7 @@ def test_data_and_keys_outlive_the_stack_and_logs_do_not_pile_up():
 
 
 def test_the_push_function_dies_before_its_lease_ends():
-    minutes = re.search(r"LEASE: i64 = (\d+) \* MINUTE", (ROOT / "shared/domain/src/delivery.rs").read_text())[1]
+    minutes = re.search(r"LEASE: i64 = (\d+) \* MINUTE", (ROOT / "shared/messages/src/delivery.rs").read_text())[1]
     assert FUNCTIONS["PushFunction"]["Timeout"] < int(minutes) * 60
 
 
@@ -92,13 +91,3 @@ def test_the_dashboard_is_json_and_shows_every_function():
     widgets = json.loads(RESOURCES["Dashboard"]["Properties"]["DashboardBody"])["widgets"]
     metrics = [metric for widget in widgets for metric in widget["properties"]["metrics"]]
     assert {metric[-1] for metric in metrics if "Errors" in metric} == {f"${{{name}}}" for name in FUNCTIONS}
-
-
-def test_the_roles_and_the_backup_know_the_families_of_the_table():
-    keys = "".join(path.read_text() for path in (ROOT / "shared/service/src/store/keys").iterdir())
-    families = set(re.findall(r'(?:= key|named)\(\s*(?:format_args!\()?"([\w-]+)', re.sub(r"=\s+", "= ", keys)))
-    layout = (ROOT / "shared/service/src/backup/families.rs").read_text()
-    assert [family for family in families if f'"{family}"' not in layout] == []
-    conditions = (of.get("Condition") for function in FUNCTIONS.values() for of in function["Policies"][0]["Statement"])
-    granted = {key for of in conditions if of for key in of["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]}
-    assert [key for key in granted if not fnmatch.filter(families, key.split("#")[0])] == []

@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 
 use crate::install::Install;
 use crate::output::{Done, table};
-use crate::serve::USUAL_ADDRESS;
 
+pub const USUAL_ADDRESS: &str = "127.0.0.1:8080";
 /// In a home: where its server last listened.
 const SERVER_FILE: &str = "serve.address";
 

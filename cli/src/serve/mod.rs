@@ -12,11 +12,9 @@ use panqian_service::App;
 use tokio::time::timeout;
 
 use self::work::{GRACE, Work};
-use crate::console;
+use crate::console::{self, USUAL_ADDRESS};
 use crate::install::Install;
 use crate::output::Done;
-
-pub const USUAL_ADDRESS: &str = "127.0.0.1:8080";
 
 #[derive(clap::Args)]
 pub struct Args {

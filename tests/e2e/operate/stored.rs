@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{PASSPHRASE, beside, json_of};
 use crate::support::Home;
 
-const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/e2e/operate/stored");
+const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/operate/stored");
 
 fn releases() -> Vec<PathBuf> {
     let releases = fs::read_dir(STORED).unwrap().map(|entry| entry.unwrap().path());

@@ -45,7 +45,7 @@ impl Home {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_panqian"));
+        let mut command = Command::new(env!("CARGO_BIN_EXE_panqian-under-test"));
         std::env::vars()
             .filter(|(name, _)| name.starts_with("PANQIAN_"))
             .for_each(|(name, _)| _ = command.env_remove(name));
