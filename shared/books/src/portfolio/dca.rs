@@ -28,6 +28,7 @@ pub struct Advice {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Line")]
 pub struct PlanLine {
     pub symbol: Symbol,
     pub name: String,
@@ -37,6 +38,7 @@ pub struct PlanLine {
 /// What the owner has decided to buy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "Plan")]
 pub struct InvestmentPlan {
     pub confirmed_at: Moment,
     /// 确认时的建议金额
@@ -49,6 +51,7 @@ pub struct InvestmentPlan {
 /// A plan beside the purchases that the ledger really has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Execution")]
 pub struct PlanExecution {
     pub plan: InvestmentPlan,
     /// 与 plan.lines 一一对应的成交金额

@@ -74,6 +74,7 @@ impl Ledger {
 /// What the owner has confirmed. A scenario is checked against it, and never changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "Strategy")]
 pub struct AllocationStrategy {
     pub strategy_id: String,
     /// 没有列出的分组不受限制

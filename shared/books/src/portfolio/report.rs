@@ -132,6 +132,7 @@ pub struct Cash {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Flow")]
 pub struct CashFlow {
     #[schemars(with = "String")]
     pub date: Date,
