@@ -3,8 +3,8 @@ Transform: AWS::Serverless-2016-10-31
 Description: Panqian, a morning briefing to WeChat and market tools over MCP.
 
 # The table, the bus and the secrets are named after the stack. That is how the functions, and
-# `panqian --stack NAME`, find them. The partition names in the roles are those of
-# shared/service/src/store/keys/. IAM judges a transaction by each of its actions.
+# `panqian --stack NAME`, find them. The partition names in the roles are the families
+# in each subject's records.rs. IAM judges a transaction by each of its actions.
 
 Parameters:
   AlarmEmail:

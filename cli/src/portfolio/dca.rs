@@ -55,7 +55,7 @@ pub async fn run(Install { app, out, .. }: &Install, user: &Handle, args: Args) 
     };
     let whole = Object::from_iter([("limit".to_owned(), DCA_LINES_MAX.into())]);
     let result =
-        panqian_tools::call(&app, &Caller::operator(Some(user.clone())), tool, whole).await?;
+        panqian_tools::call(app, &Caller::operator(Some(user.clone())), tool, whole).await?;
     result.refusal.map_or(Ok(()), Err)?;
     out.show(result.structured, result.text);
     Ok(())

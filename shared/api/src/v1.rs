@@ -101,7 +101,7 @@ async fn retrieve(app: &App, caller: &Caller, body: &[u8]) -> Result<Vec<Value>>
 
 async fn call(app: &App, caller: &Caller, tool: &str, arguments: Value) -> Result<Value> {
     let result =
-        panqian_tools::call(&app, caller, tool, arguments.as_object().cloned().unwrap_or_default())
+        panqian_tools::call(app, caller, tool, arguments.as_object().cloned().unwrap_or_default())
             .await?;
     result.refusal.map_or(Ok(result.structured), Err)
 }

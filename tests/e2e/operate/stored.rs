@@ -83,3 +83,21 @@ fn every_stored_backup_restores_whole() {
         check_opens_whole(&home, &release, added);
     }
 }
+
+#[test]
+fn amounts_stay_on_only_for_a_user_who_had_switched_them_on() {
+    let home = copy_of("0.1.0-full");
+    let users = home.json("user list")["users"].take();
+    let amounts = |name: &str| {
+        let user = users.as_array().unwrap().iter().find(|user| user["user_id"] == name).unwrap();
+        let channels = user["channel_details"].as_array().unwrap().iter();
+        channels.map(|it| json!([it["name"], it["show_amounts"]])).collect::<Value>()
+    };
+    assert_eq!(amounts("me"), json!([["企业微信群", true]]));
+    assert_eq!(amounts("li"), json!([["Server酱", false], ["PushPlus", false], ["企业微信群", false]]));
+
+    // What a new channel would get of an order's message, which 0.1.0 wrote with its sums alone.
+    let shown = home.json("push show --kind notice:ticket-7-524b-me")["records"][0]["audit"].take();
+    assert!(shown["report_with_amounts"].to_string().contains(" 股"), "{shown}");
+    assert!(!shown["report"].to_string().contains(" 股"), "{shown}");
+}
