@@ -98,7 +98,8 @@ async fn users_who_share_a_robot_share_its_rate() {
     assert_eq!(world.tick_at("2026-03-09 08:42:30").await.sent, 0);
     assert_eq!(world.tick_at("2026-03-09 08:44").await.sent, 5);
     assert_eq!((world.robot.requests(), world.states(MONDAY).await), (25, vec![Sent; 25]));
-    assert_eq!(world.upstream.take_requests().len(), 5, "one stock and four indices, once for all");
+    let asked = "one stock, its ex-dates and four indices, once for all";
+    assert_eq!(world.upstream.take_requests().len(), 6, "{asked}");
 }
 
 #[tokio::test]

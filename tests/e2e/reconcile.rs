@@ -7,7 +7,7 @@ use panqian_service::operate::reconcile::Fault;
 use panqian_store::Expect;
 use serde_json::Value;
 
-use crate::support::{Answer, World, at};
+use crate::support::{Answer, Mood, Payout, Service, World, at};
 
 const ON_TIME: &str = "2026-03-09 08:42";
 const NIGHT: &str = "2026-03-09 22:00";
@@ -61,6 +61,51 @@ async fn an_altered_text_is_found_and_the_owner_hears_of_it_once() {
 
     world.move_to("2026-03-10 08:00");
     assert_eq!(world.app.audits.nightly(at("2026-03-10 08:00")).await.unwrap().problems, 0);
+}
+
+#[tokio::test]
+async fn a_figure_in_a_line_that_no_section_writes_is_found() {
+    let world = with_user().await;
+    world.tick_at(ON_TIME).await;
+    tamper_with_text(&world, |text| text.replace("【操作建议】", "【操作建议】\n目标价 12.50 元"))
+        .await;
+    assert_eq!(faults(&world).await, [Fault::Mismatch]);
+}
+
+#[tokio::test]
+async fn the_ex_dates_of_five_trading_days_are_prefetched_sent_and_audited() {
+    let mut world = World::at("2026-03-08 12:00").await;
+    world.join("me", "KEY", &["600519", "300750", "600036", "510300"]).await;
+    let with_shares = Payout { new_shares: 0.4, ..Payout::cash("2026-03-10", 1.25) };
+    world.upstream.go_ex("300750.SZ", with_shares);
+    world.upstream.go_ex("600519.SH", Payout::cash("2026-03-13", 0.273));
+    world.upstream.go_ex("600036.SH", Payout::cash("2026-03-16", 0.5));
+    world.tick_at("2026-03-09 08:30").await;
+    world.restart();
+    world.upstream.set_services(&[Service::EastmoneyDividends], Mood::Down);
+    world.tick_at(ON_TIME).await;
+
+    let section = "【除权除息】\n\
+        2026-03-10 宁德时代 300750.SZ\n　每 10 股派 12.5 元（税前），送转 4 股｜来源：东方财富\n\
+        2026-03-13 贵州茅台 600519.SH\n　每 10 股派 2.73 元（税前）｜来源：东方财富\n\n";
+    let text = world.robot.texts().concat();
+    assert!(text.contains(section), "{text}");
+    assert_eq!(faults(&world).await, []);
+    tamper_with_text(&world, |text| text.replace("派 2.73", "派 27.3")).await;
+    assert_eq!(faults(&world).await, [Fault::Mismatch]);
+}
+
+#[tokio::test]
+async fn old_plans_are_marked_and_stocks_without_an_answer_are_counted() {
+    let world = with_user().await;
+    world.upstream.go_ex("600519.SH", Payout::cash("2026-03-13", 0.273));
+    world.tick_at(ON_TIME).await;
+    let positions = Some(vec!["600519".into(), "600036".into()]);
+    world.set("me", Settings { positions, ..Settings::default() }).await;
+    world.upstream.set_services(&[Service::EastmoneyDividends], Mood::Down);
+    world.tick_at("2026-03-10 08:42").await;
+    let text = &world.robot.texts()[1];
+    assert!(text.contains("东方财富，数据滞后\n另有 1 只股票的安排没有查到。"), "{text}");
 }
 
 #[tokio::test]

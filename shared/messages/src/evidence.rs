@@ -1,6 +1,7 @@
 //! What the tools found. A report is written from these values, and later checked against them.
 
 use panqian_books::portfolio::PortfolioSummary;
+use panqian_domain::ex_date::ExDate;
 use panqian_domain::money::{Percent, Price};
 use panqian_domain::quote::{Quote, Source, TradingState};
 use panqian_domain::refusal::{Code, Refusal, Result};
@@ -113,8 +114,25 @@ impl MarketOverview {
     }
 }
 
-/// Everything that one report may state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExDateOutlook {
+    /// Soonest first.
+    pub coming: Vec<ComingExDate>,
+    /// How many stocks' plans could not be had.
+    pub unchecked: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComingExDate {
+    pub symbol: Symbol,
+    pub name: String,
+    pub plan: ExDate,
+    pub source: Source,
+    pub stale: bool,
+}
+
+/// Everything that one report may state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     /// The date of the newest close in it. Whatever has another date says so.
     pub as_of: Date,
@@ -127,6 +145,8 @@ pub struct Evidence {
     pub quotes: Vec<Quote>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub portfolio: Option<PortfolioSummary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ex_dates: Option<ExDateOutlook>,
     /// The alert that was met, as it stood then. The records of 0.1.0 lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alert: Option<Alert>,
@@ -193,9 +213,15 @@ impl Evidence {
     }
 
     pub fn new(as_of: Date) -> Self {
-        let (risk_level, overview, signals) = Default::default();
-        let (quotes, portfolio, alert, timed_out) = Default::default();
-        Self { as_of, risk_level, overview, signals, quotes, portfolio, alert, timed_out }
+        Self { as_of, ..Self::default() }
+    }
+
+    /// Of an instrument that is held or watched. Empty if it is not known.
+    pub fn name(&self, symbol: Symbol) -> &str {
+        let Signals { signals, unavailable } = &self.signals;
+        let scored = signals.iter().filter(|it| it.symbol == symbol).map(|it| &it.name);
+        let unscored = unavailable.iter().filter(|it| it.symbol == symbol.to_string());
+        scored.chain(unscored.map(|it| &it.name)).next().map_or("", String::as_str)
     }
 
     pub fn quote(&self, symbol: Symbol) -> Option<&Quote> {

@@ -1,11 +1,15 @@
 //! Gathers the evidence for a daily report, and writes the report from it.
 
+mod ex_dates;
 pub mod narration;
 mod prefetch;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use panqian_books::portfolio::{Group, PortfolioReport, PortfolioSummary};
 use panqian_domain::calendar::Phase;
 use panqian_domain::instrument::tidy_name;
@@ -26,6 +30,21 @@ use crate::market_view::{MARKET_TIMEOUT, MarketView, Markets};
 use crate::outbox::Draft;
 use crate::portfolio::Portfolios;
 use crate::shutdown::Shutdown;
+
+/// What sections need besides prices. Each is run by the report, and ahead of it by the prefetch.
+const GATHERERS: &[Gatherer] = &[|view, of, evidence| ex_dates::gather(view, of, evidence).boxed()];
+/// How long a report waits for what the prefetch has not cached.
+const GATHER_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Gatherer = for<'a> fn(&'a MarketView<'a>, Coverage<'a>, &'a mut Evidence) -> BoxFuture<'a, ()>;
+
+/// The report that is being gathered for, and the instruments in it.
+#[derive(Clone, Copy)]
+struct Coverage<'a> {
+    session: DailyReport,
+    day: Date,
+    symbols: &'a [Symbol],
+}
 
 pub struct Preview {
     pub draft: Draft,
@@ -144,6 +163,10 @@ impl Briefings {
         if let Some(report) = &portfolio {
             evidence.portfolio = Some(PortfolioSummary::of(report, day));
             name_from_ledger(&mut evidence.signals, report);
+        }
+        let briefly = market_view.within(GATHER_TIMEOUT);
+        for gather in GATHERERS {
+            gather(&briefly, Coverage { session, day, symbols: &symbols }, &mut evidence).await;
         }
         Ok(Draft::new(Report::daily(session, day, &evidence, None), evidence))
     }

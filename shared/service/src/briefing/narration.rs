@@ -35,8 +35,9 @@ impl Briefings {
             Voice::Template => return,
             Voice::Given(words) => (None, Ok(words.clone())),
             Voice::Workflow => {
-                // The model has no use for the portfolio, so it does not see it.
-                let evidence = Evidence { portfolio: None, ..draft.evidence.clone() };
+                // The model has no use for the portfolio or the ex-dates, so it does not see them.
+                let evidence =
+                    Evidence { portfolio: None, ex_dates: None, ..draft.evidence.clone() };
                 let input = Report::daily(DailyReport::Morning, day, &evidence, None).text();
                 let Some(output) = self.narrator.phrase(&input).await.transpose() else { return };
                 (Some(input), output)

@@ -9,11 +9,12 @@ use panqian_domain::refusal::Result;
 use panqian_domain::symbol::Symbol;
 use panqian_domain::time::{MINUTE, Moment};
 use panqian_market::Origin;
+use panqian_messages::evidence::Evidence;
 use panqian_messages::profile::Profile;
 use panqian_messages::report::DailyReport;
 use tokio::time::Instant;
 
-use super::{Briefings, covered};
+use super::{Briefings, Coverage, GATHERERS, covered};
 use crate::market_view::INDICES;
 
 /// Time for over a thousand funds.
@@ -42,10 +43,21 @@ impl Briefings {
 
         let (mut symbols, mut seen) = ([INDICES.to_vec(), lists.concat()].concat(), HashSet::new());
         symbols.retain(|&symbol| seen.insert(symbol));
-        let has_time = |_: &Symbol| Instant::now() < stop_starting && !self.shutdown.is_stopping();
-        futures::stream::iter(symbols.into_iter().take_while(has_time))
+        let has_time = || Instant::now() < stop_starting && !self.shutdown.is_stopping();
+        futures::stream::iter(symbols.into_iter().take_while(|_| has_time()))
             .for_each_concurrent(SYMBOLS_AT_ONCE, |symbol| market_view.prefetch(symbol))
             .await;
+
+        // Prices have had the first turn, since a report waits for them.
+        let day = now.date();
+        for (&((_, session), _), list) in soon.iter().zip(&lists) {
+            for symbols in list.chunks(SYMBOLS_AT_ONCE) {
+                for gather in GATHERERS.iter().take_while(|_| has_time()) {
+                    let coverage = Coverage { session, day, symbols };
+                    gather(&market_view, coverage, &mut Evidence::new(day)).await;
+                }
+            }
+        }
         Ok(())
     }
 
@@ -60,8 +72,10 @@ impl Briefings {
 }
 
 /// A report that is due already loads its own data.
-fn due_soon(profile: &Profile, now: Moment) -> Option<Moment> {
-    let slots =
-        DailyReport::ALL.into_iter().filter_map(|session| profile.owed(session, now.date()));
-    slots.map(|slot| slot.from).find(|due| (1..=AHEAD).contains(&due.since(now)))
+fn due_soon(profile: &Profile, now: Moment) -> Option<(Moment, DailyReport)> {
+    let due = |session| Some((profile.owed(session, now.date())?.from, session));
+    DailyReport::ALL
+        .into_iter()
+        .filter_map(due)
+        .find(|(at, _)| (1..=AHEAD).contains(&at.since(now)))
 }

@@ -1,6 +1,7 @@
 //! The sections of a daily report, each in a file of its own.
 
 mod advice;
+mod ex_dates;
 pub(super) mod market;
 mod portfolio;
 mod signals;
@@ -12,7 +13,7 @@ use crate::narration::Phrasing;
 
 /// In the order in which they are read.
 const SECTIONS: &[for<'a> fn(&Briefing<'a>) -> Section<'a>] =
-    &[market::section, portfolio::section, signals::section, advice::section];
+    &[market::section, portfolio::section, signals::section, ex_dates::section, advice::section];
 
 /// All that a section may be written from.
 pub struct Briefing<'a> {
