@@ -5,7 +5,7 @@ use panqian_service::access::users::Settings;
 use panqian_service::bus::Event;
 use panqian_service::operate::reconcile::Fault;
 use panqian_store::Expect;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Answer, Mood, Payout, Service, World, at};
 
@@ -70,6 +70,20 @@ async fn a_figure_in_a_line_that_no_section_writes_is_found() {
     tamper_with_text(&world, |text| text.replace("【操作建议】", "【操作建议】\n目标价 12.50 元"))
         .await;
     assert_eq!(faults(&world).await, [Fault::Mismatch]);
+}
+
+#[tokio::test]
+async fn the_level_that_an_alert_states_is_audited() {
+    let world = World::at("2026-03-09 09:35").await;
+    world.join("me", "KEY", &[]).await;
+    world.upstream.close("600519.SH", "2026-03-06", 10.0);
+    let alert = json!({"action": "add", "symbol": "茅台", "condition": "above", "value": 10.3});
+    world.call("set_alert", alert).await;
+    world.upstream.close("600519.SH", "2026-03-09", 10.4);
+    assert_eq!(world.tick_at("2026-03-09 10:00").await.sent, 1);
+    assert!(!faults(&world).await.contains(&Fault::Mismatch));
+    tamper_with_text(&world, |text| text.replace("涨到 10.30", "涨到 10.80")).await;
+    assert!(faults(&world).await.contains(&Fault::Mismatch));
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use panqian_domain::user::Handle;
 use panqian_market::live::Uncached;
 use panqian_messages::alert::{ALERTS_A_DAY_MAX, ALERTS_MAX, Alert, Condition};
 use panqian_messages::delivery::DeliveryKey;
-use panqian_messages::evidence::Unavailable;
+use panqian_messages::evidence::{Evidence, Unavailable};
 use panqian_messages::profile::{GRACE, Profile};
 use panqian_messages::report::{Report, ReportKind};
 use serde::{Deserialize, Serialize};
@@ -169,6 +169,7 @@ impl Deliveries {
         };
         let fires = watch.meets(alert)
             && self.store.update(&records::alerts_fired(&profile.user_id), admit).await?;
-        Ok(fires.then(|| Draft::new(Report::alert(alert, day, &watch.evidence), watch.evidence)))
+        let evidence = Evidence { alert: Some(*alert), ..watch.evidence };
+        Ok(fires.then(|| Draft::new(Report::alert(alert, day, &evidence), evidence)))
     }
 }
