@@ -119,7 +119,7 @@ async fn old_plans_are_marked_and_stocks_without_an_answer_are_counted() {
     world.upstream.set_services(&[Service::EastmoneyDividends], Mood::Down);
     world.tick_at("2026-03-10 08:42").await;
     let text = &world.robot.texts()[1];
-    assert!(text.contains("东方财富，数据滞后\n另有 1 只股票的安排没有查到。"), "{text}");
+    assert!(text.contains("东方财富，数据滞后\n有 1 只股票的安排没有查到。"), "{text}");
 }
 
 #[tokio::test]
@@ -186,4 +186,15 @@ async fn an_audit_by_hand_hides_no_later_finding() {
         world.deliver().await;
     }
     assert!(world.robot.texts()[1].contains("收盘简报漏发"), "{:?}", world.robot.texts());
+}
+
+#[tokio::test]
+async fn a_report_says_so_when_no_ex_date_could_be_checked() {
+    let world = World::at("2026-03-08 12:00").await;
+    world.join("me", "KEY", &["600519", "510300"]).await;
+    world.upstream.set_services(&[Service::EastmoneyDividends], Mood::Down);
+    world.tick_at(ON_TIME).await;
+    let text = world.robot.texts().concat();
+    assert!(text.contains("【除权除息】\n有 1 只股票的安排没有查到。"), "{text}");
+    assert_eq!(faults(&world).await, []);
 }

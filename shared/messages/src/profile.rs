@@ -46,7 +46,7 @@ pub struct Slot {
 
 impl Slot {
     /// Until when a report waits for data that is late. One flawed feed must not hold it up for long.
-    pub fn timeout(self, session: DailyReport, lag: Lag) -> Moment {
+    pub fn waits_until(self, session: DailyReport, lag: Lag) -> Moment {
         let last_chance = self.deadline.plus(-5 * MINUTE);
         match (lag, session) {
             (Lag::None, _) => self.from,

@@ -94,7 +94,10 @@ fn amounts_stay_on_only_for_a_user_who_had_switched_them_on() {
         channels.map(|it| json!([it["name"], it["show_amounts"]])).collect::<Value>()
     };
     assert_eq!(amounts("me"), json!([["企业微信群", true]]));
-    assert_eq!(amounts("li"), json!([["Server酱", false], ["PushPlus", false], ["企业微信群", false]]));
+    assert_eq!(
+        amounts("li"),
+        json!([["Server酱", false], ["PushPlus", false], ["企业微信群", false]])
+    );
 
     // What a new channel would get of an order's message, which 0.1.0 wrote with its sums alone.
     let shown = home.json("push show --kind notice:ticket-7-524b-me")["records"][0]["audit"].take();

@@ -2,6 +2,7 @@
 
 use futures::StreamExt;
 use panqian_domain::calendar::{days_after, is_weekend};
+use panqian_domain::refusal::Code;
 use panqian_domain::time::add_days;
 use panqian_market::datasets::ExDates;
 use panqian_market::{Dataset, Dated};
@@ -30,9 +31,14 @@ pub(super) async fn gather(
 
     let (mut coming, mut unchecked) = (Vec::new(), 0);
     for (symbol, answer) in stocks.into_iter().zip(answers) {
-        let Ok(Dated { value: plans, source, stale, .. }) = answer else {
-            unchecked += 1;
-            continue;
+        let Dated { value: plans, source, stale, .. } = match answer {
+            Ok(dated) => dated,
+            // This market has no such data at all, which is no news.
+            Err(refusal) if refusal.code == Code::NoData => continue,
+            Err(_) => {
+                unchecked += 1;
+                continue;
+            }
         };
         let soon: Vec<_> = plans.into_iter().filter(|plan| days.contains(&plan.date)).collect();
         // An old answer does not show that nothing has been announced since.
@@ -49,5 +55,8 @@ pub(super) async fn gather(
         }));
     }
     coming.sort_by_key(|it| it.plan.date);
-    evidence.ex_dates = (!coming.is_empty()).then_some(ExDateOutlook { coming, unchecked });
+    // Silence has to mean that there are none, and not that they could not be had.
+    if !coming.is_empty() || unchecked > 0 {
+        evidence.ex_dates = Some(ExDateOutlook { coming, unchecked });
+    }
 }

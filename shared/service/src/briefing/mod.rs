@@ -145,7 +145,7 @@ impl Briefings {
         let may_come = !self.clock.is_replay()
             || evidence.failures().any(|it| it.refusal.code == Code::BadMarketFile);
         let lag = evidence.lag(session == DailyReport::Afternoon);
-        may_come && self.clock.now() < slot.timeout(session, lag)
+        may_come && self.clock.now() < slot.waits_until(session, lag)
     }
 
     async fn write_report(

@@ -1,4 +1,4 @@
-//! The ledger and its report as files, which [`App::import`] can read again.
+//! The ledger and its report as files, which an import can read again.
 
 use panqian_books::portfolio::PortfolioReport;
 use panqian_domain::amount::Weight;

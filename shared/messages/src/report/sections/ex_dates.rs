@@ -14,7 +14,7 @@ pub fn section<'a>(&Briefing { evidence, .. }: &Briefing<'a>) -> Section<'a> {
         // The list would otherwise be taken for the whole.
         if *unchecked > 0 {
             let count = ("未查到的只数", Figure::number(*unchecked));
-            rows.push(Row::prose(cells!["另有 ", count, " 只股票的安排没有查到。"]));
+            rows.push(Row::prose(cells!["有 ", count, " 只股票的安排没有查到。"]));
         }
     }
     Section { heading: "除权除息", rows }

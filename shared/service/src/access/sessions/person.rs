@@ -9,7 +9,7 @@ use crate::access::calls::CallRecord;
 use crate::access::tokens::Token;
 use crate::access::{Access, records};
 
-/// Proof of a session: only [`App::person`] can make one.
+/// Proof of a session: only [`Access::person`] can make one.
 pub struct Person {
     user: Handle,
     is_owner: bool,
