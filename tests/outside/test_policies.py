@@ -122,10 +122,14 @@ def test_an_upload_reaches_the_tools_the_briefing_and_the_closing_report(day, ro
         me.upload()
         me.call("set_preferences", closing_report="on")
         assert len(me.call("get_portfolio_holdings")["holdings"]) == 2
+    # No provider here has the ETF's splits, so each report waits for them as long as it may.
     day.tick(MORNING)
+    assert robot.texts == []
+    day.tick("2026-08-03T09:26:00+08:00")
     assert "510300" in robot.texts[0]
     day.upstream.has_closed = True
     day.tick(CLOSE)
+    day.tick("2026-08-03T16:40:00+08:00")
     assert "收盘" in robot.texts[-1].splitlines()[0]
     with day.endpoint(NIGHT) as me:
         assert me.call("get_portfolio_overview")["provenance"]["snapshotDate"] == "2026-08-03"

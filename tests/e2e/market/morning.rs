@@ -26,7 +26,7 @@ fn holdings(world: &World, count: usize) -> Vec<String> {
 /// Nothing is cached half an hour before. `PANQIAN_HOLDINGS=300` with `--nocapture` gives the figures.
 async fn cold_morning(is_in_ledger: bool) {
     let count = std::env::var("PANQIAN_HOLDINGS").map_or(10, |count| count.parse().unwrap());
-    let mut world = World::at("2026-10-15 12:00").await;
+    let mut world = World::at("2026-10-15 20:00").await;
     let codes = holdings(&world, count);
     let watched = if is_in_ledger { vec![] } else { codes.iter().map(String::as_str).collect() };
     let user = world.join("me", "KEY", &watched).await;
@@ -34,10 +34,10 @@ async fn cold_morning(is_in_ledger: bool) {
         let file = format!("代码,数量\n{},100", codes.join(",100\n"));
         let upload = Upload { bytes: file.as_bytes(), account: None, date: None };
         world.app.portfolios.import(&user, upload).await.unwrap();
-        for (place, _) in world.table.scan().await.unwrap() {
-            if place.partition.starts_with("market#") {
-                world.table.delete(&place).await.unwrap();
-            }
+    }
+    for (key, _) in world.table.scan().await.unwrap() {
+        if key.partition.starts_with("market#") {
+            world.table.delete(&key).await.unwrap();
         }
     }
     world.restart();
