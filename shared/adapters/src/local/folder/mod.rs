@@ -45,7 +45,7 @@ const ACTIONS: [Column; 5] = [
 ];
 
 /// Twenty years of 500 instruments.
-const PRICE_BYTES_MAX: u64 = 192 << 20;
+const PRICE_BYTES_MAX: u64 = 256 << 20;
 
 /// Each file is read when first needed, and again when it changes or has made room for others.
 pub struct Folder {
