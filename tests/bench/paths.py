@@ -153,7 +153,7 @@ def measure(binary, size, channel):
 
 def imports(binary):
     """With no prices to load, so that this times the ledger alone."""
-    for trades, positions in [(50_000, 500), (500_000, 5_000)]:
+    for trades, positions in [(50_000, 500), (190_000, 2_000)]:
         with tempfile.TemporaryDirectory() as scratch:
             install = Install(binary, Path(scratch), symbols=1, years=5)
             statement, started = install.trades(trades, positions), time.perf_counter()
