@@ -48,6 +48,11 @@ impl Deliveries {
     }
 
     pub async fn delivery(&self, key: &DeliveryKey) -> Result<Delivery> {
+        if let Some(mut stored) = self.store.get(&outbox::records::delivery(key)).await? {
+            stored.age(self.clock.now(), |_| true);
+            return Ok(stored);
+        }
+        // It may be a report that was owed and never begun.
         let found = self.deliveries(key.day).await?.into_iter().find(|it| it.key == *key);
         found.ok_or_else(|| Code::NotFound.because("没有这条推送记录"))
     }
