@@ -9,6 +9,7 @@ mod template;
 use std::fmt;
 use std::str::FromStr;
 
+use panqian_books::orders::{OrderId, OrderNotification};
 use panqian_domain::refusal::{Refusal, Result, invalid};
 use panqian_domain::text::echo;
 use serde::{Deserialize, Serialize};
@@ -71,10 +72,28 @@ pub enum ReportKind {
 }
 
 impl ReportKind {
-    /// The topic of such a message is what it is for, and then the order's id.
+    pub fn about_order(notification: OrderNotification, id: &OrderId) -> Self {
+        Self::Notice(format!("{}{id}", topic_prefix(notification)))
+    }
+
+    /// The order that this is that notification of.
+    pub fn order_of(&self, notification: OrderNotification) -> Option<OrderId> {
+        let Self::Notice(topic) = self else { return None };
+        topic.strip_prefix(topic_prefix(notification))?.parse().ok()
+    }
+
     pub fn is_about_an_order(&self) -> bool {
-        let Self::Notice(topic) = self else { return false };
-        ["approval-", "ticket-", "recall-"].iter().any(|purpose| topic.starts_with(purpose))
+        use OrderNotification::{Recall, Request, Ticket};
+        [Request, Ticket, Recall].into_iter().any(|it| self.order_of(it).is_some())
+    }
+}
+
+/// Part of a stored key, so it never changes.
+fn topic_prefix(notification: OrderNotification) -> &'static str {
+    match notification {
+        OrderNotification::Request => "approval-",
+        OrderNotification::Ticket => "ticket-",
+        OrderNotification::Recall => "recall-",
     }
 }
 

@@ -17,8 +17,6 @@ use crate::access::sessions::ConsoleUrl;
 use crate::orders::records;
 use crate::outbox::{Notification, Wording};
 
-const TICKET: &str = "ticket-";
-
 impl Orders {
     /// The change is stored by now, so a failure here is left to the next tick.
     pub(super) async fn send_notifications(&self, book: &TradingBook) {
@@ -78,10 +76,7 @@ fn notice(
 
 /// The order whose ticket a delivery carries.
 pub(crate) fn ticket_in(key: &DeliveryKey) -> Option<OrderId> {
-    match &key.kind {
-        ReportKind::Notice(topic) => topic.strip_prefix(TICKET)?.parse().ok(),
-        _ => None,
-    }
+    key.kind.order_of(OrderNotification::Ticket)
 }
 
 /// Disconnecting or cancelling after this makes the transaction fail.
@@ -95,12 +90,12 @@ pub(crate) async fn ticket_may_leave(transaction: &Transaction<'_>, id: &OrderId
 /// The notification's key, and when it is too late to be of use.
 pub(super) fn addressed(order: &Order, notification: OrderNotification) -> (DeliveryKey, Moment) {
     let decided = order.decision.as_ref().map(|decision| decision.at);
-    let (topic, written) = match notification {
-        OrderNotification::Request => ("approval-", None),
-        OrderNotification::Ticket => (TICKET, decided),
-        OrderNotification::Recall => ("recall-", order.recalled_at),
+    let written = match notification {
+        OrderNotification::Request => None,
+        OrderNotification::Ticket => decided,
+        OrderNotification::Recall => order.recalled_at,
     };
     let written = written.unwrap_or(order.requested_at);
-    let kind = ReportKind::Notice(format!("{topic}{}", order.id));
+    let kind = ReportKind::about_order(notification, &order.id);
     (DeliveryKey { day: written.date(), user: order.id.user.clone(), kind }, written.plus(GRACE))
 }
