@@ -322,25 +322,36 @@ impl Delivery {
     }
 }
 
-/// The reports of a trading day that were owed, by the settings in force then, and have no record.
+/// The reports of a trading day that are owed, by the settings in force then, and have no record.
+pub fn unrecorded(
+    day: Date,
+    profiles: &[Profile],
+    recorded: &[Delivery],
+) -> Vec<(DeliveryKey, Slot)> {
+    let recorded: BTreeSet<_> = recorded.iter().map(|delivery| &delivery.key).collect();
+    let mut unrecorded = Vec::new();
+    for profile in profiles {
+        for session in DailyReport::ALL {
+            let Some(slot) = profile.owed(session, day) else { continue };
+            let user = profile.user_id.clone();
+            let key = DeliveryKey { day, user, kind: ReportKind::Daily(session) };
+            if !recorded.contains(&key) {
+                unrecorded.push((key, slot));
+            }
+        }
+    }
+    unrecorded
+}
+
+/// Those of them whose deadline has passed.
 pub fn missed(
     day: Date,
     profiles: &[Profile],
     recorded: &[Delivery],
     now: Moment,
 ) -> Vec<(DeliveryKey, Slot)> {
-    let recorded: BTreeSet<_> = recorded.iter().map(|delivery| &delivery.key).collect();
-    let mut missed = Vec::new();
-    for profile in profiles {
-        for session in DailyReport::ALL {
-            let Some(slot) = profile.owed(session, day) else { continue };
-            let user = profile.user_id.clone();
-            let key = DeliveryKey { day, user, kind: ReportKind::Daily(session) };
-            if slot.deadline < now && !recorded.contains(&key) {
-                missed.push((key, slot));
-            }
-        }
-    }
+    let mut missed = unrecorded(day, profiles, recorded);
+    missed.retain(|(_, slot)| slot.deadline < now);
     missed
 }
 

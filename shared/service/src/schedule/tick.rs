@@ -13,9 +13,8 @@ use futures::future::join_all;
 use panqian_domain::calendar::is_weekend;
 use panqian_domain::refusal::{Code, Refusal, Result};
 use panqian_domain::time::{Date, MINUTE, Moment};
-use panqian_messages::delivery::{Delivery, DeliveryKey};
+use panqian_messages::delivery::{Delivery, DeliveryKey, unrecorded};
 use panqian_messages::profile::{Profile, Schedule};
-use panqian_messages::report::{DailyReport, ReportKind};
 use tokio::time::timeout;
 
 use super::Scheduler;
@@ -148,17 +147,8 @@ async fn isolated(work: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 fn reports_due(date: Date, day: &Day, now: Moment) -> Vec<DeliveryKey> {
-    let (begun, mut due) = (day.begun(), Vec::new());
-    for profile in &day.profiles {
-        for session in DailyReport::ALL {
-            if profile.owed(session, date).is_some_and(|slot| slot.from <= now) {
-                let (user, kind) = (profile.user_id.clone(), ReportKind::Daily(session));
-                due.push(DeliveryKey { day: date, user, kind });
-            }
-        }
-    }
-    due.retain(|key| !begun.contains(key));
-    due
+    let owed = unrecorded(date, &day.profiles, &day.deliveries).into_iter();
+    owed.filter(|(_, slot)| slot.from <= now).map(|(key, _)| key).collect()
 }
 
 fn batches(due: &mut [DeliveryKey], now: Moment) -> Vec<Event> {
